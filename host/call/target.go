@@ -1,0 +1,71 @@
+package call
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+// A Target is what a call names: one tool of one server, as that server defined it.
+type Target struct {
+	Kind   string
+	Server string
+	// Name is the upstream's own name, without the gateway's prefix.
+	Name       string
+	Definition jsontree.Value
+	// ReadOnly is the definition's readOnlyHint.
+	ReadOnly bool
+	// Digest covers the server's identity, the name and the whole definition.
+	Digest Digest
+	// Values holds the fields above as plugins read them, made once and not for each call.
+	Values struct{ Kind, Server, Name jsontree.Value }
+}
+
+// NewTool returns the target for a tool of the server with the given name and identity.
+func NewTool(server string, identity Digest, name string, definition jsontree.Value) *Target {
+	meaning := definition.Digest()
+	t := &Target{
+		Kind: KindTool, Server: server, Name: name, Definition: definition,
+		ReadOnly: definition.Get("annotations", "readOnlyHint").Kind() == jsontree.True,
+		Digest:   DigestOf([]byte(KindTool), []byte(server), identity[:], []byte(name), meaning[:]),
+	}
+	t.Values.Kind, t.Values.Server, t.Values.Name = jsontree.Quote(t.Kind), jsontree.Quote(server), jsontree.Quote(name)
+	return t
+}
+
+// LocalPrincipal is the caller on stdio.
+const LocalPrincipal = "local"
+
+// A Caller is who makes a call.
+type Caller struct {
+	Principal      string
+	Scopes, Groups []string
+	// Client is the name that the client gave itself, and never an identity.
+	Client string
+	// Values holds /principal and /client as plugins read them.
+	Values struct{ Principal, Client jsontree.Value }
+}
+
+// NewCaller returns a caller, to be kept for as long as its session lasts.
+func NewCaller(principal string, scopes, groups []string, client string) *Caller {
+	c := &Caller{Principal: principal, Scopes: scopes, Groups: groups, Client: client}
+	c.Values.Principal = jsontree.MustParse(string(Marshal(struct {
+		Name   string   `json:"name"`
+		Scopes []string `json:"scopes"`
+		Groups []string `json:"groups"`
+	}{principal, scopes, groups})))
+	c.Values.Client = jsontree.MustParse(string(Marshal(map[string]string{"name": client})))
+	return c
+}
+
+// Marshal encodes a value of the gateway's own types, which cannot fail. Invalid text becomes U+FFFD.
+func Marshal(v any) []byte {
+	text, err := json.Marshal(v, marshalOptions)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
+
+var marshalOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
