@@ -1,0 +1,94 @@
+package rpc
+
+import (
+	"bytes"
+	"io"
+	"sync"
+)
+
+// backlogLimit is how far the peer may fall behind before senders wait for it.
+const backlogLimit = 1 << 20
+
+// A Writer sends messages from many goroutines. A lone sender writes at once;
+// messages that arrive during a write go out together in the next.
+type Writer struct {
+	out io.Writer
+
+	mu            sync.Mutex
+	drained       sync.Cond
+	queued, spare []byte
+	writing       int // bytes that a sender is writing now
+	err           error
+}
+
+// NewWriter returns a Writer on out.
+func NewWriter(out io.Writer) *Writer {
+	w := &Writer{out: out}
+	w.drained.L = &w.mu
+	return w
+}
+
+// Pace blocks while the peer is behind on reading.
+func (w *Writer) Pace() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.awaitRoom()
+}
+
+func (w *Writer) awaitRoom() {
+	for w.err == nil && w.writing+len(w.queued) > backlogLimit {
+		w.drained.Wait()
+	}
+}
+
+// write sends head and body, closes the message's brace and ends the line.
+// An error means that the line did not go out whole; nil does not prove that it did.
+func (w *Writer) write(head []byte, body ...[]byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.awaitRoom(); w.err != nil {
+		return w.err
+	}
+	start := len(w.queued)
+	w.queued = append(w.queued, head...)
+	for _, part := range body {
+		w.queued = append(w.queued, part...)
+	}
+	flatten(w.queued[start:])
+	w.queued = append(w.queued, "}\n"...)
+	if w.writing > 0 {
+		return nil
+	}
+	err := w.flush()
+	for w.err == nil && len(w.queued) > 0 {
+		_ = w.flush() // other senders' lines: w.err tells whoever comes next
+	}
+	return err
+}
+
+func (w *Writer) flush() error {
+	batch := w.queued
+	w.queued, w.spare, w.writing = w.spare[:0], nil, len(batch)
+	w.mu.Unlock()
+	_, err := w.out.Write(batch)
+	w.mu.Lock()
+	if w.writing, w.err = 0, err; cap(batch) <= 4*backlogLimit {
+		w.spare = batch
+	}
+	w.drained.Broadcast()
+	return err
+}
+
+// flatten turns line breaks, which in valid JSON are only white space, into spaces. Python and Node end a
+// line at a lone CR, so arguments with two of them could carry a second request that nobody judged.
+func flatten(text []byte) {
+	for _, lineBreak := range []byte("\r\n") {
+		for rest := text; ; {
+			i := bytes.IndexByte(rest, lineBreak)
+			if i < 0 {
+				break
+			}
+			rest[i], rest = ' ', rest[i+1:]
+		}
+	}
+}
