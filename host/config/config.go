@@ -1,0 +1,164 @@
+// Package config reads and checks tollgate's configuration.
+//
+// A config that loads has no key that is ignored and no name that refers to nothing, and nothing left out of it
+// means allow. Errors are [*tomlfile.Error] values, and never hold the value of an environment variable.
+package config
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+// A Position is a line of the config.
+type Position = tomlfile.Position
+
+const defaultHold = 45 * time.Second
+
+// A Config is a checked config file. All of its paths are absolute.
+type Config struct {
+	Path, Dir   string
+	Default     call.Verdict  // when no rule speaks
+	State       string        // the folder of the store and keys
+	Cache       string        // the folder of compiled plugins
+	Hold        time.Duration // how long a call waits for a person
+	Servers     []*Server     // in file order
+	Rules       []*Rule       // in file order
+	Reviewers   []Reviewer
+	Principals  map[string]Principal
+	TrustedKeys []string
+
+	plugins map[string]*declaredPlugin
+}
+
+type (
+	text  = tomlfile.Field[string]
+	texts = tomlfile.Field[[]text]
+)
+
+type fileTable struct {
+	Default text `toml:"default"`
+	State   text `toml:"state"`
+	Review  struct {
+		Hold time.Duration `toml:"hold"`
+	} `toml:"review"`
+	Servers     tomlfile.Table[serverTable]    `toml:"servers"`
+	Rules       []tomlfile.Field[ruleTable]    `toml:"rules"`
+	Plugins     tomlfile.Table[pluginTable]    `toml:"plugins"`
+	Reviewers   tomlfile.Table[reviewerTable]  `toml:"reviewers"`
+	Principals  tomlfile.Table[principalTable] `toml:"principals"`
+	TrustedKeys []string                       `toml:"trusted_keys"`
+
+	Database  tomlfile.Refused `toml:"database" remedy:"remove it, and the store is an SQLite file in the state folder"`
+	Anonymous tomlfile.Refused `toml:"anonymous" remedy:"remove it"`
+}
+
+// A loader builds a Config and collects every fault on the way.
+type loader struct {
+	*Config
+	errs tomlfile.Errors
+
+	servers   map[string]bool   // what a rule's servers may name
+	callers   map[string]bool   // what a rule's principals may name
+	holders   map[string]int    // how many reviewers hold each role
+	tokens    map[string]string // who has each token
+	ruleLines map[string]int    // by rule name
+}
+
+// Load reads and checks the config at path, and reports all of its faults at once.
+//
+// A variable that a server or rule needs may be unset, since a reviewer's shell lacks the servers' secrets.
+// Whoever uses a server or rule must first check [Server.Err] or [Rule.Err].
+func Load(path string) (*Config, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, Position{File: path}.Errorf("cannot find the working directory (%w): give the config's full path", err)
+	}
+	root, err := tomlfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{
+		Config: &Config{
+			Path: absolute, Dir: filepath.Dir(absolute), Default: call.Deny,
+			Principals: map[string]Principal{}, plugins: map[string]*declaredPlugin{},
+		},
+		servers: map[string]bool{}, callers: map[string]bool{LocalPrincipal: true},
+		holders: map[string]int{}, tokens: map[string]string{}, ruleLines: map[string]int{},
+	}
+	var file fileTable
+	file.Review.Hold = defaultHold
+	root.Decode(&file, &l.errs)
+
+	l.Hold, l.TrustedKeys = file.Review.Hold, file.TrustedKeys
+	if file.Default.IsSet() && !file.Default.Faulty {
+		l.Default = l.verdict(file.Default)
+	}
+	l.placeFolders(file.State)
+	for _, entry := range file.Servers {
+		l.addServer(entry, len(file.Servers) == 1)
+	}
+	for _, entry := range file.Plugins {
+		l.addPlugin(entry)
+	}
+	for _, entry := range file.Reviewers {
+		l.addReviewer(entry)
+	}
+	for _, entry := range file.Principals {
+		l.addPrincipal(entry)
+	}
+	for i, rule := range file.Rules {
+		l.addRule(i+1, rule)
+	}
+	if err := l.errs.Err(); err != nil {
+		return nil, err
+	}
+	return l.Config, nil
+}
+
+func (l *loader) verdict(word text) call.Verdict {
+	if !l.oneOf("verdict", word, "deny", "review", "allow") {
+		return call.Deny
+	}
+	verdict, _ := call.ParseVerdict(word.Value)
+	return verdict
+}
+
+func (l *loader) oneOf(what string, word text, choices ...string) bool {
+	ok := slices.Contains(choices, word.Value)
+	if !ok {
+		l.errs.Addf(word.At, "unknown %s %q: %s", what, word.Value, tomlfile.Suggest(word.Value, choices))
+	}
+	return ok
+}
+
+// lookUp finds a name that the file defines, or reports the likely spelling.
+func lookUp[T any](l *loader, what string, name text, defined map[string]T) (T, bool) {
+	value, ok := defined[name.Value]
+	if !ok && !l.errs.Full() {
+		l.oneOf(what, name, slices.Sorted(maps.Keys(defined))...)
+	}
+	return value, ok
+}
+
+// digest hashes lists of strings so that no two different inputs share an encoding.
+func digest(lists ...[]string) call.Digest {
+	var parts [][]byte
+	for _, list := range lists {
+		parts = append(parts, []byte(strconv.Itoa(len(list))))
+		for _, item := range list {
+			parts = append(parts, []byte(item))
+		}
+	}
+	return call.DigestOf(parts...)
+}
+
+// set returns the distinct items in order, for lists whose order means nothing.
+func set(items []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(items)))
+}

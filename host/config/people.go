@@ -1,0 +1,106 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+// LocalPrincipal is the caller on stdio. It needs no table in the config.
+const LocalPrincipal = "local"
+
+// groupPrefix marks a group in a rule's principals.
+const groupPrefix = "group:"
+
+// A Reviewer is a person who may approve and reject calls.
+type Reviewer struct {
+	Name        string
+	TokenSHA256 string // in lower-case hex
+	Roles       []string
+}
+
+// A Principal is a caller of tools.
+type Principal struct {
+	Scopes, Groups []string
+	TokenSHA256    string // in lower-case hex; empty if no token stands for this principal
+}
+
+type reviewerTable struct {
+	Token text     `toml:"token_sha256"`
+	Roles []string `toml:"roles"`
+}
+
+type principalTable struct {
+	Token  text     `toml:"token_sha256"`
+	Scopes []string `toml:"scopes"`
+	Groups []string `toml:"groups"`
+}
+
+func (l *loader) addReviewer(entry tomlfile.Entry[reviewerTable]) {
+	l.checkName("reviewer", entry.Name, entry.At)
+	t := entry.Value
+	if !t.Token.IsSet() && !entry.Faulty {
+		l.errs.Addf(entry.At, "reviewer %q has no token: add token_sha256, the SHA-256 of one", entry.Name)
+	}
+	for _, role := range set(t.Roles) {
+		l.holders[role]++
+	}
+	l.Reviewers = append(l.Reviewers, Reviewer{entry.Name, l.token("reviewer", entry.Name, t.Token), t.Roles})
+}
+
+func (l *loader) addPrincipal(entry tomlfile.Entry[principalTable]) {
+	l.checkName("principal", entry.Name, entry.At)
+	if strings.HasPrefix(entry.Name, groupPrefix) {
+		l.errs.Addf(entry.At, "principal %q is named like a group: rename it, and list its groups in groups", entry.Name)
+	}
+	t := entry.Value
+	l.callers[entry.Name] = true
+	for _, group := range t.Groups {
+		l.callers[groupPrefix+group] = true
+	}
+	l.Principals[entry.Name] = Principal{t.Scopes, t.Groups, l.token("principal", entry.Name, t.Token)}
+}
+
+// token checks that a token stands for one party: else one person could approve twice, or an agent approve itself.
+func (l *loader) token(what, name string, t text) string {
+	sum := l.hexSum("token_sha256", t)
+	if sum == "" {
+		return ""
+	}
+	who := fmt.Sprintf("%s %q", what, name)
+	if other, taken := l.tokens[sum]; taken {
+		l.errs.Addf(t.At, "%s has the same token as %s: give each their own", who, other)
+	}
+	l.tokens[sum] = who
+	for _, blank := range []string{"", "\n"} {
+		if sum == fmt.Sprintf("%x", sha256.Sum256([]byte(blank))) {
+			l.errs.Addf(t.At, "%s has the SHA-256 of an empty token: hash a long random one", who)
+		}
+	}
+	return sum
+}
+
+// hexSum checks an optional SHA-256. Its error does not quote the text, which may be the token itself.
+func (l *loader) hexSum(key string, t text) string {
+	if !t.IsSet() || t.Faulty {
+		return ""
+	}
+	sum, err := hex.DecodeString(t.Value)
+	if err != nil || len(sum) != sha256.Size {
+		l.errs.Addf(t.At, "%q is not a SHA-256: give the 64 hex digits that sha256sum prints", key)
+		return ""
+	}
+	return hex.EncodeToString(sum)
+}
+
+// checkName refuses a name that would be invisible or misleading in a log or on a terminal.
+func (l *loader) checkName(what, name string, at Position) {
+	hidden := func(r rune) bool { return !unicode.IsGraphic(r) }
+	if strings.TrimSpace(name) == "" || strings.ContainsFunc(name, hidden) {
+		l.errs.Addf(at, "the %s name %q is blank or has hidden characters: use visible text on one line", what, name)
+	}
+}

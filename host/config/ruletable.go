@@ -1,0 +1,199 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+type ruleTable struct {
+	Name          text                            `toml:"name"`
+	Servers       texts                           `toml:"servers"`
+	Tools         texts                           `toml:"tools"`
+	Except        texts                           `toml:"except"`
+	Principals    texts                           `toml:"principals"`
+	Decision      text                            `toml:"decision"`
+	Reason        text                            `toml:"reason"`
+	Policy        text                            `toml:"policy"`
+	Settings      *tomlfile.Value                 `toml:"settings"`
+	Fuel          tomlfile.Field[uint64]          `toml:"fuel"`
+	Review        tomlfile.Field[reviewTable]     `toml:"review"`
+	Projection    tomlfile.Field[projectionTable] `toml:"projection"`
+	RequireScopes texts                           `toml:"require_scopes"`
+	Mode          text                            `toml:"mode"`
+	On            texts                           `toml:"on"`
+
+	Resources tomlfile.Refused `toml:"resources" remedy:"remove the rule, since resources are not forwarded"`
+	Prompts   tomlfile.Refused `toml:"prompts" remedy:"remove the rule, since prompts are not forwarded"`
+	Triggers  tomlfile.Refused `toml:"triggers" remedy:"select calls by servers, tools and principals"`
+	Limit     tomlfile.Refused `toml:"limit" remedy:"select calls by servers, tools and principals"`
+	Provider  tomlfile.Refused `toml:"provider" remedy:"let a policy or a reviewer decide"`
+	Fallback  tomlfile.Refused `toml:"fallback" remedy:"remove it"`
+}
+
+type reviewTable struct {
+	Role      text                          `toml:"role"`
+	Approvers tomlfile.Field[int]           `toml:"approvers"`
+	TTL       tomlfile.Field[time.Duration] `toml:"ttl"`
+}
+
+type projectionTable struct {
+	Plugin   text            `toml:"plugin"`
+	Settings *tomlfile.Value `toml:"settings"`
+}
+
+// reservedRuleNames are those under which the gateway records decisions of its own.
+var reservedRuleNames = []string{"default", "self-protection", "tollgate"}
+
+func (l *loader) addRule(number int, entry tomlfile.Field[ruleTable]) {
+	if entry.Faulty {
+		return
+	}
+	t, x := entry.Value, l.expander()
+	r := &Rule{Name: fmt.Sprintf("rule %d", number), At: entry.At}
+	l.nameRule(r, t.Name)
+	l.setSelectors(r, t)
+	l.setVote(r, t, x)
+	l.setReview(r, t.Review.Value)
+	l.setStages(r, t)
+	r.RequireScopes = values(l.list("require_scopes", t.RequireScopes))
+
+	if p := t.Projection; p.Value.Plugin.IsSet() {
+		r.Projection = l.usePlugin(p.Value.Plugin, p.Value.Settings, x)
+	} else if p.IsSet() {
+		l.errs.Addf(p.At, `the projection names no plugin: add one, such as plugin = "std/pick"`)
+	}
+	if fuel := l.fuel(t.Fuel); fuel > 0 {
+		if r.Policy == nil && r.Projection == nil {
+			l.errs.Addf(t.Fuel.At, "the rule has no policy or projection to spend fuel: remove fuel")
+		}
+		for _, use := range []*PluginUse{r.Policy, r.Projection} {
+			if use != nil {
+				use.Fuel = fuel
+			}
+		}
+	}
+	r.Digest, r.Err = r.digest(), x.unset.Err()
+	l.Rules = append(l.Rules, r)
+}
+
+func (l *loader) nameRule(r *Rule, name text) {
+	at := r.At
+	if name.IsSet() {
+		r.Name, at = name.Value, name.At
+		l.checkName("rule", r.Name, at)
+	}
+	if slices.Contains(reservedRuleNames, strings.ToLower(strings.TrimSpace(r.Name))) {
+		l.errs.Addf(at, "the gateway uses the rule name %q itself: choose another", r.Name)
+	}
+	if line, taken := l.ruleLines[r.Name]; taken {
+		l.errs.Addf(at, "the rule on line %d is also named %q: give each its own name", line, r.Name)
+	}
+	l.ruleLines[r.Name] = r.At.Line
+}
+
+func (l *loader) setSelectors(r *Rule, t ruleTable) {
+	for _, name := range l.list("servers", t.Servers) {
+		lookUp(l, "server", name, l.servers)
+		r.Servers = append(r.Servers, name.Value)
+	}
+	for _, name := range l.list("principals", t.Principals) {
+		lookUp(l, "principal", name, l.callers)
+		r.Principals = append(r.Principals, name.Value)
+	}
+	for _, p := range l.list("tools", t.Tools) {
+		r.Tools = append(r.Tools, Pattern{p.Value, p.At})
+	}
+	for _, p := range l.list("except", t.Except) {
+		r.Except = append(r.Except, Pattern{p.Value, p.At})
+	}
+}
+
+func (l *loader) setVote(r *Rule, t ruleTable, x *expander) {
+	switch {
+	case t.Decision.IsSet() && t.Policy.IsSet():
+		l.errs.Addf(r.At, "the rule has both a decision and a policy: keep one, or split it into two rules")
+	case t.Decision.IsSet():
+		r.Decision, r.Reason = l.verdict(t.Decision), t.Reason.Value
+		if t.Settings != nil {
+			l.errs.Addf(t.Settings.At, "a fixed decision reads no settings: put a policy in its place, or remove them")
+		}
+		if r.Decision == call.Allow && t.Review.IsSet() {
+			l.errs.Addf(t.Review.At, `a rule that allows asks nobody: write decision = "review", or remove review`)
+		}
+	case t.Policy.IsSet():
+		r.Policy = l.usePlugin(t.Policy, t.Settings, x)
+		if t.Reason.IsSet() {
+			l.errs.Addf(t.Reason.At, "a policy gives its own reason: remove this one")
+		}
+	default:
+		l.errs.Addf(r.At, `the rule has no decision or policy: add decision = "deny", "review" or "allow", or policy = "PLUGIN"`)
+	}
+}
+
+// setReview refuses terms that nobody could meet, which would leave every such call waiting until it expires.
+func (l *loader) setReview(r *Rule, t reviewTable) {
+	r.Review = Review{t.Role.Value, t.Approvers.Value, t.TTL.Value}
+	if t.TTL.IsSet() && t.TTL.Value == 0 {
+		l.errs.Addf(t.TTL.At, `a ttl of 0 leaves no time to approve: give one such as "15m"`)
+	}
+	able := max(len(l.Reviewers), 1) // with no reviewers, the owner holds every role
+	if t.Role.IsSet() {
+		l.checkName("role", t.Role.Value, t.Role.At)
+	}
+	if t.Role.IsSet() && len(l.Reviewers) > 0 {
+		if len(l.holders) == 0 {
+			l.errs.Addf(t.Role.At, "no reviewer holds the role %q: add it to a reviewer's roles", t.Role.Value)
+		} else if holders, ok := lookUp(l, "reviewer role", t.Role, l.holders); ok {
+			able = holders
+		}
+	}
+	switch n := t.Approvers; {
+	case n.IsSet() && n.Value < 1:
+		l.errs.Addf(n.At, "a review needs at least one approver: give 1 or more")
+	case n.Value > able:
+		l.errs.Addf(n.At, "the review needs %d approvers, but only %d can approve it: ask for fewer, or add [reviewers.NAME] who can", n.Value, able)
+	}
+}
+
+func (l *loader) setStages(r *Rule, t ruleTable) {
+	r.Monitor = t.Mode.IsSet() && l.oneOf("mode", t.Mode, "enforce", "monitor") && t.Mode.Value == "monitor"
+	r.OnCall = !t.On.IsSet()
+	for _, stage := range l.list("on", t.On) {
+		switch stage.Value {
+		case "call", "arguments":
+			r.OnCall = true
+		case "result":
+			r.OnResult = true
+			if t.Decision.IsSet() {
+				l.errs.Addf(stage.At, "only a policy can screen a result: put one in place of the decision")
+			}
+		default:
+			l.oneOf("stage", stage, "call", "result")
+		}
+	}
+}
+
+// list refuses an empty list, which one reader takes for "none" and another for "all".
+func (l *loader) list(key string, t texts) []text {
+	if t.IsSet() && len(t.Value) == 0 {
+		l.errs.Addf(t.At, "%q is an empty list, which could mean none or all: name at least one, or remove the key", key)
+	}
+	for _, item := range t.Value {
+		if item.Value == "" || item.Value != strings.TrimSpace(item.Value) {
+			l.errs.Addf(item.At, "%q in %q is empty or has space around it: write the name alone", item.Value, key)
+		}
+	}
+	return t.Value
+}
+
+func values(items []text) (all []string) {
+	for _, item := range items {
+		all = append(all, item.Value)
+	}
+	return all
+}

@@ -1,0 +1,141 @@
+package config
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+// A Server is a child process (Command) or the built-in file server (Sandbox).
+type Server struct {
+	Name     string
+	At       Position
+	Command  string // absolute, or a bare name to look up in PATH
+	Args     []string
+	Env      map[string]string
+	Dir      string      // the child's working directory
+	Sandbox  string      // the folder that the built-in server serves
+	Prefix   string      // goes before each tool's name, separator included
+	Identity call.Digest // of name, command, args, cwd, env and sandbox
+	Err      error       // if not nil, a variable is missing and the server must not be started
+}
+
+// BaseEnv names the variables that a child inherits from the gateway.
+var BaseEnv = []string{
+	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "LANG", "LC_ALL", "TZ", "TMPDIR",
+
+	"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
+	"ssl_cert_file", "ssl_cert_dir", "node_extra_ca_certs", "requests_ca_bundle", "curl_ca_bundle",
+
+	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE", "PROGRAMDATA",
+	"PROGRAMFILES", "PROGRAMFILES(X86)", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE", "WINDIR",
+}
+
+// Environ returns the child's whole environment: [BaseEnv], then Env.
+// It is never nil, which os/exec would read as "inherit everything".
+func (s *Server) Environ() []string {
+	environ := []string{}
+	for _, name := range BaseEnv {
+		_, replaced := s.Env[name]
+		if value, ok := os.LookupEnv(name); ok && !replaced {
+			environ = append(environ, name+"="+value)
+		}
+	}
+	return append(environ, s.ownEnviron()...)
+}
+
+func (s *Server) ownEnviron() (environ []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		environ = append(environ, name+"="+s.Env[name])
+	}
+	return environ
+}
+
+type serverTable struct {
+	Command text                                   `toml:"command"`
+	Args    texts                                  `toml:"args"`
+	Env     tomlfile.Field[tomlfile.Table[string]] `toml:"env"`
+	Cwd     text                                   `toml:"cwd"`
+	Sandbox text                                   `toml:"sandbox"`
+	Prefix  text                                   `toml:"prefix"`
+
+	URL     tomlfile.Refused `toml:"url" remedy:"give a command that starts the server"`
+	Headers tomlfile.Refused `toml:"headers" remedy:"pass credentials to a command in env"`
+}
+
+// plainName leaves room for a tool's own name within the 64 characters that models accept.
+var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,48}$`)
+
+const plainNameRemedy = `use 1 to 48 letters, digits, "_" or "-"`
+
+func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
+	l.servers[entry.Name] = true
+	l.checkToolPrefix("server name", entry.Name, entry.At)
+	if entry.Faulty {
+		return
+	}
+	t, x := entry.Value, l.expander()
+	s := &Server{Name: entry.Name, At: entry.At, Dir: l.Dir}
+	switch {
+	case t.Command.IsSet() && t.Sandbox.IsSet():
+		l.errs.Addf(s.At, "server %q has both a command and a sandbox: keep one", s.Name)
+	case t.Command.IsSet():
+		l.setCommand(s, t, x)
+	case !t.Sandbox.IsSet():
+		l.errs.Addf(s.At, `server %q has nothing to run: add command = "PROGRAM" or sandbox = "DIR"`, s.Name)
+	case t.Args.IsSet() || t.Env.IsSet() || t.Cwd.IsSet():
+		l.errs.Addf(s.At, "server %q is a sandbox, which takes no args, env or cwd: remove them", s.Name)
+	default:
+		s.Sandbox = x.path(t.Sandbox)
+	}
+
+	if t.Prefix.Value != "" {
+		s.Prefix = t.Prefix.Value
+		l.checkToolPrefix("prefix", s.Prefix, t.Prefix.At)
+	} else if !t.Prefix.IsSet() && !alone {
+		s.Prefix = s.Name
+	}
+	if s.Prefix != "" && !strings.ContainsAny(s.Prefix[len(s.Prefix)-1:], "_-") {
+		s.Prefix += "_"
+	}
+
+	s.Identity = digest([]string{"server", s.Name, s.Command, s.Dir, s.Sandbox}, s.Args, s.ownEnviron())
+	s.Err = x.unset.Err()
+	l.Servers = append(l.Servers, s)
+}
+
+func (l *loader) setCommand(s *Server, t serverTable, x *expander) {
+	switch s.Command = x.word(t.Command); {
+	case s.Command == "":
+		l.errs.Addf(t.Command.At, "the command is empty: name the program that starts the server")
+	case hasSeparator(s.Command):
+		s.Command = x.absolute(s.Command, t.Command.At)
+	}
+	for _, arg := range t.Args.Value {
+		s.Args = append(s.Args, x.word(arg))
+	}
+	s.Env = map[string]string{}
+	for _, variable := range t.Env.Value {
+		if variable.Name == "" || strings.ContainsAny(variable.Name, "=\x00") {
+			l.errs.Addf(variable.At, `a name in env is empty or holds "=" or NUL: write NAME = "value"`)
+		}
+		s.Env[variable.Name] = x.variables(variable.Field, true)
+	}
+	if t.Cwd.IsSet() {
+		s.Dir = x.path(t.Cwd)
+	}
+}
+
+func (l *loader) checkToolPrefix(what, name string, at Position) {
+	if !plainName.MatchString(name) {
+		l.errs.Addf(at, "the %s %q cannot be part of a tool's name: %s", what, name, plainNameRemedy)
+	} else if strings.EqualFold(strings.TrimSuffix(name, "_"), "tollgate") {
+		l.errs.Addf(at, "the %s %q is kept for the gateway's own tools: choose another", what, name)
+	}
+}

@@ -1,0 +1,53 @@
+// Package tomlfile reads TOML files that people write, strictly.
+//
+// Nothing in a file is ignored or guessed at: a key matches only as spelled, a number keeps its exact value,
+// and each fault is reported as "FILE:LINE: cause: remedy". Errors never quote a value, which may be a secret.
+package tomlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the size in bytes of the largest file that is read.
+const MaxSize = 1 << 20
+
+// Read parses the file at path and returns its top-level table.
+func Read(path string) (*Value, error) {
+	data, err := readHead(path)
+	if err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, Position{File: path}.Errorf("cannot read the file: %w", err)
+	}
+	return Parse(path, data)
+}
+
+func readHead(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, MaxSize+1))
+}
+
+// Parse is [Read] for a file's content, which is UTF-8, or UTF-16 with a byte order mark.
+func Parse(file string, data []byte) (*Value, error) {
+	if len(data) > MaxSize {
+		return nil, Position{File: file}.Errorf("the file is larger than %d MiB: make it shorter", MaxSize>>20)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+		return nil, Position{File: file}.Errorf("the file is binary, UTF-32, or UTF-16 with no byte order mark: save it as UTF-8")
+	}
+	// A multi-line string must mean the same whichever system saved the file.
+	return parse(file, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+}
