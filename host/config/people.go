@@ -99,7 +99,7 @@ func (l *loader) hexSum(key string, t text) string {
 
 // checkName refuses a name that would be invisible or misleading in a log or on a terminal.
 func (l *loader) checkName(what, name string, at Position) {
-	hidden := func(r rune) bool { return !unicode.IsGraphic(r) }
+	hidden := func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) }
 	if strings.TrimSpace(name) == "" || strings.ContainsFunc(name, hidden) {
 		l.errs.Addf(at, "the %s name %q is blank or has hidden characters: use visible text on one line", what, name)
 	}

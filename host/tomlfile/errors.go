@@ -88,14 +88,16 @@ func (list Errors) Unwrap() []error {
 
 // Suggest returns the remedy for a word that is not among known: the likely spelling, or else the choices.
 func Suggest(word string, known []string) string {
-	const maxListed, maxDistance = 20, 3
+	const maxListed, maxDistance, maxLength = 20, 3, 64
 	if len(known) == 0 {
 		return "none is defined"
 	}
-	best, limit := "", min(maxDistance, (len(word)+2)/3)
+	best, limit := "", min(maxDistance, len(word)/2)
 	for _, name := range known {
-		params := levenshtein.NewParams().MaxCost(maxDistance + 1)
-		if d := levenshtein.Distance(strings.ToLower(word), strings.ToLower(name), params); d <= limit {
+		if max(len(word), len(name)) > maxLength {
+			continue
+		}
+		if d := levenshtein.Distance(strings.ToLower(word), strings.ToLower(name), nil); d <= limit {
 			best, limit = name, d-1
 		}
 	}

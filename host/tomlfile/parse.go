@@ -3,6 +3,7 @@ package tomlfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -57,7 +58,7 @@ func parse(file string, text []byte) (*Value, error) {
 	}
 	if syntax, ok := errors.AsType[*unstable.ParserError](p.Error()); ok {
 		offset := max(0, min(cap(text)-cap(syntax.Highlight), len(text)-1))
-		b.errs.Addf(b.at(offset), "not valid TOML: %s: %s", syntax.Message, syntaxRemedy(syntax.Message))
+		b.errs.Addf(b.at(offset), "not valid TOML: %s", explain(syntax.Message, text[offset:]))
 	} else if p.Error() != nil {
 		b.errs.Addf(root.At, "not valid TOML: %w", p.Error())
 	}
@@ -67,11 +68,17 @@ func parse(file string, text []byte) (*Value, error) {
 	return root, nil
 }
 
-func syntaxRemedy(message string) string {
-	if strings.Contains(message, "escape") || strings.Contains(message, "hex") {
-		return `put text with backslashes in single quotes, as in 'C:\Users'`
+// explain adds a remedy to the parser's message about the start of rest.
+func explain(message string, rest []byte) string {
+	switch r, _ := utf8.DecodeRune(rest); {
+	case strings.Contains(message, "escape") || strings.Contains(message, "hex"):
+		return message + `: put text with backslashes in single quotes, as in 'C:\Users'`
+	case r == '\r':
+		return "a line ends in a carriage return alone: save the file with LF or CRLF line ends"
+	case r >= utf8.RuneSelf && r != utf8.RuneError: // the parser would name only its first byte
+		return fmt.Sprintf("%#U is outside a string: use plain spaces and straight quotes, and put other text in quotes", r)
 	}
-	return `write key = value, with text in straight "quotes", commas between items and # before a comment`
+	return message + `: write key = value, with text in "quotes", commas between items and # before a comment`
 }
 
 func (b *builder) at(offset int) Position {
