@@ -1,0 +1,153 @@
+package meter
+
+import (
+	"bytes"
+	"errors"
+	"sort"
+)
+
+// A Snapshot is a guest's memory and mutable globals. It never changes, so machines may share it.
+type Snapshot struct {
+	root    *Snapshot // the full copy that it builds on, or itself
+	size    uint32
+	extents []extent // in order, and covering all of memory
+	changed []span   // where it differs from root
+	globals []uint64
+}
+
+// An extent is a run of memory. Its bytes may be the root's, and are nil where it is all zeros.
+type extent struct {
+	span
+	bytes []byte
+}
+
+// Snapshot records the machine's state between runs, and the machine then counts as being at it.
+// With no base it is a full copy. Otherwise it holds only the cards that differ from the full copy behind base.
+func (m *Machine) Snapshot(base *Snapshot) (*Snapshot, error) {
+	all := m.all()
+	guest := all[m.prefix:]
+	s := &Snapshot{size: uint32(len(guest))}
+	switch {
+	case base == nil:
+		s.root, s.extents = s, []extent{{span{0, s.size}, bytes.Clone(guest)}}
+	case m.at == nil || m.at.root != base.root:
+		return nil, errors.New("the instance did not start from this snapshot: restore or adopt it first")
+	case all[m.prefix-taintedFlag] != 0:
+		return nil, errors.New("the module changed a table, a segment, or a vector or reference global after it started, " +
+			"which cannot be undone: do that in its start function or _initialize")
+	default:
+		s.root = base.root
+		s.diff(guest)
+	}
+	for _, g := range m.globals {
+		s.globals = append(s.globals, g.Get())
+	}
+	m.Adopt(s)
+	return s, nil
+}
+
+// diff fills in extents and changed. Past its end, the root counts as zeros, as grown memory is.
+func (s *Snapshot) diff(guest []byte) {
+	root := s.root.extents[0].bytes
+	var zeros [cardSize]byte
+	differs := func(at uint32) bool {
+		if at < s.root.size {
+			return !bytes.Equal(guest[at:at+cardSize], root[at:at+cardSize])
+		}
+		return !bytes.Equal(guest[at:at+cardSize], zeros[:])
+	}
+	for start := uint32(0); start < s.size; {
+		own, e := differs(start), extent{span: span{start, start + cardSize}}
+		for e.end < s.size && e.end != s.root.size && differs(e.end) == own {
+			e.end += cardSize
+		}
+		if own {
+			e.bytes, s.changed = bytes.Clone(guest[start:e.end]), append(s.changed, e.span)
+		} else if start < s.root.size {
+			e.bytes = root[start:e.end]
+		}
+		s.extents, start = append(s.extents, e), e.end
+	}
+}
+
+// copyTo makes part of guest equal to the snapshot.
+func (s *Snapshot) copyTo(guest []byte, part span) {
+	i := sort.Search(len(s.extents), func(i int) bool { return s.extents[i].end > part.start })
+	for at := part.start; at < part.end; i++ {
+		e := &s.extents[i]
+		end := min(e.end, part.end)
+		if e.bytes == nil {
+			clear(guest[at:end])
+		} else {
+			copy(guest[at:end], e.bytes[at-e.start:])
+		}
+		at = end
+	}
+}
+
+// Adopt declares that the machine is at base, as a fresh instance is once it has replayed
+// the deterministic start that led to base. It copies nothing.
+func (m *Machine) Adopt(base *Snapshot) {
+	all := m.all()
+	clear(m.cards(all))
+	m.arrive(all, base)
+}
+
+func (m *Machine) cards(all []byte) []byte { return all[:cardsFor(uint32(len(all))-m.prefix)] }
+
+func (m *Machine) arrive(all []byte, s *Snapshot) {
+	all[m.prefix-taintedFlag], all[m.prefix-refusedFlag] = 0, 0
+	m.room.Set(m.fullRoom)
+	m.at = s
+}
+
+// At reports whether s is the snapshot that the machine was last at, and so the quickest to restore.
+func (m *Machine) At(s *Snapshot) bool { return m.at == s }
+
+// Fits reports whether Restore would succeed: the machine and s build on the same full copy, it is no
+// larger than s, and it has not written to a table, a segment, or a vector or reference global.
+func (m *Machine) Fits(s *Snapshot) bool { return m.fits(m.all(), s) }
+
+func (m *Machine) fits(all []byte, s *Snapshot) bool {
+	return m.at != nil && m.at.root == s.root && uint32(len(all))-m.prefix <= s.size && all[m.prefix-taintedFlag] == 0
+}
+
+// Restore makes memory and globals identical to s, between runs, and clears TooDeep and MemoryRefused.
+// If the machine does not fit s, it changes nothing and returns false.
+func (m *Machine) Restore(s *Snapshot) bool {
+	all := m.all()
+	if !m.fits(all, s) {
+		return false
+	}
+	if short := m.prefix + s.size - uint32(len(all)); short > 0 {
+		if _, ok := m.memory.Grow(short >> pageBits); !ok {
+			return false
+		}
+		all = m.all()
+	}
+	cards, guest := m.cards(all), all[m.prefix:]
+	for card := 0; ; {
+		skip := bytes.IndexByte(cards[card:], 1)
+		if skip < 0 {
+			break
+		}
+		card += skip
+		start := max(0, card<<cardBits-reach)
+		for ; card < len(cards) && cards[card] != 0; card++ {
+			cards[card] = 0
+		}
+		s.copyTo(guest, span{uint32(start), min(uint32(card<<cardBits+reach), s.size)})
+	}
+	if m.at != s {
+		for _, changed := range [...][]span{m.at.changed, s.changed} {
+			for _, part := range changed {
+				s.copyTo(guest, part)
+			}
+		}
+	}
+	for i, g := range m.globals {
+		g.Set(s.globals[i])
+	}
+	m.arrive(all, s)
+	return true
+}
