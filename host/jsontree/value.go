@@ -63,6 +63,18 @@ func (v Value) Text() []byte {
 	return raw[1 : len(raw)-1 : len(raw)-1]
 }
 
+// Escaped reports whether v is a string with an escape in it, whose Text is a copy.
+func (v Value) Escaped() bool { return v.node().escaped }
+
+// AppendText appends the Text of a string.
+func (v Value) AppendText(dst []byte) []byte {
+	raw := v.Raw()
+	return appendUnescaped(dst, raw[1:len(raw)-1])
+}
+
+// Start returns where inner, a value inside v, starts in v's Raw text.
+func (v Value) Start(inner Value) int { return int(inner.node().start - v.node().start) }
+
 // AsString returns a string's content, and "" for any other kind.
 func (v Value) AsString() string {
 	if v.Kind() != String {
