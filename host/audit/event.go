@@ -1,0 +1,122 @@
+// Package audit keeps the log: a chain of events that nobody without the key can change unnoticed.
+//
+// # Format
+//
+// An event is a row of three columns: seq, body and mac. Seq counts from 1, with no gaps.
+//
+// The body is one JSON object in UTF-8 with no white space. Its members come in the order of the fields of [Event],
+// and empty ones are left out, so it always begins
+//
+//	{"seq":N,"key":"ID","time":"
+//
+// where N repeats the column and ID names the key. The time is RFC 3339 in UTC, to the microsecond.
+// The stored bytes are the event: they are verified as they are, and never encoded again.
+//
+// The mac is HMAC-SHA256, under the key for the use "audit" (see package keys), of the mac of the event before
+// followed by the body. Before the first event stand 32 zero bytes.
+//
+// No event holds arguments, results or a plugin's reason. Of the arguments it has only a keyed digest and what a
+// rule's projection picked.
+package audit
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+// The types of event that concern a call. The gateway adds types of its own, which carry Details.
+const (
+	Decision  = "decision"  // a call was allowed, held or denied
+	Outcome   = "outcome"   // what became of a call that was allowed
+	Shared    = "shared"    // a call was given the outcome of the request that it had joined
+	Approval  = "approval"  // one reviewer approved a request
+	Rejection = "rejection" // a reviewer rejected a request
+	Refusal   = "refusal"   // a reviewer's decision was not accepted
+	Lapse     = "lapse"     // a request ended unused: Code says why
+)
+
+// An Event is one entry in the log.
+type Event struct {
+	Seq  int64     `json:"seq"`
+	Key  string    `json:"key"`
+	Time time.Time `json:"time"`
+	Type string    `json:"type"`
+	// Call is the id of one caller's call, and Request that of the review it joined.
+	Call      string    `json:"call,omitzero"`
+	Request   string    `json:"request,omitzero"`
+	Principal string    `json:"principal,omitzero"`
+	Kind      string    `json:"kind,omitzero"`
+	Server    string    `json:"server,omitzero"`
+	Tool      string    `json:"tool,omitzero"`
+	Verdict   string    `json:"verdict,omitzero"`
+	Rule      string    `json:"rule,omitzero"`
+	Code      call.Code `json:"code,omitzero"`
+	// Digest is equal for identical calls, and keyed so that arguments cannot be guessed from it.
+	Digest   string `json:"digest,omitzero"`
+	RuleSet  string `json:"rule_set,omitzero"`
+	Reviewer string `json:"reviewer,omitzero"`
+	// Reason is the reviewer's.
+	Reason      string           `json:"reason,omitzero"`
+	Outcome     call.Outcome     `json:"outcome,omitzero"`
+	Projections []Projection     `json:"projections,omitzero"`
+	Monitored   []call.Monitored `json:"monitored,omitzero"`
+	Details     jsontext.Value   `json:"details,omitzero"`
+}
+
+// A Projection is what one rule picked from the arguments.
+type Projection struct {
+	Rule  string         `json:"rule"`
+	Value jsontext.Value `json:"value"`
+}
+
+// A projection may hold a lone surrogate escape, which must survive.
+var jsonOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+
+// appendStart appends the bytes with which the event at seq must begin, up to the key's id.
+func appendStart(dst []byte, seq int64) []byte {
+	return append(strconv.AppendInt(append(dst, `{"seq":`...), seq, 10), `,"key":"`...)
+}
+
+// appendBody is written out because it runs under the database's lock, twice for each call.
+func (e *Event) appendBody(dst []byte) ([]byte, error) {
+	dst = append(append(appendStart(dst, e.Seq), e.Key...), `","time":"`...)
+	dst = append(e.Time.UTC().Truncate(time.Microsecond).AppendFormat(dst, time.RFC3339Nano), '"')
+	text := func(name, value string) {
+		if value != "" {
+			dst = jsontree.AppendQuote(append(dst, name...), value)
+		}
+	}
+	text(`,"type":`, e.Type)
+	text(`,"call":`, e.Call)
+	text(`,"request":`, e.Request)
+	text(`,"principal":`, e.Principal)
+	text(`,"kind":`, e.Kind)
+	text(`,"server":`, e.Server)
+	text(`,"tool":`, e.Tool)
+	text(`,"verdict":`, e.Verdict)
+	text(`,"rule":`, e.Rule)
+	text(`,"code":`, string(e.Code))
+	text(`,"digest":`, e.Digest)
+	text(`,"rule_set":`, e.RuleSet)
+	text(`,"reviewer":`, e.Reviewer)
+	text(`,"reason":`, e.Reason)
+	text(`,"outcome":`, string(e.Outcome))
+	if len(e.Projections)+len(e.Monitored)+len(e.Details) == 0 {
+		return append(dst, '}'), nil
+	}
+	rest, err := json.Marshal(struct {
+		Projections []Projection     `json:"projections,omitempty"`
+		Monitored   []call.Monitored `json:"monitored,omitempty"`
+		Details     jsontext.Value   `json:"details,omitzero"`
+	}{e.Projections, e.Monitored, e.Details}, jsonOptions)
+	if err != nil {
+		return nil, err
+	}
+	return append(append(dst, ','), rest[1:]...), nil
+}

@@ -1,0 +1,89 @@
+package ledger
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// A queue gathers the writes that arrive during one commit into the next, which the first of them leads.
+type queue struct {
+	sync.Mutex
+	busy    bool
+	members []*member
+}
+
+type member struct {
+	do    func(*txn) error
+	err   error
+	leads bool
+	woken sync.WaitGroup
+}
+
+// write runs do in a transaction that others may share. It runs again if one of those fails,
+// so it must change nothing outside the transaction but its own results.
+func (l *Ledger) write(do func(*txn) error) error {
+	m, q := &member{do: do}, &l.queue
+	q.Lock()
+	group := []*member{m}
+	if q.busy {
+		m.woken.Add(1)
+		q.members = append(q.members, m)
+		q.Unlock()
+		if m.woken.Wait(); !m.leads {
+			return m.err
+		}
+		runtime.Gosched() // there is a crowd: let those who are about to join do so
+		q.Lock()
+		group, q.members = q.members, make([]*member, 0, len(q.members))
+	}
+	q.busy = true
+	q.Unlock()
+
+	l.commit(group)
+
+	for _, follower := range group[1:] {
+		follower.woken.Done()
+	}
+	q.Lock()
+	if q.busy = len(q.members) > 0; q.busy {
+		q.members[0].leads = true
+		q.members[0].woken.Done()
+	}
+	q.Unlock()
+	return m.err
+}
+
+// commit sets each member's error. When one fails, the rest start over without it, which spares every call a savepoint.
+func (l *Ledger) commit(group []*member) {
+	for x := &l.txn; len(group) > 0; {
+		failed := -1
+		err := l.db.Write(func(tx store.Tx) error {
+			if err := x.begin(tx); err != nil {
+				return err
+			}
+			for i, m := range group {
+				if err := m.do(x); err != nil {
+					failed = i
+					return err
+				}
+			}
+			return x.log.End(tx)
+		})
+		if failed >= 0 {
+			group[failed].err = err
+			group = slices.Concat(group[:failed], group[failed+1:])
+			continue
+		}
+		if err == nil {
+			x.seen = x.log.Head()
+			l.waiters.wake(x.changes)
+		}
+		for _, m := range group {
+			m.err = err
+		}
+		return
+	}
+}

@@ -1,0 +1,138 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// Held outcomes are written after outcomeDelay, or when there are outcomeBatch of them, so that no batch holds up calls for long.
+const (
+	outcomeDelay = 50 * time.Millisecond
+	outcomeBatch = 256
+)
+
+type outcome struct {
+	call, request string
+	outcome       call.Outcome
+	time          time.Time
+}
+
+// Finish records what became of a call that was permitted, and hands answer to those who joined its request.
+// An approval whose call was not sent can be spent again. After an error, the outcome is written once the store is back.
+func (l *Ledger) Finish(t *Ticket, result call.Outcome, answer call.Answer) error {
+	if t.state != Permitted || t.finished {
+		return errors.New("the call is not running")
+	}
+	t.finished = true
+	o := outcome{t.id, t.request, result, now()}
+	if t.request == "" && result != call.Unknown {
+		l.outcomes.hold(o)
+		return nil
+	}
+	defer l.running.Delete(t.request)
+	err := l.write(func(x *txn) error {
+		x.Tx.Flush()
+		return x.finish(o, answer)
+	})
+	if err != nil && !errors.Is(err, store.ErrUnflushed) {
+		l.outcomes.hold(o) // without the answer, which may be what did not fit
+	}
+	return err
+}
+
+func (x *txn) finish(o outcome, answer call.Answer) error {
+	e := audit.Event{Type: audit.Outcome, Time: o.time, Call: o.call, Request: o.request, Outcome: o.outcome}
+	if o.request == "" {
+		return x.record(e)
+	}
+	r, err := x.Get(o.request)
+	switch {
+	case err != nil && !errors.Is(err, review.ErrDamaged):
+		return err
+	case r == nil || r.Call != o.call || r.State != review.Executing:
+		return x.record(e) // others have been told that the outcome is unknown, and only the log learns better
+	case o.outcome == call.NotSent:
+		r.Release()
+		return x.change(r, e)
+	}
+	r.End(review.State(o.outcome), x.now)
+	if err := x.change(r, e); err != nil || len(answer.JSON) == 0 {
+		return err
+	}
+	return x.PutAnswer(r.ID, answer)
+}
+
+// outcomes are those that wait to be written, off the path of their calls.
+type outcomes struct {
+	sync.Mutex
+	held        []outcome
+	first, full chan struct{}
+}
+
+func (q *outcomes) hold(more ...outcome) {
+	q.Lock()
+	defer q.Unlock()
+	before := len(q.held)
+	q.held = append(q.held, more...)
+	if before == 0 {
+		signal(q.first)
+	}
+	if before < outcomeBatch && len(q.held) >= outcomeBatch {
+		signal(q.full)
+	}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Ledger) writeOutcomesLazily(ctx context.Context) {
+	for {
+		select {
+		case <-l.outcomes.first:
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-l.outcomes.full:
+		case <-time.After(outcomeDelay):
+		case <-ctx.Done():
+			return
+		}
+		if l.writeOutcomes(false) != nil {
+			time.Sleep(outcomeDelay) // they are held again, and a store that is down is no reason to spin
+		}
+	}
+}
+
+func (l *Ledger) writeOutcomes(flush bool) error {
+	l.outcomes.Lock()
+	batch := l.outcomes.held
+	l.outcomes.held = make([]outcome, 0, min(len(batch), 2*outcomeBatch))
+	l.outcomes.Unlock()
+	err := l.write(func(x *txn) error {
+		if flush {
+			x.Tx.Flush()
+		}
+		for _, o := range batch {
+			if err := x.finish(o, call.Answer{}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, store.ErrUnflushed) {
+		l.outcomes.hold(batch...)
+	}
+	return err
+}

@@ -1,0 +1,165 @@
+// Package ledger is the gateway's memory. It admits calls, each in one transaction over the requests and the audit log,
+// and it alone mints permits: only after the decision is committed, and for an approval only once.
+// Any number of processes may share a state folder.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/permit"
+	"github.com/tollgate-mcp/tollgate/host/keys"
+	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+const (
+	databaseFile = "tollgate.db"
+	keyFile      = "key"
+)
+
+// ErrNoState is what a command gets from Open where no gateway has run yet.
+var ErrNoState = errors.New("nothing has been recorded")
+
+// A Ledger is safe for concurrent use.
+type Ledger struct {
+	db     *store.DB
+	key    *keys.Key
+	minter *permit.Minter
+
+	queue    queue
+	txn      txn // belongs to whoever leads the queue
+	waiters  waiters
+	outcomes outcomes
+	// running maps the id of each request that this process is executing to when its lease was last renewed.
+	running sync.Map
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// Open opens the state folder. A gateway gives its minter, and the folder is made if it is not there.
+// A command that admits nothing gives nil, and nothing is made.
+func Open(ctx context.Context, stateDir string, minter *permit.Minter) (*Ledger, error) {
+	key, err := loadKey(stateDir, minter != nil)
+	if err != nil {
+		return nil, err
+	}
+	db, err := store.Open(filepath.Join(stateDir, databaseFile))
+	if err != nil {
+		return nil, err
+	}
+	if err := checkKey(db, key); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	l := &Ledger{db: db, key: key, minter: minter}
+	l.txn = txn{Table: review.Table{Key: key}, log: audit.NewWriter(key)}
+	l.waiters = waiters{byRequest: map[string][]*waiter{}, arrived: make(chan struct{}, 1)}
+	l.outcomes.first, l.outcomes.full = make(chan struct{}, 1), make(chan struct{}, 1)
+	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
+	if minter != nil {
+		l.background.Go(func() { l.tend(ctx) })
+		l.background.Go(func() { l.writeOutcomesLazily(ctx) })
+	}
+	return l, nil
+}
+
+// loadKey relies on the key being made before the database, so that a database without one has lost it.
+func loadKey(dir string, create bool) (*keys.Key, error) {
+	path := filepath.Join(dir, keyFile)
+	switch _, err := os.Stat(filepath.Join(dir, databaseFile)); {
+	case errors.Is(err, fs.ErrNotExist) && !create:
+		return nil, fmt.Errorf("%w in %s: run `tollgate serve` with this config first", ErrNoState, dir)
+	case errors.Is(err, fs.ErrNotExist):
+		if err = makePrivate(dir); err == nil {
+			err = keys.Create(path)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot set up the state folder: %w", err)
+		}
+	case err != nil:
+		return nil, fmt.Errorf("cannot read the state folder: %w", err)
+	}
+	key, err := keys.Load(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is missing, and the database beside it is of no use without it: restore it, or move the folder away to start anew", path)
+	}
+	return key, err
+}
+
+// makePrivate leaves the mode of a folder that has other things in it, since it may be one that others use.
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
+		return err
+	}
+	return os.Chmod(dir, 0o700)
+}
+
+// checkKey keeps a gateway with the wrong key from spoiling the chain.
+func checkKey(db *store.DB, key *keys.Key) error {
+	return db.Write(func(tx store.Tx) error {
+		ids, err := store.Texts(tx, "SELECT id FROM keys")
+		switch {
+		case err != nil || slices.Contains(ids, key.ID):
+			return err
+		case len(ids) > 0:
+			return fmt.Errorf("it was written with the key %q, but the key file holds %q: restore the right one", ids[0], key.ID)
+		}
+		return tx.Exec("INSERT INTO keys (id) VALUES ($1)", key.ID)
+	})
+}
+
+// Close writes the outcomes that are still held, and flushes the log.
+func (l *Ledger) Close() (err error) {
+	l.stop()
+	l.background.Wait()
+	if l.minter != nil {
+		err = l.writeOutcomes(true)
+	}
+	return errors.Join(err, l.db.Close())
+}
+
+// Record logs an event of the gateway's own. The details are encoded as JSON, and must hold no arguments or secrets.
+func (l *Ledger) Record(_ context.Context, eventType string, details any) error {
+	e := audit.Event{Type: eventType}
+	if details != nil {
+		e.Details = call.Marshal(details)
+	}
+	return l.write(func(x *txn) error { return x.record(e) })
+}
+
+// Refuse logs the denial of a call that never reached the rules, and returns the id under which it did.
+func (l *Ledger) Refuse(_ context.Context, caller *call.Caller, name string, code call.Code) (id string, err error) {
+	const maxName = 200
+	if len(name) > maxName {
+		name = name[:maxName] + "…"
+	}
+	e := audit.Event{Type: audit.Decision, Call: newID(), Principal: caller.Principal, Tool: name, Verdict: call.Deny.String(), Code: code}
+	return e.Call, l.write(func(x *txn) error { return x.record(e) })
+}
+
+// Events streams the audit log, oldest first.
+func (l *Ledger) Events(ctx context.Context, f audit.Filter) iter.Seq2[audit.Event, error] {
+	return audit.Events(ctx, l.db, f)
+}
+
+// Verify checks the whole audit log.
+func (l *Ledger) Verify(ctx context.Context) (audit.Report, error) {
+	return audit.Verify(ctx, l.db, l.key)
+}
+
+func (l *Ledger) read(do func(review.Table) error) error {
+	return l.db.Read(func(tx store.Tx) error { return do(review.Table{Tx: tx, Key: l.key}) })
+}

@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"math/rand/v2"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/permit"
+)
+
+// A Ticket is one caller's passage through the gate. It is not safe for concurrent use.
+type Ticket struct {
+	call    *call.Call
+	id      string
+	digest  call.Digest
+	blinded string // the digest as it is stored
+	standing
+	finished bool
+}
+
+// A standing is what the last Admit told a ticket.
+type standing struct {
+	admitted bool
+	state    State
+	// request is the one that the ticket has joined, as it was after the event seq.
+	request string
+	seq     int64
+}
+
+// NewTicket reads all of c's arguments, to tell which calls are identical to it.
+func NewTicket(c *call.Call) *Ticket { return &Ticket{call: c, id: newID(), digest: c.Digest()} }
+
+// ID returns the id that the call has in the audit log.
+func (t *Ticket) ID() string { return t.id }
+
+// newID returns 80 random bits in letters that are hard to mistake. An id is no secret: knowing one grants nothing.
+func newID() string {
+	const letters = "0123456789abcdefghjkmnpqrstvwxyz"
+	var id [16]byte
+	for i := range id {
+		id[i] = letters[rand.Uint32()%32]
+	}
+	return string(id[:])
+}
+
+// A State is where Admit leaves a call. The zero State denies.
+type State uint8
+
+// The states.
+const (
+	Denied         State = iota // by the rules, or because no request could be opened
+	Permitted                   // Permit is set: run the call, then Finish
+	Waiting                     // for a person, or for the identical call that is running
+	Rejected                    // by a reviewer
+	Expired                     // the request that the call had joined ran out unused
+	Shared                      // the request's call has run, and Answer is set
+	OutcomeUnknown              // the request's call may have run, and no answer is known
+)
+
+// An Admission is the ledger's word on a call.
+type Admission struct {
+	State  State
+	Permit *permit.Permit
+	Answer *call.Answer
+	// Notice is what to tell the agent. Its ID is the request's if there is one, else the call's.
+	Notice call.Notice
+}
+
+// The codes that the ledger adds.
+const (
+	CodeApproved     call.Code = "approved"      // the call spent an approval
+	CodeJoined       call.Code = "joined"        // the call waits on a request that was already open
+	CodeRejected     call.Code = "rejected"      // a reviewer rejected the identical call
+	CodeExpired      call.Code = "expired"       // the request ran out
+	CodeRulesChanged call.Code = "rules_changed" // the rules came to ask for more than the request did
+	CodeQueueFull    call.Code = "queue_full"    // the principal has too much waiting
+	CodeDamaged      call.Code = "damaged"       // the request's row failed its MAC
+	CodeLost         call.Code = "lost"          // nothing more was heard from the process that ran the call
+)
+
+// event describes t's call as d judged it.
+func (t *Ticket) event(d *call.Decision) audit.Event {
+	c := t.call
+	e := audit.Event{
+		Type: audit.Decision, Call: t.id, Principal: c.Caller.Principal, Kind: c.Kind, Server: c.Server, Tool: c.Name,
+		Digest: t.blinded, RuleSet: d.RuleSet.String(), Monitored: d.Monitored,
+	}
+	for _, p := range d.Projections {
+		e.Projections = append(e.Projections, audit.Projection{Rule: p.Rule, Value: p.JSON})
+	}
+	return e
+}

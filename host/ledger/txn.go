@@ -1,0 +1,112 @@
+package ledger
+
+import (
+	"errors"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// A txn is the write transaction in progress, and what the last one left known.
+type txn struct {
+	review.Table
+	log     *audit.Writer
+	now     time.Time
+	changes []review.Change
+
+	// requested holds the digest of every request as of the head seen, and maybe some that are gone,
+	// so that a call with any other digest needs no query. It is loaded anew when it outgrows limit.
+	requested map[string]bool
+	seen      audit.Head
+	limit     int
+}
+
+func (x *txn) begin(tx store.Tx) error {
+	x.Tx, x.now, x.changes = tx, now(), x.changes[:0]
+	if err := x.log.Begin(tx); err != nil {
+		return err
+	}
+	head := x.log.Head()
+	if head == x.seen && len(x.requested) < x.limit {
+		return nil // every new request appends an event, and nobody else has
+	}
+	anew := head.Seq <= x.seen.Seq || len(x.requested) >= x.limit
+	if anew {
+		x.requested, x.seen, x.limit = map[string]bool{}, audit.Head{}, 0
+	}
+	changes, err := x.Changes(x.seen.Seq)
+	if err != nil {
+		return err
+	}
+	for _, c := range changes {
+		x.requested[c.Digest] = true
+	}
+	if x.seen = head; anew {
+		x.limit = 2*len(changes) + 1024
+	}
+	return nil
+}
+
+// now is as precise as the times that are stored.
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+func (x *txn) record(e audit.Event) error {
+	if e.Time.IsZero() {
+		e.Time = x.now
+	}
+	return x.log.Append(&e)
+}
+
+// change logs e and stores r as e leaves it. No request changes its state in any other way.
+func (x *txn) change(r *review.Request, e audit.Event) error {
+	if err := x.record(e); err != nil {
+		return err
+	}
+	isNew := r.Seq == 0
+	r.Seq = x.log.Head().Seq
+	x.requested[r.Digest] = true
+	x.changes = append(x.changes, review.Change{ID: r.ID, Seq: r.Seq})
+	if isNew {
+		return x.Add(r)
+	}
+	return x.Put(r)
+}
+
+// about starts an event that concerns r.
+func about(r *review.Request, eventType string, code call.Code) audit.Event {
+	return audit.Event{
+		Type: eventType, Code: code, Request: r.ID, Digest: r.Digest,
+		Principal: r.Principal, Kind: r.Kind, Server: r.Server, Tool: r.Tool,
+	}
+}
+
+// load returns a request as it stands now, or nil if it is gone. One that was tampered with is logged and deleted.
+func (x *txn) load(id string) (*review.Request, error) {
+	r, err := x.Get(id)
+	if errors.Is(err, review.ErrDamaged) {
+		return nil, errors.Join(x.record(audit.Event{Type: audit.Lapse, Request: id, Code: CodeDamaged}), x.remove(id))
+	}
+	if r == nil || err != nil || !r.Due(x.now) {
+		return r, err
+	}
+	was := r.State
+	switch {
+	case !r.Age(x.now):
+		return nil, x.remove(id)
+	case r.State == was:
+		return r, x.Put(r)
+	case r.State == review.Expired:
+		return r, x.change(r, about(r, audit.Lapse, CodeExpired))
+	}
+	e := about(r, audit.Outcome, CodeLost)
+	e.Call, e.Outcome = r.Call, call.Unknown
+	return r, x.change(r, e)
+}
+
+func (x *txn) remove(id string) error {
+	x.changes = append(x.changes, review.Change{ID: id, Seq: x.log.Head().Seq})
+	return x.Delete(id)
+}

@@ -1,0 +1,138 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+const (
+	// patience is how long a statement waits for another process's lock.
+	patience = 2500 * time.Millisecond
+	// maxMemory leaves room for the copies that SQLite makes of a 64 MiB value.
+	maxMemory = 1 << 30
+)
+
+// A conn is one SQLite connection, and the Tx that runs on it.
+type conn struct {
+	*sqlite3.Conn
+	statements map[string]*sqlite3.Stmt
+	flush      bool
+	busySince  time.Time
+}
+
+func connect(path string) (*conn, error) {
+	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), path)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{Conn: raw, statements: map[string]*sqlite3.Stmt{}}
+	if err := c.BusyHandler(c.retry); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+// retry waits for a lock. SQLite's own handler backs off to 100 ms, and so starves behind a busy neighbour,
+// whose transactions last microseconds.
+func (c *conn) retry(_ context.Context, tries int) bool {
+	if tries == 0 {
+		c.busySince = time.Now()
+	}
+	if tries < 16 {
+		runtime.Gosched()
+	} else {
+		time.Sleep(100 * time.Microsecond)
+	}
+	return time.Since(c.busySince) < patience
+}
+
+func (c *conn) close() error {
+	for _, s := range c.statements {
+		s.Close()
+	}
+	return c.Close()
+}
+
+// transact runs do between begin and a commit, and rolls back if anything fails.
+func (c *conn) transact(begin string, do func(Tx) error) error {
+	c.flush = false
+	if err := c.Exec(begin); err != nil {
+		return err
+	}
+	err := do(c)
+	if err == nil {
+		err = c.Exec("COMMIT")
+	}
+	if err != nil && !c.GetAutocommit() {
+		err = errors.Join(err, c.Exec("ROLLBACK"))
+	}
+	return err
+}
+
+func (c *conn) bind(sql string, args []any) (s *sqlite3.Stmt, err error) {
+	if s = c.statements[sql]; s == nil {
+		// SQLite takes $2 for a name, and ?2 for a position.
+		if s, _, err = c.PrepareFlags(strings.ReplaceAll(sql, "$", "?"), sqlite3.PREPARE_PERSISTENT); err != nil {
+			return nil, err
+		}
+		c.statements[sql] = s
+	}
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case int64:
+			err = s.BindInt64(i+1, arg)
+		case string:
+			err = s.BindText(i+1, arg)
+		case []byte:
+			err = s.BindBlob(i+1, arg)
+		default:
+			err = fmt.Errorf("cannot store a %T", arg)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (c *conn) Exec(sql string, args ...any) error {
+	s, err := c.bind(sql, args)
+	if err != nil {
+		return err
+	}
+	return s.Exec()
+}
+
+func (c *conn) Query(sql string, args ...any) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		s, err := c.bind(sql, args)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer s.Reset()
+		for s.Step() {
+			if !yield(row{s}, nil) {
+				return
+			}
+		}
+		if err := s.Err(); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func (c *conn) Flush() { c.flush = true }
+
+type row struct{ s *sqlite3.Stmt }
+
+func (r row) Int(column int) int64    { return r.s.ColumnInt64(column) }
+func (r row) Text(column int) string  { return r.s.ColumnText(column) }
+func (r row) Bytes(column int) []byte { return r.s.ColumnRawBlob(column) }

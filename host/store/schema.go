@@ -1,0 +1,36 @@
+package store
+
+// migrations[n] takes the schema from version n to n+1. One that has been released never changes.
+// The types are PostgreSQL's.
+var migrations = []string{`
+CREATE TABLE keys (id TEXT PRIMARY KEY);
+
+CREATE TABLE events (
+	seq  BIGINT PRIMARY KEY,
+	body BYTEA NOT NULL,
+	mac  BYTEA NOT NULL
+);
+
+CREATE TABLE requests (
+	id        TEXT PRIMARY KEY,
+	digest    TEXT NOT NULL,
+	principal TEXT NOT NULL,
+	state     TEXT NOT NULL,
+	binding   BIGINT NOT NULL,
+	size      BIGINT NOT NULL,
+	seq       BIGINT NOT NULL,
+	expires   BIGINT NOT NULL,
+	sealed    BYTEA NOT NULL
+);
+CREATE UNIQUE INDEX requests_by_digest ON requests (digest) WHERE binding = 1;
+CREATE INDEX requests_by_principal ON requests (principal, state, size);
+CREATE INDEX requests_by_seq ON requests (seq);
+CREATE INDEX requests_by_expiry ON requests (expires);
+
+CREATE TABLE payloads (
+	request TEXT NOT NULL,
+	kind    TEXT NOT NULL,
+	sealed  BYTEA NOT NULL,
+	PRIMARY KEY (request, kind)
+);
+`}

@@ -1,0 +1,177 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/vfs"
+)
+
+// A commit writes whole pages, so small ones are quicker. Write decides for itself which commits to flush.
+const settings = `
+PRAGMA page_size = 2048;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
+PRAGMA wal_autocheckpoint = 4000;
+PRAGMA journal_size_limit = 16777216;
+`
+
+// Only an INTEGER key spares SQLite an index.
+var sqliteTypes = strings.NewReplacer("BIGINT", "INTEGER", "BYTEA", "BLOB")
+
+var errClosed = errors.New("it has been closed")
+
+// A DB is an SQLite database. It is safe for concurrent use, and a read never waits for a write.
+type DB struct {
+	path           string
+	writer, reader slot
+}
+
+// A slot holds a connection, made on first use.
+type slot struct {
+	sync.Mutex
+	conn   *conn
+	closed bool
+}
+
+// Open opens or creates the database at path, for its owner only, and brings its schema up to date.
+func Open(path string) (*DB, error) {
+	path, err := filepath.Abs(path) // so that it is never taken for a URI
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	file.Close()
+	db := &DB{path: path}
+	err = db.use(&db.writer, func(c *conn) error {
+		// SQLite does not wait for the lock that a switch to WAL needs.
+		for start := time.Now(); ; time.Sleep(time.Millisecond) {
+			if err := db.setUp(c); !errors.Is(err, sqlite3.BUSY) || time.Since(start) > patience {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func (db *DB) setUp(c *conn) error {
+	version, err := schemaVersion(c)
+	if err != nil {
+		return err
+	}
+	if err := c.Conn.Exec(settings); err != nil {
+		return err
+	}
+	if version < len(migrations) {
+		if err := c.transact("BEGIN IMMEDIATE", func(Tx) error { return migrate(c) }); err != nil {
+			return err
+		}
+	}
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		if err := os.Chmod(db.path+suffix, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func schemaVersion(c *conn) (int, error) {
+	version, err := Int(c, "PRAGMA user_version")
+	if version < 0 || version > int64(len(migrations)) {
+		return 0, fmt.Errorf("its schema is version %d, and this tollgate knows up to %d: upgrade tollgate", version, len(migrations))
+	}
+	return int(version), err
+}
+
+func migrate(c *conn) error {
+	version, err := schemaVersion(c) // again, now that no other process can be migrating
+	if err != nil {
+		return err
+	}
+	steps := sqliteTypes.Replace(strings.Join(migrations[version:], ""))
+	return c.Conn.Exec(fmt.Sprintf("%s PRAGMA user_version = %d", steps, len(migrations)))
+}
+
+// Write runs do in a write transaction, and commits unless do fails.
+func (db *DB) Write(do func(Tx) error) error {
+	return db.use(&db.writer, func(c *conn) error {
+		if err := c.transact("BEGIN IMMEDIATE", do); err != nil || !c.flush {
+			return err
+		}
+		// This is what synchronous = FULL would do, but with the lock already free for other processes.
+		wal, err := c.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER)
+		if err == nil {
+			err = wal.(vfs.File).Sync(vfs.SYNC_NORMAL)
+		}
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrUnflushed, err)
+		}
+		return nil
+	})
+}
+
+// Read runs do on one snapshot.
+func (db *DB) Read(do func(Tx) error) error {
+	return db.use(&db.reader, func(c *conn) error { return c.transact("BEGIN", do) })
+}
+
+// Scrub empties the write-ahead log, which holds old copies of deleted rows. It fails at once if the log is in use.
+func (db *DB) Scrub() error {
+	return db.use(&db.writer, func(c *conn) error {
+		if err := c.BusyHandler(nil); err != nil {
+			return err
+		}
+		_, _, err := c.WALCheckpoint("main", sqlite3.CHECKPOINT_TRUNCATE)
+		return errors.Join(err, c.BusyHandler(c.retry))
+	})
+}
+
+// Close waits for the transactions that are running.
+func (db *DB) Close() (err error) {
+	for _, s := range []*slot{&db.reader, &db.writer} {
+		s.Lock()
+		if s.conn != nil {
+			err = errors.Join(err, s.conn.close())
+		}
+		s.conn, s.closed = nil, true
+		s.Unlock()
+	}
+	return err
+}
+
+func (db *DB) use(s *slot, do func(*conn) error) (err error) {
+	s.Lock()
+	defer s.Unlock()
+	if s.closed {
+		return fmt.Errorf("database %s: %w", db.path, errClosed)
+	}
+	if s.conn == nil {
+		s.conn, err = connect(db.path)
+	}
+	if err == nil {
+		err = do(s.conn)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, sqlite3.BUSY):
+		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", db.path, err)
+	case errors.Is(err, sqlite3.FULL):
+		return fmt.Errorf("database %s cannot grow: free some disk space (%w)", db.path, err)
+	}
+	return fmt.Errorf("database %s: %w", db.path, err)
+}
