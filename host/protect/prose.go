@@ -44,7 +44,7 @@ func trim(text []byte) []byte {
 
 const (
 	headBytes = 128
-	tailBytes = 4096
+	tailBytes = 160 // at first
 	// longestUnexpected is the most that a path under a key of no known meaning may measure, once it is cleaned.
 	longestUnexpected = 1024
 )
@@ -52,15 +52,23 @@ const (
 // plainlyNoPath looks at a JSON string as it was written, and of a long one only at the ends.
 // Nothing earlier in a path can undo the names at its end, so padding cannot make a path look like text.
 func plainlyNoPath(raw []byte) bool {
-	if len(raw) < 2*tailBytes {
-		return bytes.IndexByte(raw, '/') < 0 && bytes.IndexByte(raw, '\\') < 0 && bytes.IndexByte(raw, '%') < 0
+	if len(raw) <= 8*longestUnexpected && bytes.IndexByte(raw, '/') < 0 && bytes.IndexByte(raw, '\\') < 0 && bytes.IndexByte(raw, '%') < 0 {
+		return true // a bare word, or several
+	}
+	if len(raw) <= 2*tailBytes {
+		return false
 	}
 	head := trim(unescaped(raw[1:escapeStart(raw, headBytes)]))
 	if len(head) < len(fileScheme) || isFileURI(head) {
 		return false // a URI can end in anything
 	}
-	tail := trim(unescaped(raw[escapeStart(raw, len(raw)-tailBytes) : len(raw)-1]))
-	return endsAsText(tail, `/\`) && endsAsText(tail, "/")
+	for size := tailBytes; size+headBytes < len(raw); size *= 8 {
+		tail := trim(unescaped(raw[escapeStart(raw, len(raw)-size) : len(raw)-1]))
+		if endsAsText(tail, `/\`) && endsAsText(tail, "/") {
+			return true
+		}
+	}
+	return false
 }
 
 // endsAsText reports whether the names that no .. undoes are too long for a path, or hold a line break.

@@ -3,6 +3,7 @@
 package protect
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -74,20 +75,28 @@ func (s *Set) HardLinked(file fs.FileInfo) bool {
 	if !file.Mode().IsRegular() || hasOneName(file) {
 		return false
 	}
-	same := func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && os.SameFile(file, info)
-	}
+	same := func(info fs.FileInfo, err error) bool { return err == nil && os.SameFile(file, info) }
 	for _, path := range s.paths {
-		if same(path) {
+		if same(os.Stat(path)) {
 			return true
 		}
 		entries, _ := os.ReadDir(path) // none in a file, or in a folder that is yet to be made
 		for _, entry := range entries {
-			if same(filepath.Join(path, entry.Name())) {
+			if same(entry.Info()) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// MkdirTemp makes a new folder in the first protected folder that takes one.
+// Unlike the system's temporary folder, no server may be pointed at it. The caller removes it.
+func (s *Set) MkdirTemp(pattern string) (string, error) {
+	for _, path := range s.paths {
+		if folder, err := os.MkdirTemp(path, pattern); err == nil {
+			return folder, nil
+		}
+	}
+	return "", errors.New("tollgate can write to none of its own folders: check that the state folder exists and has room")
 }
