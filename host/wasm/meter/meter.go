@@ -50,7 +50,7 @@ const (
 const (
 	pageBits = 16
 	pageSize = 1 << pageBits
-	cardBits = 9
+	cardBits = 10 // Restore scans one byte a card, and that costs more than copying larger ones
 	cardSize = 1 << cardBits
 
 	// Flags are bytes, this far below the guest's memory.
