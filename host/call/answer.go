@@ -5,6 +5,8 @@ type Answer struct {
 	JSON []byte
 	// Error says that JSON is a JSON-RPC error object.
 	Error bool
+	// Failed says that JSON is a result marked isError.
+	Failed bool
 }
 
 // An Outcome is what became of a call that was permitted.
@@ -40,7 +42,7 @@ func TextResult(text string, isError bool, meta any) Answer {
 		Type string `json:"type"`
 		Text string `json:"text"`
 	}
-	return Answer{JSON: Marshal(struct {
+	return Answer{Failed: isError, JSON: Marshal(struct {
 		Content []block `json:"content"`
 		IsError bool    `json:"isError,omitzero"`
 		Meta    any     `json:"_meta,omitzero"`

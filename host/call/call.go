@@ -19,8 +19,14 @@ type Call struct {
 	Arguments jsontree.Value
 	// Meta is the client's _meta object. It is passed on, but no decision rests on it.
 	Meta jsontree.Value
-	// Progress, if the client asked for progress, takes the params of each notification, in order.
-	Progress func(params jsontree.Value)
+}
+
+// A Listener is the client's end of a call that is running.
+type Listener interface {
+	// Progress takes the params of each progress notification, in order.
+	Progress(params jsontree.Value)
+	// Pace blocks while the client is behind on reading, so that answers do not pile up in memory.
+	Pace()
 }
 
 var noArguments = jsontree.MustParse("{}")

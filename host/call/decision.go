@@ -55,6 +55,7 @@ const (
 	CodeUnknownTool   Code = "unknown_tool"
 	CodeHiddenTool    Code = "hidden_tool"
 	CodeMalformed     Code = "malformed"
+	CodeUnrecorded    Code = "unrecorded" // the store failed
 )
 
 // A Decision is the outcome of all rules for one call.

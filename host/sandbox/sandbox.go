@@ -78,7 +78,7 @@ type metadata struct {
 }
 
 // Call vets c again and runs it. A refusal or a tool's failure is a result marked isError.
-func (s *Server) Call(ctx context.Context, c *call.Call) (call.Answer, error) {
+func (s *Server) Call(ctx context.Context, c *call.Call, _ call.Listener) (call.Answer, error) {
 	if err := ctx.Err(); err != nil {
 		return call.Answer{}, err
 	}

@@ -67,7 +67,7 @@ type result struct {
 
 func (f *fixture) call(tool, arguments string) result {
 	f.t.Helper()
-	answer, err := f.Call(f.t.Context(), newCall(tool, arguments))
+	answer, err := f.Call(f.t.Context(), newCall(tool, arguments), nil)
 	f.must(err)
 	v, err := jsontree.Parse(answer.JSON)
 	f.must(err)
