@@ -1,0 +1,65 @@
+package loader
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/host/protect"
+)
+
+// OwnFiles returns what an agent must not reach: the config, plugins, state, cache and binary.
+func OwnFiles(cfg *config.Config) *protect.Set {
+	paths := []string{cfg.Path, cfg.State, cfg.Cache}
+	if binary, err := os.Executable(); err == nil {
+		paths = append(paths, binary)
+	}
+	for _, use := range pluginUses(cfg) {
+		if !use.Standard {
+			paths = append(paths, use.Path)
+		}
+	}
+	return protect.New(paths...)
+}
+
+func selfProtection(cfg *config.Config, own *protect.Set) policy.Guard {
+	bases := map[string][]string{}
+	for _, server := range cfg.Servers {
+		for _, base := range likelyBases(server) {
+			bases[server.Name] = append(bases[server.Name], base)
+			if place, err := own.Resolve(base); err == nil && place.Real != base {
+				bases[server.Name] = append(bases[server.Name], place.Real)
+			}
+		}
+	}
+	return policy.Guard{Rule: policy.ProtectionRule, Code: call.CodeProtectedPath, Check: func(c *call.Call) error {
+		if path, found := own.Named(c.Input(), bases[c.Server]); found {
+			return fmt.Errorf("%.200q is one of tollgate's own files, which no rule can open to an agent", path)
+		}
+		return nil
+	}}
+}
+
+// likelyBases returns the folders from which a server may start a relative path: its own, and any that it is given.
+func likelyBases(server *config.Server) []string {
+	if server.Sandbox != "" {
+		return []string{server.Sandbox}
+	}
+	bases := []string{server.Dir}
+	for _, arg := range server.Args {
+		if _, value, isFlag := strings.Cut(arg, "="); isFlag && strings.HasPrefix(arg, "-") {
+			arg = value
+		}
+		if !filepath.IsAbs(arg) {
+			arg = filepath.Join(server.Dir, arg)
+		}
+		if info, err := os.Stat(arg); err == nil && info.IsDir() {
+			bases = append(bases, arg)
+		}
+	}
+	return bases
+}

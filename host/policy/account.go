@@ -1,0 +1,68 @@
+package policy
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/wasm"
+)
+
+// An Account is a decision laid out for a person. Its text comes from agents and plugins.
+type Account struct {
+	Verdict call.Verdict  `json:"verdict"`
+	Rule    string        `json:"rule"`
+	Code    call.Code     `json:"code"`
+	Reason  string        `json:"reason"`
+	Review  []Terms       `json:"review,omitempty"`
+	Rules   []VoteAccount `json:"rules"`
+}
+
+// Terms is what one rule asks of an approval.
+type Terms struct {
+	Rule      string   `json:"rule"`
+	Roles     []string `json:"roles"`
+	Approvers int      `json:"approvers"`
+	TTL       string   `json:"ttl"`
+}
+
+// A VoteAccount is one rule's vote, and what its plugins did to reach it.
+type VoteAccount struct {
+	Rule       string         `json:"rule"`
+	Verdict    call.Verdict   `json:"verdict"`
+	Code       call.Code      `json:"code,omitzero"`
+	Reason     string         `json:"reason,omitzero"`
+	Monitor    bool           `json:"monitor,omitzero"`
+	Fuel       uint64         `json:"fuel"`
+	Risk       jsontext.Value `json:"risk,omitzero"`
+	Fallback   jsontext.Value `json:"fallback,omitzero"`
+	Tokens     []string       `json:"tokens,omitempty"`
+	Projection jsontext.Value `json:"projection,omitzero"`
+	wasm.Trace
+}
+
+// Explain is Judge, with every vote and what each plugin read.
+func (p *Plan) Explain(ctx context.Context, q *call.Question) Account {
+	votes := p.poll(ctx, q, nil, true)
+	d := p.tally(votes)
+	account := Account{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
+	for _, demand := range d.Demands {
+		account.Review = append(account.Review, Terms{demand.Rule, demand.Roles, demand.Approvers, demand.TTL.String()})
+	}
+	for _, vote := range votes {
+		account.Rules = append(account.Rules, vote.account())
+	}
+	return account
+}
+
+func (v *Vote) account() VoteAccount {
+	account := VoteAccount{
+		Rule: v.Rule, Verdict: v.Verdict, Code: v.Code, Reason: v.Reason, Monitor: v.Monitor,
+		Fuel: v.Fuel, Risk: v.Risk, Fallback: v.Fallback, Tokens: v.Tokens, Projection: v.JSON,
+	}
+	if v.Trace != nil {
+		account.Trace = *v.Trace
+	}
+	return account
+}

@@ -1,0 +1,157 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/wasm"
+)
+
+// defaultTTL is how long an approval lives if neither rule nor policy says.
+const defaultTTL = 15 * time.Minute
+
+// A Vote is what one rule said of one call.
+type Vote struct {
+	Rule    string
+	Code    call.Code
+	Monitor bool
+	// Output holds the verdict and reason, also of a rule with no policy. Its JSON is the projection.
+	wasm.Output
+	// Trace is set only by Explain, for a rule with a plugin.
+	Trace *wasm.Trace
+
+	rule *Rule // nil for the gateway's own votes
+}
+
+// Judge decides a call.
+func (p *Plan) Judge(ctx context.Context, q *call.Question) call.Decision {
+	var few [4]Vote
+	return p.tally(p.poll(ctx, q, few[:0], false))
+}
+
+// poll collects the votes. It goes on after a denial, since the log wants every projection and monitored vote.
+func (p *Plan) poll(ctx context.Context, q *call.Question, votes []Vote, explain bool) []Vote {
+	for _, guard := range p.guards {
+		if err := guard.Check(q.Call); err != nil {
+			votes = append(votes, Vote{Rule: guard.Rule, Code: guard.Code, Output: wasm.Output{Verdict: call.Deny, Reason: err.Error()}})
+		}
+	}
+	for _, rule := range p.rules {
+		if !rule.appliesTo(q.Caller) {
+			continue
+		}
+		vote := newVote(rule, explain)
+		if err := errors.Join(vote.decide(ctx, q), vote.project(ctx, q)); err != nil {
+			vote.fail(err)
+		}
+		votes = append(votes, vote)
+	}
+	return votes
+}
+
+func newVote(rule *Rule, explain bool) Vote {
+	vote := Vote{Rule: rule.Name, Monitor: rule.Monitor, rule: rule}
+	if explain && (rule.Judge != nil || rule.Projector != nil) {
+		vote.Trace = new(wasm.Trace)
+	}
+	return vote
+}
+
+func (v *Vote) decide(ctx context.Context, q *call.Question) (err error) {
+	switch rule, scope := v.rule, v.rule.missingScope(q.Caller); {
+	case scope != "":
+		v.Verdict, v.Code, v.Reason = call.Deny, call.CodeMissingScope, fmt.Sprintf("the caller lacks the scope %q", scope)
+	case rule.Judge == nil:
+		v.Verdict, v.Code, v.Reason = rule.Decision, call.CodeRule, rule.Reason
+	case rule.OnCall:
+		v.Code = call.CodePolicy
+		v.Output, err = rule.Judge.Decide(ctx, q, v.Trace)
+	default:
+		v.Verdict = call.Pass // it only screens results
+	}
+	return err
+}
+
+func (v *Vote) project(ctx context.Context, q *call.Question) error {
+	if v.rule.Projector == nil {
+		return nil
+	}
+	out, err := v.rule.Projector.Project(ctx, q, v.Trace)
+	v.JSON, v.Fuel = out.JSON, v.Fuel+out.Fuel
+	return err
+}
+
+// fail turns the vote into a denial: the plugin that broke may be the one that forbids this call.
+func (v *Vote) fail(err error) {
+	v.Verdict, v.Code, v.Reason = call.Deny, call.CodePolicy, err.Error()
+	if fault, ok := errors.AsType[*wasm.Fault](err); ok {
+		v.Code, v.Reason = fault.Code, fault.Error()
+	}
+}
+
+// tally lets deny beat review, and review beat allow. If no rule speaks, the default does.
+func (p *Plan) tally(votes []Vote) call.Decision {
+	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest}
+	for i := range votes {
+		vote := &votes[i]
+		if vote.Monitor {
+			d.Monitored = append(d.Monitored, call.Monitored{Rule: vote.Rule, Verdict: vote.Verdict, Code: vote.Code})
+			continue
+		}
+		if vote.Verdict < d.Verdict {
+			d.Verdict, d.Rule, d.Code, d.Reason = vote.Verdict, vote.Rule, vote.Code, vote.reason()
+		}
+		if vote.Verdict == call.Review {
+			d.Demands = append(d.Demands, vote.demand())
+		}
+		if vote.JSON != nil {
+			d.Projections = append(d.Projections, call.Projection{Rule: vote.Rule, JSON: vote.JSON})
+		}
+	}
+	if d.Verdict == call.Pass {
+		d.Verdict, d.Rule, d.Code, d.Reason = p.set.Default, DefaultRule, call.CodeNoMatch, noMatch[p.set.Default]
+		if d.Verdict == call.Review {
+			d.Demands = []call.Demand{{Rule: d.Rule, Reason: d.Reason, Approvers: 1, TTL: defaultTTL}}
+		}
+	}
+	if d.Verdict == call.Deny {
+		d.Demands = nil
+	}
+	return d
+}
+
+var (
+	noMatch = [...]string{
+		call.Deny:   "no rule allows this call",
+		call.Review: "no rule decides this call, so a person must",
+		call.Allow:  "no rule forbids this call",
+	}
+	unexplained = [...]string{
+		call.Deny:   "the rule forbids this call",
+		call.Review: "the rule asks for a person's approval",
+		call.Allow:  "the rule allows this call",
+	}
+)
+
+func (v *Vote) reason() string { return cmp.Or(v.Reason, unexplained[v.Verdict]) }
+
+// demand joins the terms of the rule and of its policy, so that neither can loosen the other's.
+func (v *Vote) demand() call.Demand {
+	terms := v.rule.Review
+	demand := call.Demand{
+		Rule: v.Rule, Digest: v.rule.Digest, Reason: v.reason(),
+		Approvers: max(1, terms.Approvers, v.Approvers),
+		TTL:       cmp.Or(min(terms.TTL, v.TTL), terms.TTL, v.TTL, defaultTTL),
+	}
+	if terms.Role != "" {
+		demand.Roles = append(demand.Roles, terms.Role)
+	}
+	if v.Role != "" && v.Role != terms.Role {
+		demand.Roles = append(demand.Roles, v.Role)
+	}
+	return demand
+}

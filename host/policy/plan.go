@@ -1,0 +1,107 @@
+// Package policy turns rules into a decision, with no I/O of its own.
+// Every matching rule votes and the strictest vote wins; a rule that fails votes deny.
+package policy
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/wasm"
+)
+
+// The names under which the gateway itself votes. No configured rule may take them.
+const (
+	DefaultRule    = "default"
+	GatewayRule    = "tollgate"
+	ProtectionRule = "self-protection"
+)
+
+// A Set is the rules in force. It does not change.
+type Set struct {
+	Default call.Verdict
+	Rules   []*Rule
+	Guards  []Guard
+	Digest  call.Digest
+}
+
+// A Rule is a configured rule with its plugins loaded.
+type Rule struct {
+	*config.Rule
+	Judge, Projector *wasm.Plugin
+	// Digest covers the rule and its modules.
+	Digest call.Digest
+}
+
+// A Guard is a check in native code that denies a call whatever the rules say.
+type Guard struct {
+	Rule  string
+	Code  call.Code
+	Check func(*call.Call) error
+}
+
+// A Plan is the part of a Set that concerns one target, so that other rules cost its calls nothing.
+type Plan struct {
+	set    *Set
+	rules  []*Rule
+	guards []Guard
+}
+
+// Plan selects the rules for a target, and adds guards of its own.
+func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
+	declared := sync.OnceValue(func() []*shape { return closure([]*shape{readShape(target.Definition.Get("inputSchema"))}) })
+	oneReading := Guard{GatewayRule, call.CodeAmbiguousKey, func(c *call.Call) error { return checkCase(c.Input(), declared()) }}
+	p := &Plan{set: s, guards: slices.Concat(s.Guards, []Guard{oneReading}, guards)}
+	for _, rule := range s.Rules {
+		if rule.Covers(target.Server, target.Name) {
+			p.rules = append(p.rules, rule)
+		}
+	}
+	return p
+}
+
+// Hidden reports whether every call by this caller would be denied, whatever its arguments.
+func (p *Plan) Hidden(caller *call.Caller) bool {
+	mayRun := p.set.Default != call.Deny
+	for _, rule := range p.rules {
+		switch {
+		case rule.Monitor || !rule.appliesTo(caller):
+		case rule.missingScope(caller) != "" || rule.always(call.Deny):
+			return true
+		case rule.mayVote(call.Allow) || rule.mayVote(call.Review):
+			mayRun = true
+		}
+	}
+	return !mayRun
+}
+
+func (r *Rule) appliesTo(caller *call.Caller) bool {
+	return r.AppliesTo(caller.Principal, caller.Groups)
+}
+
+func (r *Rule) missingScope(caller *call.Caller) string {
+	for _, scope := range r.RequireScopes {
+		if !slices.Contains(caller.Scopes, scope) {
+			return scope
+		}
+	}
+	return ""
+}
+
+// always reports whether the rule has this fixed decision.
+func (r *Rule) always(verdict call.Verdict) bool { return r.Judge == nil && r.Decision == verdict }
+
+func (r *Rule) mayVote(verdict call.Verdict) bool {
+	return r.always(verdict) || r.Judge != nil && r.OnCall
+}
+
+// RuleNames returns the rules that match this caller's calls.
+func (p *Plan) RuleNames(caller *call.Caller) (names []string) {
+	for _, rule := range p.rules {
+		if rule.appliesTo(caller) {
+			names = append(names, rule.Name)
+		}
+	}
+	return names
+}

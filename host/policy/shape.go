@@ -1,0 +1,157 @@
+package policy
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+// A shape is the member names that a tool's input schema declares at one place in the arguments.
+// Which branch of a schema a value takes does not matter here, so all branches count.
+type shape struct {
+	declared map[string]*shape // by exact name
+	folded   map[string]string // a declared name, by its jsontree.Fold
+	others   []*shape          // for members that are not declared
+	items    []*shape
+	also     []*shape // what $ref, allOf and the like add at this same place
+}
+
+type shapeReader struct {
+	root jsontree.Value
+	read map[jsontree.Value]*shape // schemas refer to themselves
+}
+
+func readShape(schema jsontree.Value) *shape {
+	return shapeReader{schema, map[jsontree.Value]*shape{}}.shape(schema)
+}
+
+func (r shapeReader) shape(schema jsontree.Value) *shape {
+	if s := r.read[schema]; s != nil {
+		return s
+	}
+	s := &shape{declared: map[string]*shape{}, folded: map[string]string{}}
+	r.read[schema] = s
+	for keyword := range schema.Children() {
+		switch keyword.Key().AsString() {
+		case "properties":
+			for property := range keyword.Children() {
+				name := property.Key().AsString()
+				s.declared[name], s.folded[jsontree.Fold(name)] = r.shape(property), name
+			}
+		case "additionalProperties", "unevaluatedProperties":
+			s.others = append(s.others, r.shape(keyword))
+		case "patternProperties":
+			s.others = append(s.others, r.each(keyword)...)
+		case "items", "prefixItems", "additionalItems", "contains":
+			if keyword.Kind() == jsontree.Array {
+				s.items = append(s.items, r.each(keyword)...)
+			} else {
+				s.items = append(s.items, r.shape(keyword))
+			}
+		case "allOf", "anyOf", "oneOf", "dependentSchemas":
+			s.also = append(s.also, r.each(keyword)...)
+		case "if", "then", "else":
+			s.also = append(s.also, r.shape(keyword))
+		case "$ref":
+			s.also = append(s.also, r.shape(r.resolve(keyword.AsString())))
+		}
+	}
+	return s
+}
+
+func (r shapeReader) each(schemas jsontree.Value) (shapes []*shape) {
+	for schema := range schemas.Children() {
+		shapes = append(shapes, r.shape(schema))
+	}
+	return shapes
+}
+
+// resolve follows a reference within the schema. Any other is absent: nothing is fetched.
+func (r shapeReader) resolve(ref string) jsontree.Value {
+	u, err := url.Parse(ref)
+	if err != nil || ref == "" || ref[0] != '#' {
+		return jsontree.Value{}
+	}
+	at := r.root
+	for token := range jsontext.Pointer(u.Fragment).Tokens() {
+		if index, err := strconv.Atoi(token); err == nil && at.Kind() == jsontree.Array {
+			for at = at.First(); index > 0 && at.Exists(); index-- {
+				at = at.Next()
+			}
+		} else {
+			at = at.Get(token)
+		}
+	}
+	return at
+}
+
+// closure adds to shapes all that apply at the same place, once each.
+func closure(shapes []*shape) (all []*shape) {
+	if len(shapes) == 1 && len(shapes[0].also) == 0 {
+		return shapes
+	}
+	seen := map[*shape]bool{}
+	for queue := slices.Clone(shapes); len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; !seen[s] {
+			seen[s], all, queue = true, append(all, s), append(queue, s.also...)
+		}
+	}
+	return all
+}
+
+// checkCase refuses a key that is not declared but differs only by case from one that is.
+// Shapes is a closure.
+func checkCase(value jsontree.Value, shapes []*shape) error {
+	if len(shapes) == 0 {
+		return nil
+	}
+	var items []*shape
+	if value.Kind() == jsontree.Array {
+		for _, s := range shapes {
+			items = append(items, s.items...)
+		}
+		items = closure(items)
+	}
+	for child := range value.Children() {
+		inner := items
+		if value.Kind() == jsontree.Object {
+			var err error
+			if inner, err = memberShapes(child, shapes); err != nil {
+				return err
+			}
+		}
+		if child.First().Exists() {
+			if err := checkCase(child, inner); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// memberShapes returns the closure that applies inside a member, if it has an inside.
+func memberShapes(member jsontree.Value, shapes []*shape) (inner []*shape, err error) {
+	key, declared, nested := member.Key().Text(), false, member.First().Exists()
+	for _, s := range shapes {
+		own := s.declared[string(key)]
+		declared = declared || own != nil
+		if nested && own != nil {
+			inner = append(inner, own)
+		} else if nested {
+			inner = append(inner, s.others...)
+		}
+	}
+	if !declared {
+		folded := jsontree.Fold(string(key))
+		for _, s := range shapes {
+			if known, ok := s.folded[folded]; ok {
+				return nil, &jsontree.CaseError{Sent: string(key), Known: known}
+			}
+		}
+	}
+	return closure(inner), nil
+}
