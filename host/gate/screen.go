@@ -1,0 +1,90 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/policy"
+)
+
+// A screen stands between a server and the client for one call, and shows the rules all that comes back.
+type screen struct {
+	call.Listener // the client's; nil if it has none
+
+	ctx  context.Context
+	gate *Gate
+	plan *policy.Plan
+	call *call.Call
+	id   string
+}
+
+func (g *Gate) screen(ctx context.Context, plan *policy.Plan, c *call.Call, id string, client call.Listener) *screen {
+	return &screen{Listener: client, ctx: ctx, gate: g, plan: plan, call: c, id: id}
+}
+
+// Progress passes on what the rules leave of a progress message.
+func (s *screen) Progress(params jsontree.Value) {
+	shown := s.show("progress", params.Raw())
+	if masked, err := jsontree.Outline(shown.JSON, 1); err == nil && s.Listener != nil {
+		s.Listener.Progress(masked)
+	}
+}
+
+// Pace blocks while the client is behind on reading.
+func (s *screen) Pace() {
+	if s.Listener != nil {
+		s.Listener.Pace()
+	}
+}
+
+// answer returns what the rules leave of the server's result or error.
+func (s *screen) answer(sent call.Answer, outcome call.Outcome) call.Answer {
+	part := "result"
+	if sent.Error {
+		part = "error"
+	}
+	shown := s.show(part, sent.JSON)
+	if vote := shown.Withheld; vote != nil {
+		notice := call.Notice{Verdict: call.Deny, ID: s.id, Rule: vote.Rule, Reason: vote.Reason, Code: vote.Code, Outcome: outcome}
+		return notice.Answer(fmt.Sprintf("This call did run, but tollgate withheld its %s (rule %q): %s. Do not repeat it to get the %[1]s; tell the user.",
+			part, vote.Rule, strings.TrimSuffix(vote.Reason, ".")))
+	}
+	sent.JSON = shown.JSON
+	return sent
+}
+
+type screenVote struct {
+	Rule    string       `json:"rule"`
+	Verdict call.Verdict `json:"verdict"`
+	Code    call.Code    `json:"code"`
+	Masked  bool         `json:"masked,omitzero"`
+	Monitor bool         `json:"monitor,omitzero"`
+}
+
+// show screens one thing, and records it if any rule had something to say.
+func (s *screen) show(part string, sent []byte) policy.Screening {
+	if !s.plan.Screens(s.call.Caller) {
+		return policy.Screening{JSON: sent}
+	}
+	// The call has run, so others may be waiting for its answer even if this caller has gone.
+	ctx := context.WithoutCancel(s.ctx)
+	shown := s.plan.Screen(ctx, call.Question{Call: s.call, Time: time.Now()}, sent, false)
+	var votes []screenVote
+	for _, vote := range shown.Votes {
+		if vote.Verdict <= call.Review || vote.JSON != nil {
+			votes = append(votes, screenVote{vote.Rule, vote.Verdict, vote.Code, vote.JSON != nil, vote.Monitor})
+		}
+	}
+	if votes == nil {
+		return shown
+	}
+	details := map[string]any{"call": s.id, "server": s.call.Server, "tool": s.call.Name, "part": part, "votes": votes}
+	if err := s.gate.ledger.Record(ctx, "screen", details); err != nil {
+		s.gate.log.Error("a screening could not be recorded", "id", s.id, "cause", err)
+	}
+	return shown
+}

@@ -1,0 +1,135 @@
+// Package host is the gateway as a Go API. It wires the trusted parts together, and is the one place
+// where the minter of permits and their redeemer meet: the ledger gets the first, the executor the second.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/front"
+	"github.com/tollgate-mcp/tollgate/host/gate"
+	"github.com/tollgate-mcp/tollgate/host/internal/permit"
+	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/protect"
+	"github.com/tollgate-mcp/tollgate/host/wasm"
+)
+
+const (
+	// loadWait is how long the client's handshake waits for the rules. That is enough to refuse a
+	// bad config first, unless a module must be compiled, which then goes on beside the handshake.
+	loadWait = 250 * time.Millisecond
+	// drainLimit is how long running calls may go on after the client's last message.
+	drainLimit = 3 * time.Second
+)
+
+// Options adjusts a Gateway. The zero value is ready to use.
+type Options struct {
+	// Log takes the gateway's diagnostics and its servers' stderr. If nil, they are dropped.
+	Log *slog.Logger
+}
+
+// A Gateway is one config at work: its servers, its rules and its store.
+type Gateway struct {
+	log      *slog.Logger
+	config   *config.Config
+	own      *protect.Set
+	engine   *wasm.Engine
+	ledger   *ledger.Ledger
+	executor *upstream.Executor
+	gate     *gate.Gate
+
+	stopLoading context.CancelFunc
+	loaded      chan struct{}
+	loadErr     error // set before loaded is closed
+}
+
+// Open reads a config and opens its store. The servers start and the policies compile in the
+// background; calls wait for them, and Serve reports a policy that does not load.
+func Open(ctx context.Context, configPath string, options Options) (*Gateway, error) {
+	cfg, err := config.Load(configPath)
+	if err != nil {
+		return nil, err
+	}
+	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), config: cfg, own: loader.OwnFiles(cfg), loaded: make(chan struct{})}
+	servers, err := loader.Servers(cfg.Servers, g.own, g.log)
+	if err != nil {
+		return nil, err
+	}
+	minter, redeemer := permit.New()
+	if g.ledger, err = ledger.Open(ctx, cfg.State, minter); err != nil {
+		return nil, err
+	}
+	if g.engine, err = wasm.NewEngine(cfg.Cache); err != nil {
+		return nil, errors.Join(err, g.ledger.Close())
+	}
+	g.executor = upstream.NewExecutor(redeemer, g.log)
+	g.gate = gate.New(g.ledger, g.executor, g.log)
+	g.executor.Configure(servers)
+	ctx, g.stopLoading = context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer close(g.loaded)
+		g.loadErr = g.load(ctx)
+	}()
+	return g, nil
+}
+
+func (g *Gateway) load(ctx context.Context) error {
+	rules, err := loader.Rules(ctx, g.engine, g.config, g.own)
+	if err != nil {
+		return err
+	}
+	g.gate.SetRules(rules, g.config.Hold)
+	return nil
+}
+
+// Serve speaks MCP with one client, as the principal "local", until in ends or ctx does.
+// A read that is blocked on in when Serve returns stays blocked until in is closed.
+func (g *Gateway) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	session := front.NewSession(g.gate, loader.Caller(g.config, call.LocalPrincipal), out)
+	read := make(chan error, 1)
+	go func() {
+		select {
+		case <-g.loaded:
+			if g.loadErr != nil {
+				return
+			}
+		case <-time.After(loadWait):
+		}
+		read <- session.Read(serving, in)
+	}()
+
+	var err error
+	select {
+	case <-g.loaded:
+		err = g.loadErr
+	case <-ctx.Done():
+	}
+	if err == nil {
+		select {
+		case err = <-read:
+			session.Wait(ctx, drainLimit)
+		case <-ctx.Done():
+		}
+	}
+	stop()
+	session.Wait(context.WithoutCancel(ctx), time.Second/4) // cancelled calls record their outcome
+	return err
+}
+
+// Close stops the servers with all that they started, and flushes the log.
+func (g *Gateway) Close() error {
+	g.stopLoading()
+	g.executor.Close()
+	g.engine.Close()
+	return g.ledger.Close()
+}
