@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/internal/terminal"
+)
+
+var (
+	auditLogCommand = command{
+		name:    "audit log",
+		summary: "Print the audit log, oldest event first",
+		example: "tollgate audit log --last 20",
+		setup: func(flags *pflag.FlagSet) func(*invocation) error {
+			var filter audit.Filter
+			flags.IntVarP(&filter.Last, "last", "n", 0, "only the newest `N` events")
+			flags.Int64Var(&filter.After, "after", 0, "only the events after number `SEQ`")
+			return auditor(func(inv *invocation, l *ledger.Ledger) error { return printLog(inv, l, filter) })
+		},
+	}
+	auditVerifyCommand = command{
+		name:    "audit verify",
+		summary: "Check that the audit log has not been tampered with",
+		example: "tollgate audit verify",
+		setup:   plain(auditor(verify)),
+	}
+)
+
+func auditor(work func(*invocation, *ledger.Ledger) error) func(*invocation) error {
+	return func(inv *invocation) error {
+		cfg, err := inv.config()
+		if err != nil {
+			return err
+		}
+		return inv.withLedger(cfg, func(l *ledger.Ledger) error { return work(inv, l) })
+	}
+}
+
+func printLog(inv *invocation, l *ledger.Ledger, filter audit.Filter) error {
+	out := bufio.NewWriter(os.Stdout)
+	defer out.Flush()
+	for event, err := range l.Events(inv.ctx, filter) {
+		if err != nil {
+			return err
+		}
+		if inv.json {
+			fmt.Fprintln(out, terminal.Escape(string(call.Marshal(event))))
+		} else {
+			fmt.Fprintln(out, terminal.Escape(describe(event)))
+		}
+	}
+	return out.Flush()
+}
+
+func describe(e audit.Event) string {
+	var line strings.Builder
+	fmt.Fprintf(&line, "%4d  %s  %-9s", e.Seq, e.Time.UTC().Format(time.RFC3339), e.Type)
+	add := func(format, value string) {
+		if value != "" {
+			fmt.Fprintf(&line, format, value)
+		}
+	}
+	add("  %-8s", e.Verdict+string(e.Outcome))
+	if e.Server == "" {
+		add("  %q", e.Tool) // the agent's own spelling of a tool that there is not
+	} else {
+		add("  %s", e.Server+"/"+e.Tool)
+	}
+	add("  principal=%s", e.Principal)
+	add("  rule=%q", e.Rule)
+	add("  code=%s", string(e.Code))
+	add("  reviewer=%s", e.Reviewer)
+	add("  reason=%q", e.Reason)
+	add("  call=%s", e.Call)
+	add("  request=%s", e.Request)
+	for _, vote := range e.Monitored {
+		fmt.Fprintf(&line, "  monitored=%q:%s", vote.Rule, vote.Verdict)
+	}
+	for _, projection := range e.Projections {
+		add("  %s", string(projection.Value))
+	}
+	add("  %s", string(e.Details))
+	return line.String()
+}
+
+func verify(inv *invocation, l *ledger.Ledger) error {
+	report, err := l.Verify(inv.ctx)
+	switch {
+	case err != nil:
+		return err
+	case inv.json:
+		printJSON(report)
+	case report.Valid:
+		printLine("ok: the log is intact, with %s and the head %s", count(report.Events, "event"), report.Head)
+		printLine("%s", report.Unproven)
+	default:
+		printLine("failed at event %d (%s): %s", report.Fault.Seq, report.Fault.Kind, report.Fault.Reason)
+		printLine("Intact before it: %s.", count(report.Events, "event"))
+	}
+	if !report.Valid {
+		return errReported
+	}
+	return nil
+}

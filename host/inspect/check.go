@@ -1,0 +1,76 @@
+package inspect
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/gate"
+	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
+	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+// A Report is how a config fits its servers.
+type Report struct {
+	OK       bool      `json:"ok"`
+	Servers  []Server  `json:"servers"`
+	Problems []Problem `json:"problems"`
+}
+
+// A Server is one server's tools.
+type Server struct {
+	Name    string `json:"name"`
+	Running bool   `json:"running"`
+	Tools   []Tool `json:"tools"`
+}
+
+// A Tool is how the rules treat one tool for the principal "local".
+type Tool struct {
+	Name   string   `json:"name"`
+	Listed string   `json:"listed"`
+	Hidden bool     `json:"hidden"`
+	Rules  []string `json:"rules"`
+}
+
+// A Problem is a line of the config that cannot do what it says.
+type Problem struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+// Check starts every server and holds the rules up to their tools. An error means that the config does not load.
+func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Report, err error) {
+	callers := []*call.Caller{loader.Caller(cfg, call.LocalPrincipal)}
+	for name := range cfg.Principals {
+		callers = append(callers, loader.Caller(cfg, name))
+	}
+	err = open(ctx, cfg, cfg.Servers, log, func(rules *policy.Set, catalog *upstream.Catalog) {
+		var problems tomlfile.Errors
+		var silent []string
+		var targets []*call.Target
+		for i, status := range catalog.Servers {
+			server := Server{Name: status.Name, Running: status.Err == nil}
+			if status.Err != nil {
+				problems.Addf(cfg.Servers[i].At, "server %q is not running: %v", status.Name, status.Err)
+				silent = append(silent, status.Name)
+			}
+			for _, tool := range catalog.Tools {
+				if tool.Server == status.Name {
+					plan := gate.Plan(rules, tool)
+					server.Tools = append(server.Tools, Tool{tool.Name, tool.Listed, plan.Hidden(callers[0]), plan.RuleNames(callers[0])})
+					targets = append(targets, tool.Target)
+				}
+			}
+			report.Servers = append(report.Servers, server)
+		}
+		for _, problem := range append(problems, rules.Lint(targets, silent, callers)...) {
+			report.Problems = append(report.Problems, Problem{problem.At.File, problem.At.Line, problem.Err.Error()})
+		}
+		report.OK = len(report.Problems) == 0
+	})
+	return report, err
+}
