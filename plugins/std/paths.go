@@ -94,10 +94,10 @@ func (p *pathGuard) checkPlace(typed string, at place) *objection {
 		return p.outside("leads outside the allowed folders: " + p.stayInside)
 	}
 	names := []string{at.real}
-	if typed != at.real {
-		// Moving, replacing or deleting a link acts on the link, wherever it points.
+	if typed != at.real && clean(typed) != at.real {
 		typed = clean(typed)
-		if folder, name := path.Split(typed); typed != at.real && !readOnly() && !p.inRoots(below(locate(folder).real, name)) {
+		// Moving, replacing or deleting a link acts on the link, wherever it points.
+		if folder, name := path.Split(typed); !readOnly() && !p.inRoots(below(locate(folder).real, name)) {
 			return p.outside("is a link that lies outside the allowed folders: " + p.stayInside)
 		}
 		if len(p.exceptions) > 0 {

@@ -3,6 +3,7 @@ package main
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
@@ -35,8 +36,8 @@ func (p *pathGuard) addException(s *settings, glob string) {
 
 	var starts []string
 	switch {
-	case parts[0] == "~":
-		starts = []string{below(realSetting(s, "except", "~"), strings.Join(parts[1:wild], "/"))}
+	case wild > 0 && strings.HasPrefix(glob, "~"):
+		starts = []string{below(realSetting(s, "except", parts[0]), strings.Join(parts[1:wild], "/"))}
 	case wild > 0 && (parts[0] == "" || p.syntax.isAbsolute(fixed+"/")):
 		starts = []string{fixed + "/"}
 	default:
@@ -45,7 +46,7 @@ func (p *pathGuard) addException(s *settings, glob string) {
 		}
 	}
 	for _, start := range starts {
-		realSetting(s, "except", start)
+		realSetting(s, "except", start) // to refuse one that leads nowhere
 		for _, name := range spellings(clean(start)) {
 			e.fixed = fold(name)
 			p.exceptions = append(p.exceptions, e)
@@ -114,5 +115,8 @@ func matchesAny(globs []string, name string) bool {
 
 // fold maps the names that some disk or server takes for the same, by case or by Unicode form, to one.
 func fold(name string) string {
+	if utf8.RuneCountInString(name) == len(name) {
+		return strings.ToLower(name) // the same for ASCII, and far cheaper
+	}
 	return norm.NFC.String(strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, norm.NFC.String(name)))
 }

@@ -69,7 +69,11 @@ func climb(name string) string {
 		if !found {
 			return name
 		}
-		name = strings.TrimSuffix(below(clean(below(locate(before+"/").real, "..")), after), "/")
+		folder := locate(before + "/").real
+		if folder == "" {
+			return name
+		}
+		name = below(clean(folder+"/.."), strings.TrimSuffix(after, "/"))
 	}
 }
 

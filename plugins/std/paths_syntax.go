@@ -65,17 +65,21 @@ func doubtCharacters(name string) string {
 	if name == "" {
 		return "is blank: give a path"
 	}
-	for i, r := range name {
-		switch {
-		case r < ' ' || r == utf8.RuneError && !strings.HasPrefix(name[i:], string(utf8.RuneError)):
-			return "holds a control character or broken Unicode: remove it"
-		case r == '\\':
+	if !utf8.ValidString(name) {
+		return "holds broken Unicode: remove it"
+	}
+	for i := range len(name) {
+		switch c := name[i]; {
+		case c > '\\': // most of any path
+		case c < ' ':
+			return "holds a control character: remove it"
+		case c == '\\':
 			return "holds a backslash, which some servers read as a separator: use forward slashes"
-		case r == '*' || r == '?':
+		case c == '*' || c == '?':
 			return "holds a wildcard, which some servers expand: name one file or folder"
-		case r == '$' && strings.HasPrefix(name[i:], "${"):
+		case c == '$' && strings.HasPrefix(name[i:], "${"):
 			return "holds a variable, which some servers expand: write the path out"
-		case r == '%' && isEscapedSyntax(name[i:]):
+		case c == '%' && isEscapedSyntax(name[i:]):
 			return "holds a percent escape, which some servers decode: write the path out"
 		}
 	}

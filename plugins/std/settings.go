@@ -132,7 +132,7 @@ func (s *settings) suggest(name string) string {
 func quote(text string) string { return strconv.Quote(clip(text)) }
 
 func clip(text string) string {
-	const limit = 160
+	const limit = 400
 	if len(text) <= limit {
 		return text
 	}

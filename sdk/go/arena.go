@@ -25,7 +25,17 @@ func claim(n int) (bytes []byte, fits bool) {
 // frozen returns bytes that will not change again as a string.
 func frozen(bytes []byte) string { return unsafe.String(unsafe.SliceData(bytes), len(bytes)) }
 
+// concat is join for two parts, without the loops: most reads need one.
+func concat(a, b string) string {
+	joined, _ := claim(len(a) + len(b))
+	copy(joined[copy(joined, a):], b)
+	return frozen(joined)
+}
+
 func join(parts ...string) string {
+	if len(parts) == 1 {
+		return parts[0]
+	}
 	n := 0
 	for _, part := range parts {
 		n += len(part)

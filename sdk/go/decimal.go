@@ -44,7 +44,7 @@ func ParseDecimal(text string) (number Decimal, ok bool) {
 		if fraction, rest = cutDigits(rest[1:]); fraction == "" {
 			return Decimal{}, false
 		}
-		d.digits = join(whole, fraction)
+		d.digits = concat(whole, fraction)
 	}
 	if len(rest) > 1 && (rest[0] == 'e' || rest[0] == 'E') {
 		switch rest = rest[1:]; rest[0] {

@@ -3,12 +3,14 @@ package tollgate
 import "iter"
 
 // Args yields the arguments at a pointer in which * stands for every item of a list. See [Value.Each].
-func Args(pointer string) iter.Seq[Value] { return Arg("").Each(pointer) }
+func Args(pointer string) iter.Seq[Value] {
+	return func(yield func(Value) bool) { Input("/arguments").each(Object, pointer, yield) }
+}
 
 // Each yields the values at a pointer from v, in which * stands for every item of a list: "/edits/*/path".
 // It skips what is absent. A value of the wrong type on the way, null included, is yielded as a [Mismatch].
 func (v Value) Each(pointer string) iter.Seq[Value] {
-	return func(yield func(Value) bool) { v.each(pointer, yield) }
+	return func(yield func(Value) bool) { v.each(v.Kind(), pointer, yield) }
 }
 
 // Items yields the items of an array: nothing if v is absent, and one [Mismatch] if it has another type.
@@ -49,8 +51,7 @@ func (v Value) walk(name string, yield func(string, Value) bool) bool {
 	return true
 }
 
-func (v Value) each(pointer string, yield func(Value) bool) bool {
-	kind := v.Kind()
+func (v Value) each(kind Kind, pointer string, yield func(Value) bool) bool {
 	switch {
 	case kind == Absent:
 		return true
@@ -61,13 +62,14 @@ func (v Value) each(pointer string, yield func(Value) bool) bool {
 	switch {
 	case kind == Array && step == "/*":
 		for node := first(v.node, v.pointer); node >= 0; node = next(node) {
-			if !(Value{node: node}).each(rest, yield) {
+			if item := (Value{node: node}); !item.each(item.Kind(), rest, yield) {
 				return false
 			}
 		}
 		return true
 	case kind == Object && step != "/*", kind == Array && isIndex(step[1:]):
-		return v.Get(step).each(rest, yield)
+		inner := v.Get(step)
+		return inner.each(inner.Kind(), rest, yield)
 	}
 	return yield(v.mismatched())
 }

@@ -55,7 +55,7 @@ func (v Value) Get(pointer string) Value {
 	case v.pointer == "":
 		v.pointer = pointer
 	default:
-		v.pointer = join(v.pointer, pointer)
+		v.pointer = concat(v.pointer, pointer)
 	}
 	return v
 }
@@ -71,10 +71,8 @@ func (v Value) Exists() bool { return v.Kind() != Absent }
 
 // Text returns a string. A lone surrogate arrives as WTF-8, which utf8.ValidString refuses.
 func (v Value) Text() (text string, ok bool) {
-	if kind, text := v.Read(); kind == String {
-		return text, true
-	}
-	return "", false
+	kind, text := v.read(String)
+	return text, kind == String
 }
 
 // Is reports whether v is exactly this string.
@@ -91,10 +89,8 @@ func (v Value) Bool() (value, ok bool) {
 
 // Decimal returns a number, exactly.
 func (v Value) Decimal() (number Decimal, ok bool) {
-	if kind, text := v.Read(); kind == Number {
-		return ParseDecimal(text)
-	}
-	return Decimal{}, false
+	_, text := v.read(Number)
+	return ParseDecimal(text)
 }
 
 // Int returns a whole number that fits, however it is written: 100, 100.0 or 1e2.
@@ -107,17 +103,7 @@ func (v Value) Int() (number int64, ok bool) {
 
 // Read returns a value of any type, with its text: a string's content, a number's digits,
 // the JSON of an array or object, or else "".
-func (v Value) Read() (kind Kind, text string) {
-	if v.mismatch {
-		return Mismatch, ""
-	}
-	answer := get(v.node, v.pointer, &arena[used], room())
-	bytes, fits := claim(int(uint32(answer)))
-	if !fits {
-		get(v.node, v.pointer, &bytes[0], uint32(len(bytes)))
-	}
-	return Kind(answer >> 32), frozen(bytes)
-}
+func (v Value) Read() (kind Kind, text string) { return v.read(anyKind) }
 
 // Len counts the bytes of a string, the items of an array or the members of an object, and reads none of them.
 func (v Value) Len() (n int, ok bool) {
@@ -159,4 +145,23 @@ func (v Value) peek() (kind Kind, size int) {
 	}
 	answer := get(v.node, v.pointer, &arena[0], 0)
 	return Kind(answer >> 32), int(uint32(answer))
+}
+
+const anyKind = Absent
+
+// read gives the text only of the kind wanted, so that probing a large value of another costs no memory.
+func (v Value) read(want Kind) (Kind, string) {
+	if v.mismatch {
+		return Mismatch, ""
+	}
+	answer := get(v.node, v.pointer, &arena[used], room())
+	kind := Kind(answer >> 32)
+	if kind != want && want != anyKind {
+		return kind, ""
+	}
+	bytes, fits := claim(int(uint32(answer)))
+	if !fits {
+		get(v.node, v.pointer, &bytes[0], uint32(len(bytes)))
+	}
+	return kind, frozen(bytes)
 }
