@@ -1,0 +1,132 @@
+package wasm
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/tollgate-mcp/tollgate/host/wasm/meter"
+)
+
+// A pool holds a program's idle instances. A run that finds none makes one, so it does not wait behind a guest that
+// spins. Only past maxBusy does it wait, which bounds memory.
+type pool struct {
+	maxIdle, maxBusy int
+	freed            chan struct{} // wakes a waiter, who then looks again
+
+	mu            sync.Mutex
+	idle          []*run // the most recently used is last
+	busy, waiting int
+	closed        bool
+}
+
+// acquire returns an instance whose memory and globals equal s. The caller must release it.
+func (p *program) acquire(ctx context.Context, s *meter.Snapshot) (*run, *Fault) {
+	p.mu.Lock()
+	for p.busy == p.maxBusy && ctx.Err() == nil {
+		p.waiting++
+		p.mu.Unlock()
+		select {
+		case <-p.freed:
+		case <-ctx.Done():
+		}
+		p.mu.Lock()
+		p.waiting--
+	}
+	if p.closed || ctx.Err() != nil {
+		p.wake() // in case this waiter took the turn of another
+		p.mu.Unlock()
+		return nil, stopped(ctx)
+	}
+	p.busy++
+	r := p.takeIdle(s)
+	p.mu.Unlock()
+
+	if r == nil {
+		var err error
+		if r, err = p.instantiate(ctx); err != nil {
+			p.release(nil)
+			return nil, asFault(err)
+		}
+		r.machine.Adopt(p.base)
+	}
+	if !r.machine.Restore(s) {
+		r.discard()
+		p.release(nil)
+		return nil, errNoMemory()
+	}
+	return r, nil
+}
+
+// takeIdle prefers an instance that was last at s, since that has the least to copy.
+func (p *pool) takeIdle(s *meter.Snapshot) *run {
+	i := len(p.idle) - 1
+	for ; i >= 0 && !p.idle[i].machine.At(s); i-- {
+	}
+	if i < 0 {
+		for i = len(p.idle) - 1; i >= 0 && !p.idle[i].machine.Fits(s); i-- {
+		}
+	}
+	if i < 0 {
+		return nil
+	}
+	r := p.idle[i]
+	p.idle = slices.Delete(p.idle, i, i+1)
+	return r
+}
+
+// finish ends a run that started from s, and keeps its instance if that can be brought back there.
+func (p *program) finish(r *run, s *meter.Snapshot) {
+	r.reset()
+	if !r.machine.Fits(s) || r.machine.TooDeep() { // wazero would hold on to the huge stack
+		r.discard()
+		r = nil
+	}
+	p.release(r)
+}
+
+// release gives up a turn, and with it an instance unless r is nil.
+func (p *program) release(r *run) {
+	p.mu.Lock()
+	if r != nil && !p.closed {
+		p.idle, r = append(p.idle, r), nil
+		if len(p.idle) > p.maxIdle {
+			r = p.idle[0]
+			p.idle = slices.Delete(p.idle, 0, 1)
+		}
+	}
+	p.busy--
+	last := p.closed && p.busy == 0
+	p.wake()
+	p.mu.Unlock()
+	if r != nil {
+		r.discard()
+	}
+	if last {
+		p.free()
+	}
+}
+
+func (p *pool) wake() {
+	if p.waiting > 0 {
+		select {
+		case p.freed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// close refuses new runs. The code is freed once no run is in flight.
+func (p *program) close() {
+	p.cancel()
+	p.mu.Lock()
+	last, idle := !p.closed && p.busy == 0, p.idle
+	p.closed, p.idle = true, nil
+	p.mu.Unlock()
+	for _, r := range idle {
+		r.discard()
+	}
+	if last {
+		p.free()
+	}
+}

@@ -1,0 +1,128 @@
+package wasm
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
+
+	"github.com/tollgate-mcp/tollgate/abi"
+	"github.com/tollgate-mcp/tollgate/host/wasm/meter"
+)
+
+// startFuel is for the start function and _initialize together, which set up a language's whole runtime.
+const startFuel = 10 * abi.BaseFuel
+
+// A program is a compiled module and its instances, shared by all who loaded the same bytes.
+// It has a wazero runtime to itself, so that closing it frees all of it and touches no other.
+type program struct {
+	key    programKey
+	users  int // under the engine's lock
+	cancel context.CancelFunc
+	ready  chan struct{} // closed when the fields below are set
+	err    error
+
+	code
+	exports []string // the functions of the ABI, sorted
+	base    *meter.Snapshot
+	pool
+}
+
+// code is a rewritten module, compiled.
+type code struct {
+	runtime  wazero.Runtime
+	store    wazero.CompilationCache // owns the machine code if that is cached
+	compiled wazero.CompiledModule
+}
+
+func newProgram(key programKey, cancel context.CancelFunc) *program {
+	cores := runtime.GOMAXPROCS(0)
+	p := &program{key: key, cancel: cancel, ready: make(chan struct{})}
+	p.maxIdle, p.maxBusy = 2*cores, 32+4*cores
+	p.freed = make(chan struct{}, p.maxBusy)
+	p.busy = 1 // the build counts as a run, so that close leaves the runtime to it
+	return p
+}
+
+func (p *program) build(ctx context.Context, cache cache, binary []byte) (err error) {
+	var first *run
+	defer func() { p.release(first) }()
+	if p.code, err = cache.compile(ctx, p.key, binary); err != nil {
+		return err
+	}
+	if p.exports, err = checkExports(p.compiled); err != nil {
+		return err
+	}
+	if err = link(ctx, p.runtime, p.compiled); err != nil {
+		return err
+	}
+	if first, err = p.instantiate(ctx); err != nil {
+		return err
+	}
+	p.base, err = first.machine.Snapshot(nil)
+	return err
+}
+
+// compile turns a rewritten module into machine code, which wazero keeps in dir unless that is "".
+func compile(ctx context.Context, metered []byte, dir string) (c code, err error) {
+	config := wazero.NewRuntimeConfig().WithDebugInfoEnabled(false)
+	if dir != "" {
+		if c.store, err = wazero.NewCompilationCacheWithDir(dir); err != nil {
+			return code{}, err
+		}
+		config = config.WithCompilationCache(c.store)
+	}
+	c.runtime = wazero.NewRuntimeWithConfig(ctx, config)
+	if c.compiled, err = c.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), metered); err != nil {
+		c.free()
+		return code{}, err
+	}
+	return c, nil
+}
+
+func (c code) free() {
+	if c.runtime != nil {
+		c.runtime.Close(context.Background())
+	}
+	if c.store != nil {
+		c.store.Close(context.Background())
+	}
+}
+
+// instantiate returns a new instance that has run its start. That is deterministic, so it ends at p.base.
+func (p *program) instantiate(ctx context.Context) (*run, error) {
+	pages, _ := p.compiled.ExportedMemories()[abi.Memory].Max()
+	withMemory, freeMemory, err := reserve(context.Background(), int(pages)<<16)
+	if err != nil {
+		return nil, errNoMemory()
+	}
+	r := &run{Context: context.Background(), program: p, freeMemory: freeMemory}
+	config := wazero.NewModuleConfig().WithName("").WithStartFunctions()
+	if r.instance, err = p.runtime.InstantiateModule(withMemory, p.compiled, config); err != nil {
+		freeMemory()
+		return nil, fmt.Errorf("the module cannot start (%s): rebuild it", firstLine(err))
+	}
+	if r.machine, err = meter.Attach(r.instance); err == nil {
+		err = r.start(ctx)
+	}
+	if err != nil {
+		r.discard()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *run) start(ctx context.Context) error {
+	defer r.reset()
+	r.begin(ctx, &Setup{}, startFuel)
+	for _, name := range []string{meter.StartExport, abi.Initialize} {
+		if f := r.instance.ExportedFunction(name); f != nil {
+			if _, fault := r.call(f); fault != nil {
+				return fault.during("the module's start")
+			}
+		}
+	}
+	return nil
+}
