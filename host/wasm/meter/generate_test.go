@@ -27,7 +27,7 @@ func (g *generator) address() uint32 {
 	if g.IntN(60) == 0 {
 		return pick[uint32](g, pageSize, 2*pageSize, 0, 1<<31, 1<<32-pageSize) - g.Uint32N(20)
 	}
-	return (1+g.Uint32N(100))*cardSize + pick(g, 0, cardSize-1, cardSize-g.Uint32N(20), g.Uint32N(cardSize))
+	return (2+g.Uint32N(pageSize/cardSize-12))*cardSize + pick(g, 0, cardSize-1, cardSize-g.Uint32N(20), g.Uint32N(cardSize))
 }
 
 func (g *generator) distance() uint32 {

@@ -51,6 +51,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		refused(t, []byte(binary), small, want)
 	}
+	refused(t, wat(t, "(module (func (local"+strings.Repeat(" i32", 5000)+")"+strings.Repeat("(block)", 5000)+"))"), small, "variables times branches")
 	refused(t, []byte(header), Options{MaxMemory: 4 << 30}, "1 GiB or less")
 	for text, want := range map[string]string{
 		`(import "tollgate_meter" "refuel" (func))`: "reserved",
@@ -243,13 +244,19 @@ func TestSnapshotHoldsOnlyChanges(t *testing.T) {
 	})
 }
 
-func TestJoinedDataKeepsItsOrder(t *testing.T) {
-	onEngines(t, `(module (memory 1) (data (i32.const 4) "abcd") (data (i32.const 0) "x") (data (i32.const 9) "e")
-		(data "passive") (data (i32.const 11) "f") (data (i32.const 13) "g") (data (i32.const 5) "Y"))`, small, func(t *testing.T, in *instance) {
-		if got, _ := in.Read(0, 15); string(got) != "x\x00\x00\x00aYcd\x00e\x00f\x00g\x00" {
-			t.Errorf("memory is %q", got)
-		}
-	})
+func TestJoinedData(t *testing.T) {
+	const data = `(data (i32.const 4) "abcd") (data (i32.const 0) "x") (data "passive") (data (i32.const 9) "e") (data (i32.const 900) "f")`
+	for overlap, want := range map[string]string{"": "x\x00\x00\x00abcd\x00e", `(data (i32.const 3) "YZ")`: "x\x00\x00YZbcd\x00e"} {
+		onEngines(t, "(module (memory 1) "+data+overlap+")", small, func(t *testing.T, in *instance) {
+			if got, _ := in.Read(0, 10); string(got) != want {
+				t.Errorf("memory is %q, want %q", got, want)
+			}
+		})
+	}
+	m, err := parse(wat(t, "(module (memory 1) "+data+")"))
+	if must(t, err); len(joinSegments(m.data)) != 2 {
+		t.Errorf("joined as %v, want two segments", joinSegments(m.data))
+	}
 }
 
 func TestProfile(t *testing.T) {

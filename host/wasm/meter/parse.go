@@ -6,98 +6,6 @@ import (
 	"strings"
 )
 
-// Limits on a module. Those on counts bound what wazero allocates while it decodes.
-const (
-	maxModuleBytes  = 32 << 20
-	maxMemory       = 1 << 30 // keeps every address, prefix included, below 2^31
-	maxItems        = 250_000 // types, functions, segments, names, targets of one branch
-	maxLinks        = 10_000  // imports, exports, globals
-	maxArity        = 128
-	maxLocals       = 50_000  // in one function
-	maxValues       = 4 << 20 // locals, and multiple results of calls and blocks, in all functions
-	maxNesting      = 50_000
-	maxTables       = 64
-	maxTableEntries = 1 << 20 // shared equally among the tables, growth included
-)
-
-const (
-	sectionCustom = iota
-	sectionType
-	sectionImport
-	sectionFunction
-	sectionTable
-	sectionMemory
-	sectionGlobal
-	sectionExport
-	sectionStart
-	sectionElement
-	sectionCode
-	sectionData
-	sectionDataCount
-)
-
-// Kinds of import and export.
-const (
-	kindFunc = iota
-	kindTable
-	kindMemory
-	kindGlobal
-)
-
-const header = "\x00asm\x01\x00\x00\x00"
-
-// A module is the original, parsed. Sections that need little change are held in their output form,
-// with functions renumbered to make room for the refuel import.
-type module struct {
-	types     []signature
-	funcs     []uint32 // the type of each function, imports first
-	bodies    []body
-	globals   []global
-	memory    limits // zero if there is none
-	data      []segment
-	dataCount uint32 // zero unless code may name segments
-	names     map[uint32][]byte
-
-	imports, tables, globalSection, exports, elements vector
-
-	values, entries uint64 // running totals, for their limits
-}
-
-type signature struct{ params, results []byte }
-
-type limits struct{ min, max uint32 }
-
-type global struct {
-	valueType byte
-	mutable   bool
-}
-
-// restorable reports whether the host can read and write g whole.
-func (g global) restorable() bool { return g.valueType >= typeF64 }
-
-type segment struct {
-	passive bool
-	offset  uint32
-	bytes   []byte
-}
-
-type body struct {
-	localGroups vector
-	locals      uint32 // parameters included
-	code        []byte
-	length      int  // in instructions
-	branches    int  // instructions after which a basic block may start
-	calls       bool // other guest functions
-}
-
-// renumber gives a function's index in the output.
-func (m *module) renumber(function uint32) uint32 {
-	if function < m.imports.n {
-		return function
-	}
-	return function + 1
-}
-
 func parse(binary []byte) (*module, error) {
 	switch {
 	case !bytes.HasPrefix(binary, []byte(header[:4])):
@@ -147,6 +55,7 @@ func (m *module) parseSection(id byte, r *reader) {
 			t, mutable := r.valueType(), r.byte()
 			m.globalSection.add(m.copyConstant(buffer{t, mutable}, r))
 			m.globals = append(m.globals, global{t, mutable != 0})
+			m.mutables += uint64(mutable & 1)
 		})
 	case sectionExport:
 		r.each("exports", maxLinks, func() { m.parseExport(r) })
@@ -303,6 +212,7 @@ func (m *module) parseBody(r *reader) {
 	b.locals, b.code = uint32(locals), r.rest
 
 	var in instruction
+	calls := 0 // helpers included
 	for nesting := 1; nesting > 0 && *r.err == nil; b.length++ {
 		m.decode(r, &in)
 		m.values += uint64(max(0, len(in.sig.results)-1))
@@ -318,6 +228,9 @@ func (m *module) parseBody(r *reader) {
 			b.branches++
 		case opCall, opCallIndirect:
 			b.calls = b.calls || in.op == opCallIndirect || in.arg >= m.imports.n
+			calls++
+		case opMemoryGrow, opMemoryInit, opMemoryCopy, opMemoryFill, opTableInit, opTableCopy, opTableGrow, opTableFill:
+			calls++
 		case opLocalGet, opLocalSet, opLocalTee:
 			if in.arg >= b.locals {
 				r.fail("the module is not valid: it has no local %d: %s", in.arg, rebuild)
@@ -325,6 +238,10 @@ func (m *module) parseBody(r *reader) {
 		}
 	}
 	r.limit("locals and multiple results", m.values, maxValues)
+	work := (locals + m.mutables) * uint64(b.branches+calls)
+	m.work += work
+	r.limit("variables times branches and calls in one function", work, maxFunctionWork)
+	r.limit("variables times branches and calls", m.work, maxModuleWork)
 	m.bodies = append(m.bodies, b)
 }
 

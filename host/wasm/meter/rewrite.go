@@ -1,7 +1,9 @@
 package meter
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 )
 
@@ -96,29 +98,18 @@ func (w *rewriter) addGlobals() {
 	w.addGlobal(prefixExport, 0, int64(w.prefix))
 }
 
-// dataSection moves the active segments above the prefix. Go emits tens of thousands, which slow
-// each load, so close neighbours are joined where no code can name them.
+// dataSection moves the active segments above the prefix.
 func (w *rewriter) dataSection() (section vector, err error) {
-	const maxGap = 64
-	var joined []segment
-	var written uint32 // no segment so far reaches past this
-	open := false      // the last one ends there
 	for i, s := range w.data {
-		if !s.passive && uint64(s.offset)+uint64(len(s.bytes)) > uint64(w.memory.min)<<pageBits {
+		if !s.passive && s.end() > uint64(w.memory.min)<<pageBits {
 			return section, fmt.Errorf("data segment %d is out of bounds of the module's memory: %s", i, rebuild)
 		}
-		if open && !s.passive && s.offset >= written && s.offset-written <= maxGap {
-			last := &joined[len(joined)-1] // its capacity was clipped, so this leaves the original alone
-			last.bytes = append(append(last.bytes, make([]byte, s.offset-written)...), s.bytes...)
-		} else {
-			joined = append(joined, s)
-		}
-		open = w.dataCount == 0 && !s.passive && s.offset >= written
-		if !s.passive {
-			written = max(written, s.offset+uint32(len(s.bytes)))
-		}
 	}
-	for _, s := range joined {
+	segments := w.data
+	if w.dataCount == 0 {
+		segments = joinSegments(segments)
+	}
+	for _, s := range segments {
 		if s.passive {
 			section.add(buffer{1}.sized(s.bytes))
 		} else {
@@ -130,6 +121,29 @@ func (w *rewriter) dataSection() (section vector, err error) {
 		w.addGlobal(profileExport, 0, int64(p.start)<<32|int64(p.end()))
 	}
 	return section, nil
+}
+
+func (s segment) end() uint64 { return uint64(s.offset) + uint64(len(s.bytes)) }
+
+// joinSegments joins close neighbours among segments that no code names.
+// Go emits tens of thousands, which slow each load and each new instance.
+func joinSegments(segments []segment) (joined []segment) {
+	const maxGap = 64
+	active := slices.DeleteFunc(slices.Clone(segments), func(s segment) bool { return s.passive })
+	slices.SortFunc(active, func(a, b segment) int { return cmp.Compare(a.offset, b.offset) })
+	for _, s := range active {
+		last := len(joined) - 1
+		switch {
+		case last < 0 || uint64(s.offset) > joined[last].end()+maxGap:
+			joined = append(joined, segment{offset: s.offset, bytes: slices.Clone(s.bytes)})
+		case uint64(s.offset) < joined[last].end():
+			return segments // they overlap, so their order matters
+		default:
+			gap := make([]byte, uint64(s.offset)-joined[last].end())
+			joined[last].bytes = append(append(joined[last].bytes, gap...), s.bytes...)
+		}
+	}
+	return joined
 }
 
 func activeSegment(address uint32, bytes []byte) buffer {
