@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -18,8 +20,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
-	"github.com/tollgate-mcp/tollgate/host/protect"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
+	"github.com/tollgate-mcp/tollgate/host/watch"
 )
 
 const (
@@ -39,12 +41,14 @@ type Options struct {
 // A Gateway is one config at work: its servers, its rules and its store.
 type Gateway struct {
 	log      *slog.Logger
-	config   *config.Config
-	own      *protect.Set
 	engine   *wasm.Engine
 	ledger   *ledger.Ledger
 	executor *upstream.Executor
 	gate     *gate.Gate
+
+	setup     atomic.Pointer[setup]
+	watched   atomic.Pointer[[]string]
+	reloading sync.Mutex
 
 	stopLoading context.CancelFunc
 	loaded      chan struct{}
@@ -53,40 +57,47 @@ type Gateway struct {
 
 // Open reads a config and opens its store. The servers start and the policies compile in the
 // background; calls wait for them, and Serve reports a policy that does not load.
+// Until Close, a change to the config or a plugin is reloaded.
 func Open(ctx context.Context, configPath string, options Options) (*Gateway, error) {
-	cfg, err := config.Load(configPath)
-	if err != nil {
-		return nil, err
-	}
-	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), config: cfg, own: loader.OwnFiles(cfg), loaded: make(chan struct{})}
-	servers, err := loader.Servers(cfg.Servers, g.own, g.log)
-	if err != nil {
-		return nil, err
-	}
-	minter, redeemer := permit.New()
-	if g.ledger, err = ledger.Open(ctx, cfg.State, minter); err != nil {
-		return nil, err
-	}
-	if g.engine, err = wasm.NewEngine(cfg.Cache); err != nil {
-		return nil, errors.Join(err, g.ledger.Close())
-	}
-	g.executor = upstream.NewExecutor(redeemer, g.log)
-	g.gate = gate.New(g.ledger, g.executor, g.log)
-	g.executor.Configure(servers)
+	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), loaded: make(chan struct{})}
 	ctx, g.stopLoading = context.WithCancel(context.WithoutCancel(ctx))
+	g.watched.Store(&[]string{configPath})
+	changes := watch.Changes(ctx, func() []string { return *g.watched.Load() }) // before the reading, to miss no edit
+	if err := g.start(ctx, configPath); err != nil {
+		g.stopLoading()
+		return nil, err
+	}
 	go func() {
-		defer close(g.loaded)
-		g.loadErr = g.load(ctx)
+		_, g.loadErr = g.apply(ctx, g.setup.Load())
+		close(g.loaded)
+		for range changes {
+			_ = g.Reload(ctx) // which reports its own failure
+		}
 	}()
 	return g, nil
 }
 
-func (g *Gateway) load(ctx context.Context) error {
-	rules, err := loader.Rules(ctx, g.engine, g.config, g.own)
+func (g *Gateway) start(ctx context.Context, configPath string) error {
+	cfg, err := config.Load(configPath)
 	if err != nil {
 		return err
 	}
-	g.gate.SetRules(rules, g.config.Hold)
+	g.setup.Store(newSetup(cfg))
+	g.watched.Store(new(loader.Files(cfg)))
+	servers, err := loader.Servers(cfg.Servers, g.ownFiles, g.log)
+	if err != nil {
+		return err
+	}
+	minter, redeemer := permit.New()
+	if g.ledger, err = ledger.Open(ctx, cfg.State, minter); err != nil {
+		return err
+	}
+	if g.engine, err = wasm.NewEngine(cfg.Cache); err != nil {
+		return errors.Join(err, g.ledger.Close())
+	}
+	g.executor = upstream.NewExecutor(redeemer, g.log)
+	g.gate = gate.New(g.ledger, g.executor, g.log)
+	g.executor.Configure(servers)
 	return nil
 }
 
@@ -95,7 +106,7 @@ func (g *Gateway) load(ctx context.Context) error {
 func (g *Gateway) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
-	session := front.NewSession(g.gate, loader.Caller(g.config, call.LocalPrincipal), out)
+	session := front.NewSession(g.gate, func() *call.Caller { return g.setup.Load().local }, out)
 	read := make(chan error, 1)
 	go func() {
 		select {

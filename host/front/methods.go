@@ -37,7 +37,7 @@ func (s *Session) callTool(r *request) call.Answer {
 	if err != nil {
 		return s.malformed(r.ctx, call.InvalidParams, name.AsString(), err)
 	}
-	return s.gate.Call(r.ctx, gate.Request{Name: name.AsString(), Caller: s.caller.Load(), Arguments: arguments, Meta: meta, Listener: r, Present: s.present})
+	return s.gate.Call(r.ctx, gate.Request{Name: name.AsString(), Caller: s.caller, Arguments: arguments, Meta: meta, Listener: r, Present: s.present})
 }
 
 // objectMember is member for an optional object. Some SDKs write null for one that is left out.
@@ -54,9 +54,7 @@ func objectMember(object jsontree.Value, name string, into *jsontree.Value) erro
 
 func (s *Session) meet(params jsontree.Value) {
 	const longestName = 200
-	known := s.caller.Load()
-	client := fmt.Sprintf("%.*s", longestName, params.Get("clientInfo", "name").AsString())
-	s.caller.Store(call.NewCaller(known.Principal, known.Scopes, known.Groups, client))
+	s.identify(fmt.Sprintf("%.*s", longestName, params.Get("clientInfo", "name").AsString()))
 }
 
 func (s *Session) initialize(ctx context.Context, params jsontree.Value) call.Answer {
@@ -76,7 +74,7 @@ func (s *Session) initialize(ctx context.Context, params jsontree.Value) call.An
 }
 
 func (s *Session) listTools(ctx context.Context) call.Answer {
-	list, err := s.gate.List(ctx, s.caller.Load())
+	list, err := s.gate.List(ctx, s.caller())
 	if err != nil {
 		return call.ErrorAnswer(call.InternalError, err.Error())
 	}
@@ -97,7 +95,7 @@ func (s *Session) checkList() {
 	if held == nil {
 		return
 	}
-	if now := call.DigestOf(s.gate.ListNow(s.caller.Load())); now != *held && s.listed.CompareAndSwap(held, &now) {
+	if now := call.DigestOf(s.gate.ListNow(s.caller())); now != *held && s.listed.CompareAndSwap(held, &now) {
 		_ = s.out.Notify("notifications/tools/list_changed") // as for a reply
 	}
 }

@@ -20,9 +20,11 @@ import (
 
 // A Session serves one client over a stream of lines.
 type Session struct {
-	gate   *gate.Gate
-	out    *rpc.Writer
-	caller atomic.Pointer[call.Caller]
+	gate *gate.Gate
+	out  *rpc.Writer
+	// principal gives the caller as the config has it now, and identity joins that with the client's name.
+	principal func() *call.Caller
+	identity  atomic.Pointer[identity]
 	// listed is the digest of the tool list that the client last got or was told to drop.
 	listed atomic.Pointer[call.Digest]
 
@@ -35,14 +37,28 @@ type Session struct {
 	running map[string]*request // by idKey
 }
 
-// NewSession returns a session that answers on out, for a caller who is yet to name its client.
-func NewSession(g *gate.Gate, caller *call.Caller, out io.Writer) *Session {
+// NewSession returns a session that answers on out, for a principal who is yet to name its client.
+func NewSession(g *gate.Gate, principal func() *call.Caller, out io.Writer) *Session {
 	s := &Session{
-		gate: g, out: rpc.NewWriter(out),
+		gate: g, principal: principal, out: rpc.NewWriter(out),
 		budget: semaphore.NewWeighted(budgetBytes), idle: make(chan *request), running: map[string]*request{},
 	}
-	s.caller.Store(caller)
+	s.identify("")
 	return s
+}
+
+type identity struct{ principal, caller *call.Caller }
+
+func (s *Session) identify(client string) {
+	p := s.principal()
+	s.identity.Store(&identity{p, call.NewCaller(p.Principal, p.Scopes, p.Groups, client)})
+}
+
+func (s *Session) caller() *call.Caller {
+	if known := s.identity.Load(); known.principal != s.principal() {
+		s.identify(known.caller.Client)
+	}
+	return s.identity.Load().caller
 }
 
 // Read handles messages until in ends. The requests that it starts go on until they are answered or ctx ends.
@@ -104,13 +120,13 @@ func (s *Session) notified(ctx context.Context, method string, params jsontree.V
 	case "notifications/cancelled":
 		s.cancel(params.Get("requestId"))
 	case "tools/call": // with no id, so it can be neither run nor answered
-		s.gate.RecordMalformed(ctx, s.caller.Load(), params.Get("name").AsString())
+		s.gate.RecordMalformed(ctx, s.caller(), params.Get("name").AsString())
 	}
 }
 
 // malformed records the refusal of something that may have been a call, and returns the error for it.
 func (s *Session) malformed(ctx context.Context, code int, tool string, cause error) call.Answer {
-	s.gate.RecordMalformed(ctx, s.caller.Load(), tool)
+	s.gate.RecordMalformed(ctx, s.caller(), tool)
 	return call.ErrorAnswer(code, "tollgate refused this message, and nothing ran: "+cause.Error())
 }
 

@@ -55,7 +55,7 @@ func (g *Gate) unrecorded(ctx context.Context, cause error) call.Answer {
 
 // unknown answers alike for a tool that does not exist and one that is hidden.
 func (g *Gate) unknown(ctx context.Context, r Request, code call.Code) call.Answer {
-	g.recordRefusal(ctx, r.Caller, r.Name, code)
+	g.recordRefusal(ctx, r.Caller(), r.Name, code)
 	return call.ErrorAnswer(call.InvalidParams, fmt.Sprintf("Unknown tool %.100q: use a name from tools/list", r.Name))
 }
 

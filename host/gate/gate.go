@@ -4,7 +4,7 @@ package gate
 import (
 	"context"
 	"log/slog"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -18,18 +18,25 @@ type Gate struct {
 	ledger   *ledger.Ledger
 	executor *upstream.Executor
 	log      *slog.Logger
-	rules    atomic.Pointer[rules]
+
+	mu    sync.RWMutex
+	rules *rules
 }
 
 // A Request is a call as a client sends it, with the tool under its listed name.
 type Request struct {
-	Name            string
-	Caller          *call.Caller
+	Name string
+	// Caller is asked again after a wait, since a reload may have changed its scopes.
+	Caller          func() *call.Caller
 	Arguments, Meta jsontree.Value
 	// Listener is nil for a caller that only waits for the answer.
 	Listener call.Listener
 	// Present ends when the client has left. A call that is running goes on, but none waits for a person after that.
 	Present context.Context
+}
+
+func (r *Request) call(tool *upstream.Tool) *call.Call {
+	return &call.Call{Target: tool.Target, Caller: r.Caller(), Arguments: r.Arguments, Meta: r.Meta}
 }
 
 // Call judges a request, records the decision, and runs the call if that gave it a permit.
@@ -42,11 +49,10 @@ func (g *Gate) Call(ctx context.Context, r Request) call.Answer {
 	if tool == nil {
 		return g.unknown(ctx, r, call.CodeUnknownTool)
 	}
-	plan := g.plan(rules, tool)
-	if plan.Hidden(r.Caller) {
+	plan, c := g.plan(rules, tool), r.call(tool)
+	if plan.Hidden(c.Caller) {
 		return g.unknown(ctx, r, call.CodeHiddenTool)
 	}
-	c := &call.Call{Target: tool.Target, Caller: r.Caller, Arguments: r.Arguments, Meta: r.Meta}
 	ticket, arrived := ledger.NewTicket(c), time.Now()
 	for now := arrived; ; now = time.Now() {
 		decision := plan.Judge(ctx, &call.Question{Call: c, Time: now})
@@ -56,10 +62,10 @@ func (g *Gate) Call(ctx context.Context, r Request) call.Answer {
 			return g.unrecorded(ctx, err)
 		case admission.Permit != nil:
 			return g.run(ctx, admission, ticket, g.screen(ctx, plan, c, ticket.ID(), r.Listener))
-		case admission.State != ledger.Waiting || !g.hold(ctx, r.Present, ticket, admission, arrived.Add(rules.hold)):
+		case admission.State != ledger.Waiting || !g.hold(ctx, r.Present, ticket, admission, arrived.Add(rules.Hold)):
 			return answerFor(admission)
 		}
-		plan = g.plan(g.rules.Load(), tool) // the world and the rules may have changed while a person decided
+		plan, c = g.plan(g.current(), tool), r.call(tool) // the world and the rules may have changed while a person decided
 	}
 }
 

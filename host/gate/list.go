@@ -20,9 +20,9 @@ func (g *Gate) List(ctx context.Context, caller *call.Caller) ([]byte, error) {
 
 // ListNow is List without the wait. Apart from its name, each tool is as its server sent it.
 func (g *Gate) ListNow(caller *call.Caller) []byte {
-	list, rules, separator := []byte(`{"tools":[`), g.rules.Load(), ""
+	list, rules, separator := []byte(`{"tools":[`), g.current(), ""
 	for _, tool := range g.executor.Catalog().Tools {
-		if rules.set != nil && !g.plan(rules, tool).Hidden(caller) {
+		if rules.Rules != nil && !g.plan(rules, tool).Hidden(caller) {
 			renamed := jsontree.Edit{Old: tool.Definition.Get("name"), New: jsontree.AppendQuote(nil, tool.Listed)}
 			list, separator = tool.Definition.AppendEdited(append(list, separator...), renamed), ","
 		}

@@ -15,10 +15,17 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/policy"
 )
 
+// A Setup is all that a config gives the gate.
+type Setup struct {
+	Rules   *policy.Set
+	Servers []upstream.Spec
+	// Hold is how long a call waits for a person.
+	Hold time.Duration
+}
+
 // rules is what the gate judges by, until it is replaced.
 type rules struct {
-	set      *policy.Set // nil while the first is loading
-	hold     time.Duration
+	Setup    // zero while the first is loading
 	replaced chan struct{}
 	plans    atomic.Pointer[plans]
 }
@@ -29,34 +36,43 @@ type plans struct {
 	byTool  sync.Map
 }
 
-// New returns a gate at which calls wait for the first SetRules.
+// New returns a gate at which calls wait for the first Configure.
 func New(l *ledger.Ledger, executor *upstream.Executor, log *slog.Logger) *Gate {
-	g := &Gate{ledger: l, executor: executor, log: log}
-	g.rules.Store(&rules{replaced: make(chan struct{})})
-	return g
+	return &Gate{ledger: l, executor: executor, log: log, rules: &rules{replaced: make(chan struct{})}}
 }
 
-// SetRules puts rules in force. Hold is how long a call waits for a person.
-func (g *Gate) SetRules(set *policy.Set, hold time.Duration) {
-	close(g.rules.Swap(&rules{set: set, hold: hold, replaced: make(chan struct{})}).replaced)
+// Configure changes the rules and the servers in one step. A call finds its tool first and its rules second,
+// so it never meets a new server under old rules, and the executor refuses an old server under new ones.
+func (g *Gate) Configure(setup Setup) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.executor.Configure(setup.Servers)
+	close(g.rules.replaced)
+	g.rules = &rules{Setup: setup, replaced: make(chan struct{})}
+}
+
+func (g *Gate) current() *rules {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return g.rules
 }
 
 func (g *Gate) awaitRules(ctx context.Context) (*rules, error) {
-	if first := g.rules.Load(); first.set == nil {
+	if first := g.current(); first.Rules == nil {
 		select {
 		case <-first.replaced:
 		case <-ctx.Done():
 			return nil, errors.New("tollgate stopped before its rules were loaded, and nothing ran: its stderr has the cause")
 		}
 	}
-	return g.rules.Load(), nil
+	return g.current(), nil
 }
 
 // Changes yields at once, and then after each change of the rules or the tools, until ctx ends.
 func (g *Gate) Changes(ctx context.Context) iter.Seq[struct{}] {
 	return func(yield func(struct{}) bool) {
 		for ctx.Err() == nil {
-			rules, catalog := g.rules.Load(), g.executor.Catalog()
+			rules, catalog := g.current(), g.executor.Catalog()
 			if !yield(struct{}{}) {
 				return
 			}
@@ -77,7 +93,7 @@ func (g *Gate) plan(r *rules, tool *upstream.Tool) *policy.Plan {
 	}
 	plan, ok := cache.byTool.Load(tool)
 	if !ok {
-		plan, _ = cache.byTool.LoadOrStore(tool, Plan(r.set, tool))
+		plan, _ = cache.byTool.LoadOrStore(tool, Plan(r.Rules, tool))
 	}
 	return plan.(*policy.Plan)
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/host/protect"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
 // open loads the rules and starts the given servers, calls look, and stops them again.
 func open(ctx context.Context, cfg *config.Config, servers []*config.Server, log *slog.Logger, look func(*policy.Set, *upstream.Catalog)) error {
 	own := loader.OwnFiles(cfg)
-	specs, err := loader.Servers(servers, own, log)
+	specs, err := loader.Servers(servers, func() *protect.Set { return own }, log)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/sandbox"
 )
 
-// Servers returns how to start each of the configured servers.
-func Servers(servers []*config.Server, own *protect.Set, log *slog.Logger) (specs []upstream.Spec, err error) {
+// Servers returns how to start each of the configured servers. Own gives the protected files, which a reload may change.
+func Servers(servers []*config.Server, own func() *protect.Set, log *slog.Logger) (specs []upstream.Spec, err error) {
 	for _, server := range servers {
 		err = errors.Join(err, server.Err)
 		specs = append(specs, upstream.Spec{

@@ -35,7 +35,7 @@ func (s *Server) git(ctx context.Context, args ...string) (outcome, error) {
 		return outcome{}, err
 	}
 	git.env = append(git.env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull)
-	private, err := s.own.MkdirTemp("git-")
+	private, err := s.own().MkdirTemp("git-")
 	if err != nil {
 		return outcome{}, err
 	}

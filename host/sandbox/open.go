@@ -79,7 +79,7 @@ func (s *Server) openFile(path string) (*os.File, fs.FileInfo, error) {
 	switch {
 	case err != nil || !opened.Mode().IsRegular() || !os.SameFile(seen, opened):
 		err = errChanged
-	case s.own.HardLinked(opened):
+	case s.own().HardLinked(opened):
 		err = errProtected
 	default:
 		return file, opened, nil

@@ -32,17 +32,17 @@ var tools = slices.Collect(jsontree.MustParse(toolsJSON).Children())
 type Server struct {
 	root      *os.Root
 	dir       string // with no links in it
-	own       *protect.Set
+	own       func() *protect.Set
 	timeLimit time.Duration
 }
 
-// Open serves dir, but for what own protects.
-func Open(dir string, own *protect.Set) (*Server, error) {
+// Open serves dir, but for what own protects at the time of each call.
+func Open(dir string, own func() *protect.Set) (*Server, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	place, err := own.Resolve(dir)
+	place, err := own().Resolve(dir)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s as a sandbox: %w", dir, err)
 	}

@@ -28,7 +28,8 @@ func newFixture(t *testing.T) *fixture {
 	f.put("own/tollgate.toml", "secret")
 	f.put("a.txt", "one\n")
 	f.put("../outside.txt", "outside")
-	f.Server, err = Open(f.path("."), protect.New(f.path("own/state"), f.path("own/tollgate.toml"), f.path("later/cache")))
+	own := protect.New(f.path("own/state"), f.path("own/tollgate.toml"), f.path("later/cache"))
+	f.Server, err = Open(f.path("."), func() *protect.Set { return own })
 	f.must(err)
 	t.Cleanup(func() { f.Close() })
 	return f

@@ -64,7 +64,7 @@ func (s *Server) locate(given string, write bool) (string, error) {
 		return "", err
 	}
 	// A backslash stays what it is to the system, so that std/paths and the tool see the same file.
-	place, err := s.own.Resolve(filepath.Join(s.dir, given))
+	place, err := s.own().Resolve(filepath.Join(s.dir, given))
 	if err != nil {
 		return "", err
 	}

@@ -71,6 +71,9 @@ func NewExecutor(permits *permit.Redeemer, log *slog.Logger) *Executor {
 func (e *Executor) Configure(specs []Spec) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.ctx.Err() != nil {
+		return
+	}
 	unwanted := e.slots
 	e.slots = nil
 	for _, spec := range specs {
@@ -117,6 +120,8 @@ func (e *Executor) Run(ctx context.Context, p *permit.Permit, listener call.List
 
 // Close stops all servers, side by side, and waits until they are gone.
 func (e *Executor) Close() {
-	e.stop()
+	e.mu.Lock()
+	e.stop() // under the lock, so that a reload starts nothing after it
+	e.mu.Unlock()
 	e.supervisors.Wait()
 }

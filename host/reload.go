@@ -1,0 +1,82 @@
+package host
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/gate"
+	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/protect"
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+// A setup is what one reading of the config gave.
+type setup struct {
+	config *config.Config
+	own    *protect.Set
+	local  *call.Caller
+}
+
+func newSetup(cfg *config.Config) *setup {
+	return &setup{cfg, loader.OwnFiles(cfg), loader.Caller(cfg, call.LocalPrincipal)}
+}
+
+func (g *Gateway) ownFiles() *protect.Set { return g.setup.Load().own }
+
+// apply loads the rules of s and puts all of it in force, or else changes nothing.
+func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
+	servers, err := loader.Servers(s.config.Servers, g.ownFiles, g.log)
+	if err != nil {
+		return call.Digest{}, err
+	}
+	rules, err := loader.Rules(ctx, g.engine, s.config, s.own)
+	if err != nil {
+		return call.Digest{}, err
+	}
+	g.setup.Store(s)
+	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Servers: servers})
+	return rules.Digest, nil
+}
+
+// Reload reads the config and its plugins again, as the gateway does by itself when one of them changes.
+// Calls in flight keep their rules. After an error, which is also logged and audited, the old rules stay in force.
+func (g *Gateway) Reload(ctx context.Context) error {
+	if <-g.loaded; g.loadErr != nil {
+		return g.loadErr
+	}
+	g.reloading.Lock()
+	defer g.reloading.Unlock()
+	_, err := g.reload(ctx)
+	if ctx.Err() != nil && err != nil {
+		return err
+	}
+	details := map[string]any{"ok": err == nil}
+	if err == nil {
+		g.log.Info("reloaded the config")
+	} else {
+		g.log.Error("THE CONFIG WAS NOT RELOADED, and the old rules stay in force", "cause", err)
+		if fault, ok := errors.AsType[*tomlfile.Error](err); ok { // only the place: a plugin's message may quote a secret setting
+			details["file"], details["line"] = fault.At.File, fault.At.Line
+		}
+	}
+	if recordErr := g.ledger.Record(ctx, "reload", details); recordErr != nil {
+		g.log.Error("a reload could not be recorded", "cause", recordErr)
+	}
+	return err
+}
+
+func (g *Gateway) reload(ctx context.Context) (call.Digest, error) {
+	old := g.setup.Load().config
+	cfg, err := config.Load(old.Path)
+	if err != nil {
+		return call.Digest{}, err
+	}
+	// A file that only the new config names is watched too, so that building a missing plugin mends the reload.
+	g.watched.Store(new(loader.Files(cfg)))
+	if cfg.State != old.State {
+		return call.Digest{}, config.Position{File: cfg.Path}.Errorf("`state` cannot change while tollgate runs: restart it")
+	}
+	return g.apply(ctx, newSetup(cfg))
+}
