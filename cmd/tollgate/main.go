@@ -20,6 +20,7 @@ import (
 var commands = []*command{
 	&demoCommand, &serveCommand, &checkCommand, &evalCommand,
 	&pendingCommand, &approveCommand, &rejectCommand,
+	&testCommand,
 	&auditLogCommand, &auditVerifyCommand,
 }
 

@@ -31,7 +31,7 @@ type Config struct {
 	Rules       []*Rule       // in file order
 	Reviewers   []Reviewer
 	Principals  map[string]Principal
-	TrustedKeys []string
+	TrustedKeys []string // if there are any, each module needs a signature from one
 
 	plugins map[string]*declaredPlugin
 }
@@ -52,7 +52,7 @@ type fileTable struct {
 	Plugins     tomlfile.Table[pluginTable]    `toml:"plugins"`
 	Reviewers   tomlfile.Table[reviewerTable]  `toml:"reviewers"`
 	Principals  tomlfile.Table[principalTable] `toml:"principals"`
-	TrustedKeys []string                       `toml:"trusted_keys"`
+	TrustedKeys texts                          `toml:"trusted_keys"`
 
 	Database  tomlfile.Refused `toml:"database" remedy:"remove it, and the store is an SQLite file in the state folder"`
 	Anonymous tomlfile.Refused `toml:"anonymous" remedy:"remove it"`
@@ -95,7 +95,8 @@ func Load(path string) (*Config, error) {
 	file.Review.Hold = defaultHold
 	root.Decode(&file, &l.errs)
 
-	l.Hold, l.TrustedKeys = file.Review.Hold, file.TrustedKeys
+	l.Hold = file.Review.Hold
+	l.trustKeys(file.TrustedKeys)
 	if file.Default.IsSet() && !file.Default.Faulty {
 		l.Default = l.verdict(file.Default)
 	}

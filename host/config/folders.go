@@ -37,10 +37,15 @@ func (l *loader) placeFolders(state text) {
 	default:
 		l.State = l.defaultState()
 	}
-	l.Cache = filepath.Join(l.State, "cache")
+	l.Cache = cmp.Or(UserCache(), filepath.Join(l.State, "cache"))
+}
+
+// UserCache returns this user's folder of compiled plugins, or "" if they have no place for one.
+func UserCache() string {
 	if dir, err := os.UserCacheDir(); err == nil && filepath.IsAbs(dir) {
-		l.Cache = filepath.Join(dir, "tollgate")
+		return filepath.Join(dir, "tollgate")
 	}
+	return ""
 }
 
 // defaultState gives each config its own folder, so that an approval under one never counts under another.

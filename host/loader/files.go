@@ -1,14 +1,73 @@
 package loader
 
-import "github.com/tollgate-mcp/tollgate/host/config"
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
 
-// Files returns the files that the config's rules are made from.
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/signing"
+	"github.com/tollgate-mcp/tollgate/plugins"
+)
+
+// maxFileBytes only keeps a wrong path from filling memory. The engine has the limit on a module.
+const maxFileBytes = 256 << 20
+
+// Files returns the files that a config's rules are made from: itself, its modules and, if it has
+// trusted keys, their signatures. They need not exist.
 func Files(cfg *config.Config) []string {
 	files := []string{cfg.Path}
 	for _, use := range pluginUses(cfg) {
-		if !use.Standard {
-			files = append(files, use.Path)
+		if use.Standard {
+			continue
+		}
+		if files = append(files, use.Path); len(cfg.TrustedKeys) > 0 {
+			files = append(files, signing.Path(use.Path))
 		}
 	}
-	return files
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+// ReadModule returns a module's bytes, checked against its pin and any trusted keys before anything parses them.
+func ReadModule(use *config.PluginUse, trustedKeys []string) ([]byte, error) {
+	if use.Standard {
+		return plugins.Standard, nil
+	}
+	binary, err := ReadFile(use.Path)
+	if err != nil {
+		return nil, fmt.Errorf("%w: build the module, or correct its path", err)
+	}
+	digest := call.Digest(sha256.Sum256(binary))
+	if use.SHA256 != "" && digest.String() != use.SHA256 {
+		return nil, fmt.Errorf("its SHA-256 is %s, which is not the pinned one: restore the file, or update `sha256` if you changed it", digest)
+	}
+	if len(trustedKeys) > 0 {
+		if err := checkSignature(signing.Path(use.Path), digest, trustedKeys); err != nil {
+			return nil, err
+		}
+	}
+	return binary, nil
+}
+
+func checkSignature(path string, module call.Digest, trustedKeys []string) error {
+	signatures, err := ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the config has `trusted_keys`, and there is no signature at %s: make one with `tollgate plugin sign`", path)
+	} else if err != nil {
+		return err
+	}
+	return signing.Verify(module, signatures, trustedKeys)
+}
+
+// ReadFile reads a module or a signature, and refuses what could block or fill memory.
+func ReadFile(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes) {
+		return nil, fmt.Errorf("%s is not a plain file of at most %d MiB", path, maxFileBytes>>20)
+	}
+	return os.ReadFile(path)
 }

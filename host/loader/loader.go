@@ -17,31 +17,33 @@ import (
 // Rules loads the config's rules. Their modules are released once nothing refers to the set,
 // so a call that is still being judged by replaced rules keeps them.
 func Rules(ctx context.Context, engine *wasm.Engine, cfg *config.Config, own *protect.Set) (*policy.Set, error) {
-	var faults []error
-	for _, rule := range cfg.Rules {
-		faults = append(faults, rule.Err)
-	}
-	if err := errors.Join(faults...); err != nil {
-		return nil, err
-	}
-	loaded, err := loadModules(ctx, engine, pluginUses(cfg))
+	loaded, err := Load(ctx, engine, cfg)
 	if err != nil {
 		return nil, err
 	}
-	facts := map[string]wasm.Fact{"path": own.PathFact(cfg.Dir)}
+	set, err := loaded.Rules(ctx, cfg, own, map[string]wasm.Fact{"path": own.PathFact(cfg.Dir)})
+	if err != nil {
+		loaded.Close()
+		return nil, err
+	}
+	runtime.AddCleanup(set, Modules.Close, loaded)
+	return set, nil
+}
+
+// Rules sets up the rules of a config that names only these modules, with facts as the answers to their plugins.
+func (m Modules) Rules(ctx context.Context, cfg *config.Config, own *protect.Set, facts map[string]wasm.Fact) (*policy.Set, error) {
+	var faults []error
 	set := &policy.Set{Default: cfg.Default, Guards: []policy.Guard{selfProtection(cfg, own)}}
 	parts := [][]byte{{byte(cfg.Default)}}
 	for _, configured := range cfg.Rules {
-		rule, err := loaded.rule(ctx, configured, facts)
+		rule, err := m.rule(ctx, configured, facts)
 		faults = append(faults, err)
 		set.Rules, parts = append(set.Rules, rule), append(parts, []byte(rule.Name), rule.Digest[:])
 	}
 	if err := errors.Join(faults...); err != nil {
-		loaded.close()
 		return nil, err
 	}
 	set.Digest = call.DigestOf(parts...)
-	runtime.AddCleanup(set, modules.close, loaded)
 	return set, nil
 }
 

@@ -2,11 +2,8 @@ package loader
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 
@@ -16,14 +13,10 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
-	"github.com/tollgate-mcp/tollgate/plugins"
 )
 
-// maxFileBytes only keeps a wrong path from filling memory. The engine has the limit on a module.
-const maxFileBytes = 256 << 20
-
-// modules holds each module that a config names, however many rules use it.
-type modules map[moduleKey]*wasm.Module
+// Modules holds each module that a config names, however many rules use it.
+type Modules map[moduleKey]*wasm.Module
 
 type moduleKey struct {
 	path, pin string // the path is empty for the standard module
@@ -32,10 +25,17 @@ type moduleKey struct {
 
 func keyOf(use *config.PluginUse) moduleKey { return moduleKey{use.Path, use.SHA256, use.Memory} }
 
-// loadModules compiles the modules side by side.
-func loadModules(ctx context.Context, engine *wasm.Engine, uses []*config.PluginUse) (modules, error) {
+// Load compiles the modules of a config's rules side by side. The caller closes them.
+func Load(ctx context.Context, engine *wasm.Engine, cfg *config.Config) (Modules, error) {
+	var unset error
+	for _, rule := range cfg.Rules {
+		unset = errors.Join(unset, rule.Err)
+	}
+	if unset != nil {
+		return nil, unset
+	}
 	seen := map[moduleKey]bool{}
-	uses = slices.DeleteFunc(slices.Clone(uses), func(use *config.PluginUse) bool {
+	uses := slices.DeleteFunc(pluginUses(cfg), func(use *config.PluginUse) bool {
 		defer func() { seen[keyOf(use)] = true }()
 		return seen[keyOf(use)]
 	})
@@ -43,7 +43,7 @@ func loadModules(ctx context.Context, engine *wasm.Engine, uses []*config.Plugin
 	var loading sync.WaitGroup
 	for i, use := range uses {
 		loading.Go(func() {
-			binary, err := readModule(use)
+			binary, err := ReadModule(use, cfg.TrustedKeys)
 			if err == nil {
 				loaded[i], err = engine.Load(ctx, binary, use.Memory)
 			}
@@ -53,49 +53,31 @@ func loadModules(ctx context.Context, engine *wasm.Engine, uses []*config.Plugin
 		})
 	}
 	loading.Wait()
-	all := modules{}
+	all := Modules{}
 	for i, module := range loaded {
 		if module != nil {
 			all[keyOf(uses[i])] = module
 		}
 	}
 	if err := errors.Join(faults...); err != nil {
-		all.close()
+		all.Close()
 		return nil, err
 	}
 	return all, nil
 }
 
-// readModule returns a module's bytes, checked against its pin before anything parses them.
-func readModule(use *config.PluginUse) (binary []byte, err error) {
-	if binary = plugins.Standard; !use.Standard {
-		if binary, err = readFile(use.Path); err != nil {
-			return nil, fmt.Errorf("%w: build the module, or correct its path", err)
-		}
-	}
-	if use.SHA256 != "" {
-		if sum := call.Digest(sha256.Sum256(binary)).String(); sum != use.SHA256 {
-			return nil, fmt.Errorf("its SHA-256 is %s, which is not the pinned one: restore the file, or update `sha256` if you changed it", sum)
-		}
-	}
-	return binary, nil
-}
+// Of returns the module of a plugin that the config names.
+func (m Modules) Of(use *config.PluginUse) *wasm.Module { return m[keyOf(use)] }
 
-func readFile(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes) {
-		return nil, fmt.Errorf("%s is not a plain file of at most %d MiB", path, maxFileBytes>>20)
-	}
-	return os.ReadFile(path)
-}
-
-func (m modules) close() {
+// Close releases the modules, after which no rule made from them may run.
+func (m Modules) Close() {
 	for _, module := range m {
 		module.Close()
 	}
 }
 
 // rule sets up a rule's plugins.
-func (m modules) rule(ctx context.Context, configured *config.Rule, facts map[string]wasm.Fact) (*policy.Rule, error) {
+func (m Modules) rule(ctx context.Context, configured *config.Rule, facts map[string]wasm.Fact) (*policy.Rule, error) {
 	rule, parts := &policy.Rule{Rule: configured}, [][]byte{configured.Digest[:]}
 	var roles []wasm.Role
 	if configured.OnCall {
@@ -107,11 +89,11 @@ func (m modules) rule(ctx context.Context, configured *config.Rule, facts map[st
 	var policyErr, projectionErr error
 	if use := configured.Policy; use != nil {
 		rule.Judge, policyErr = m.plugin(ctx, use, facts, roles...)
-		parts = append(parts, new(m[keyOf(use)].Digest())[:])
+		parts = append(parts, new(m.Of(use).Digest())[:])
 	}
 	if use := configured.Projection; use != nil {
 		rule.Projector, projectionErr = m.plugin(ctx, use, facts, wasm.Project)
-		parts = append(parts, new(m[keyOf(use)].Digest())[:])
+		parts = append(parts, new(m.Of(use).Digest())[:])
 	}
 	rule.Digest = call.DigestOf(parts...)
 	return rule, errors.Join(policyErr, projectionErr)
@@ -124,8 +106,8 @@ var roleUses = map[wasm.Role]string{
 }
 
 // plugin gives one entry its settings, and the facts that it was granted. Standard policies have them all.
-func (m modules) plugin(ctx context.Context, use *config.PluginUse, facts map[string]wasm.Fact, roles ...wasm.Role) (*wasm.Plugin, error) {
-	module := m[keyOf(use)]
+func (m Modules) plugin(ctx context.Context, use *config.PluginUse, facts map[string]wasm.Fact, roles ...wasm.Role) (*wasm.Plugin, error) {
+	module := m.Of(use)
 	if use.Standard {
 		for _, role := range roles {
 			if names := module.Entries()[role]; !slices.Contains(names, use.Entry) {

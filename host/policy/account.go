@@ -42,10 +42,19 @@ type VoteAccount struct {
 	wasm.Trace
 }
 
+// Poll is Judge, with every vote. If trace is set, they hold what each plugin read.
+func (p *Plan) Poll(ctx context.Context, q *call.Question, trace bool) (call.Decision, []Vote) {
+	votes := p.poll(ctx, q, nil, trace)
+	return p.tally(votes), votes
+}
+
 // Explain is Judge, with every vote and what each plugin read.
 func (p *Plan) Explain(ctx context.Context, q *call.Question) Account {
-	votes := p.poll(ctx, q, nil, true)
-	d := p.tally(votes)
+	return NewAccount(p.Poll(ctx, q, true))
+}
+
+// NewAccount lays out a decision and its votes.
+func NewAccount(d call.Decision, votes []Vote) Account {
 	account := Account{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
 	for _, demand := range d.Demands {
 		account.Review = append(account.Review, Terms{demand.Rule, demand.Roles, demand.Approvers, demand.TTL.String()})

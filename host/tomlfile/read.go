@@ -19,30 +19,35 @@ import (
 const MaxSize = 1 << 20
 
 // Read parses the file at path and returns its top-level table.
-func Read(path string) (*Value, error) {
-	data, err := readHead(path)
+func Read(path string) (*Value, error) { return ReadUpTo(path, MaxSize) }
+
+// ReadUpTo is [Read] with another limit on the size, in bytes.
+func ReadUpTo(path string, limit int) (*Value, error) {
+	data, err := readHead(path, limit)
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
 		return nil, Position{File: path}.Errorf("cannot read the file: %w", err)
 	}
-	return Parse(path, data)
+	return parseUpTo(path, data, limit)
 }
 
-func readHead(path string) ([]byte, error) {
+func readHead(path string, limit int) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, MaxSize+1))
+	return io.ReadAll(io.LimitReader(f, int64(limit)+1))
 }
 
 // Parse is [Read] for a file's content, which is UTF-8, or UTF-16 with a byte order mark.
-func Parse(file string, data []byte) (*Value, error) {
-	if len(data) > MaxSize {
-		return nil, Position{File: file}.Errorf("the file is larger than %d MiB: make it shorter", MaxSize>>20)
+func Parse(file string, data []byte) (*Value, error) { return parseUpTo(file, data, MaxSize) }
+
+func parseUpTo(file string, data []byte, limit int) (*Value, error) {
+	if len(data) > limit {
+		return nil, Position{File: file}.Errorf("the file is larger than %d MiB: make it shorter", limit>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 {
