@@ -36,7 +36,7 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 	}
 	if t.standing = a.standing; a.State == Permitted {
 		if t.request != "" {
-			l.running.Store(t.request, now())
+			l.running.Store(lease{t.request, t.id}, now())
 		}
 		a.Permit = l.minter.Mint(t.call, t.digest, d.RuleSet)
 	}
@@ -69,7 +69,8 @@ func (a *admission) run(x *txn) error {
 		case err != nil:
 			return err
 		case r == nil:
-			return a.unknown(nil, "the request is no longer on record, so the call may or may not have run")
+			return a.tell(OutcomeUnknown, nil, call.Notice{Verdict: call.Deny, Code: CodeLost, Outcome: call.Unknown,
+				Reason: "the request is no longer on record, so the call may or may not have run"})
 		case r.State != review.Void:
 			return a.join(r)
 		}
@@ -151,7 +152,8 @@ func (a *admission) join(r *review.Request) error {
 		return err
 	}
 	if a.Answer == nil {
-		return a.unknown(r, "the call was approved and started, but its answer was lost: it may have run")
+		return a.tell(OutcomeUnknown, r, call.Notice{Verdict: call.Allow, Rule: first.Rule, Code: CodeLost, Outcome: call.Unknown,
+			Reason: "the call was approved and started, but its answer was lost: it may have run"})
 	}
 	return a.tell(Shared, r, call.Notice{Verdict: call.Allow, Rule: first.Rule, Code: CodeApproved, Outcome: call.Outcome(r.State)})
 }
@@ -162,10 +164,6 @@ func (a *admission) replace(r *review.Request) error {
 		return err
 	}
 	return a.unbound()
-}
-
-func (a *admission) unknown(r *review.Request, reason string) error {
-	return a.tell(OutcomeUnknown, r, call.Notice{Verdict: call.Allow, Code: CodeLost, Outcome: call.Unknown, Reason: reason})
 }
 
 // tell ends the admission, and logs it unless the ticket has been told the same before.

@@ -36,7 +36,7 @@ func (l *Ledger) Finish(t *Ticket, result call.Outcome, answer call.Answer) erro
 		l.outcomes.hold(o)
 		return nil
 	}
-	defer l.running.Delete(t.request)
+	defer l.running.Delete(lease{t.request, t.id})
 	err := l.write(func(x *txn) error {
 		x.Tx.Flush()
 		return x.finish(o, answer)

@@ -40,7 +40,7 @@ type Ledger struct {
 	txn      txn // belongs to whoever leads the queue
 	waiters  waiters
 	outcomes outcomes
-	// running maps the id of each request that this process is executing to when its lease was last renewed.
+	// running maps each lease of this process to when it was last renewed.
 	running sync.Map
 
 	stop       context.CancelFunc
@@ -109,16 +109,24 @@ func makePrivate(dir string) error {
 
 // checkKey keeps a gateway with the wrong key from spoiling the chain.
 func checkKey(db *store.DB, key *keys.Key) error {
-	return db.Write(func(tx store.Tx) error {
-		ids, err := store.Texts(tx, "SELECT id FROM keys")
-		switch {
-		case err != nil || slices.Contains(ids, key.ID):
-			return err
-		case len(ids) > 0:
-			return fmt.Errorf("it was written with the key %q, but the key file holds %q: restore the right one", ids[0], key.ID)
-		}
-		return tx.Exec("INSERT INTO keys (id) VALUES ($1)", key.ID)
-	})
+	var ids []string
+	list := func(tx store.Tx) (err error) {
+		ids, err = store.Texts(tx, "SELECT id FROM keys")
+		return err
+	}
+	err := db.Read(list)
+	if err == nil && len(ids) == 0 {
+		err = db.Write(func(tx store.Tx) error {
+			if err := tx.Exec("INSERT INTO keys (id) SELECT $1 WHERE NOT EXISTS (SELECT 1 FROM keys)", key.ID); err != nil {
+				return err
+			}
+			return list(tx)
+		})
+	}
+	if err == nil && !slices.Contains(ids, key.ID) {
+		return fmt.Errorf("the database was written with the key %q, but the key file beside it holds %q: restore the right one", ids[0], key.ID)
+	}
+	return err
 }
 
 // Close writes the outcomes that are still held, and flushes the log.

@@ -53,8 +53,8 @@ func (l *Ledger) Request(_ context.Context, id string) (review.Request, error) {
 // whole returns a request that is known to exist, with its arguments.
 func whole(table review.Table, id string) (*review.Request, error) {
 	r, err := table.Get(id)
-	if err != nil {
-		return nil, err
+	if r == nil || err != nil {
+		return nil, cmp.Or(err, review.ErrDamaged)
 	}
 	return r, table.LoadArguments(r)
 }

@@ -33,13 +33,12 @@ func (l *Ledger) tend(ctx context.Context) {
 			watched = changes[len(changes)-1].Seq
 			l.waiters.wake(changes)
 		}
-		if err == nil && len(due) > 0 && l.age(due) == nil && ctx.Err() == nil {
-			unscrubbed = true
-			continue // there may be more
-		}
-		unscrubbed = unscrubbed && l.db.Scrub() != nil
-
 		pause := idlePoll
+		if err == nil && len(due) > 0 && l.age(due) == nil {
+			unscrubbed, pause = true, busyPoll // more may be due
+		} else if unscrubbed {
+			unscrubbed = l.db.Scrub() != nil
+		}
 		if l.waiters.any() {
 			pause = busyPoll
 		}
@@ -63,22 +62,26 @@ func (l *Ledger) age(ids []string) error {
 	})
 }
 
+// A lease is a call's hold on the request whose approval it spent.
+type lease struct{ request, call string }
+
 // renewLeases tells other processes that the long calls of this one are not lost.
 func (l *Ledger) renewLeases() {
-	for id, renewed := range l.running.Range {
+	for key, renewed := range l.running.Range {
+		held := key.(lease)
 		if now().Sub(renewed.(time.Time)) < renewal {
 			continue
 		}
 		err := l.write(func(x *txn) error {
-			r, err := x.Get(id.(string))
-			if r == nil || r.State != review.Executing {
+			r, err := x.Get(held.request)
+			if r == nil || r.State != review.Executing || r.Call != held.call {
 				return err
 			}
 			r.Reserve(r.Call, x.now)
 			return x.Put(r)
 		})
 		if err == nil || errors.Is(err, review.ErrDamaged) {
-			l.running.CompareAndSwap(id, renewed, now())
+			l.running.CompareAndSwap(key, renewed, now())
 		}
 	}
 }

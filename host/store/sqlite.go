@@ -14,13 +14,14 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
-// A commit writes whole pages, so small ones are quicker. Write decides for itself which commits to flush.
+// Write decides for itself which commits to flush. A checkpoint stalls the commit that sets it off,
+// so they come seldom enough to touch well under one call in a hundred.
 const settings = `
-PRAGMA page_size = 2048;
+PRAGMA page_size = 4096;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
-PRAGMA wal_autocheckpoint = 4000;
+PRAGMA wal_autocheckpoint = 2000;
 PRAGMA journal_size_limit = 16777216;
 `
 
