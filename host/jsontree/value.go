@@ -153,15 +153,35 @@ func (v Value) Lookup(name []byte) (found Value, compared int, err error) {
 	}
 	for member := v.First(); member.Exists(); member = member.Next() {
 		compared++
-		if key := member.Key(); len(key.Raw())-2 <= maxEscapedRune*len(name) {
-			if text := key.Text(); string(text) == string(name) {
-				found = member
-			} else if equalFold(text, name) {
-				return Value{}, compared, &CaseError{Sent: string(text), Known: string(name)}
-			}
+		if same, err := member.Named(name); err != nil {
+			return Value{}, compared, err
+		} else if same {
+			found = member
 		}
 	}
 	return found, compared, nil
+}
+
+// Named is one step of Lookup: it reports whether v, a member's value, has this name, and fails if it differs only by case.
+func (v Value) Named(name []byte) (bool, error) {
+	if !v.node().member {
+		return false, nil
+	}
+	key := &v.doc.nodes[v.at-1]
+	text := v.doc.text[key.start+1 : key.end-1]
+	if len(text) > maxEscapedRune*len(name) {
+		return false, nil
+	}
+	if key.escaped {
+		text = v.Key().Text()
+	}
+	if string(text) == string(name) {
+		return true, nil
+	}
+	if equalFold(text, name) {
+		return false, &CaseError{Sent: string(text), Known: string(name)}
+	}
+	return false, nil
 }
 
 // maxEscapedRune is the longest spelling of one character. Lookup passes over longer keys unread.

@@ -87,21 +87,19 @@ func (r *run) child(n node, name []byte) node {
 	return nowhere
 }
 
-func (r *run) member(object node, name []byte) jsontree.Value {
+// member is jsontree's Lookup, paid for a step at a time. Only keys from an agent or a server can be ambiguous.
+func (r *run) member(object node, name []byte) (found jsontree.Value) {
 	untrusted := object.part == partArguments || object.part == partResult
 	for v := object.First(); v.Exists(); v = v.Next() {
-		key := v.Key()
-		r.charge(abi.FuelStep + abi.FuelText*len(key.Raw()))
-		if !untrusted && bytes.Equal(key.Text(), name) {
+		r.charge(abi.FuelStep + abi.FuelText*len(name))
+		switch same, err := v.Named(name); {
+		case same && !untrusted:
 			return v
+		case same:
+			found = v
+		case err != nil && untrusted:
+			panic(&Fault{call.CodeAmbiguousKey, err.Error()})
 		}
-	}
-	if !untrusted {
-		return jsontree.Value{}
-	}
-	found, _, err := object.Lookup(name)
-	if err != nil {
-		panic(&Fault{call.CodeAmbiguousKey, err.Error()})
 	}
 	return found
 }

@@ -147,7 +147,12 @@ static inline int32_t tg_fail(tg_text reason) { return tg_reason(reason), 1; }
 
 static inline bool tg_starts_with(tg_text text, tg_text prefix) {
   if (text.len < prefix.len) return false;
-  for (uint32_t i = 0; i < prefix.len; i++)
+  uint32_t i = 0;
+  for (uint64_t a, b; i + 8 <= prefix.len; i += 8) {
+    __builtin_memcpy(&a, text.data + i, 8), __builtin_memcpy(&b, prefix.data + i, 8);
+    if (a != b) return false;
+  }
+  for (; i < prefix.len; i++)
     if (text.data[i] != prefix.data[i]) return false;
   return true;
 }
