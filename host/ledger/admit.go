@@ -38,6 +38,7 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 		if t.request != "" {
 			l.running.Store(lease{t.request, t.id}, now())
 		}
+		l.inFlight.Add(1)
 		a.Permit = l.minter.Mint(t.call, t.digest, d.RuleSet)
 	}
 	return a.Admission, nil

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -25,6 +26,9 @@ func BenchmarkAdmit(b *testing.B) {
 						for i := first; i < b.N; i += callers {
 							began, t := time.Now(), NewTicket(c)
 							_, err := g.Admit(b.Context(), t, allow)
+							if callers > 1 {
+								runtime.Gosched() // as a call does while the server works
+							}
 							if err != nil || g.Finish(t, call.Executed, done) != nil {
 								b.Error("the call failed:", err)
 								return

@@ -27,19 +27,21 @@ type member struct {
 func (l *Ledger) write(do func(*txn) error) error {
 	m, q := &member{do: do}, &l.queue
 	q.Lock()
-	group := []*member{m}
-	if q.busy {
+	queued := q.busy
+	q.busy, q.members = true, append(q.members, m)
+	if queued {
 		m.woken.Add(1)
-		q.members = append(q.members, m)
-		q.Unlock()
-		if m.woken.Wait(); !m.leads {
-			return m.err
-		}
-		runtime.Gosched() // there is a crowd: let those who are about to join do so
-		q.Lock()
-		group, q.members = q.members, make([]*member, 0, len(q.members))
 	}
-	q.busy = true
+	q.Unlock()
+	if m.woken.Wait(); queued && !m.leads {
+		return m.err
+	}
+	if queued || l.inFlight.Load() > 0 {
+		runtime.Gosched() // calls come in crowds, and with no core to spare nobody could join unless the leader made way
+	}
+	q.Lock()
+	group := q.members
+	q.members = make([]*member, 0, len(group))
 	q.Unlock()
 
 	l.commit(group)

@@ -31,6 +31,7 @@ func (l *Ledger) Finish(t *Ticket, result call.Outcome, answer call.Answer) erro
 		return errors.New("the call is not running")
 	}
 	t.finished = true
+	l.inFlight.Add(-1)
 	o := outcome{t.id, t.request, result, now()}
 	if t.request == "" && result != call.Unknown {
 		l.outcomes.hold(o)

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -37,7 +38,8 @@ type Ledger struct {
 	minter *permit.Minter
 
 	queue    queue
-	txn      txn // belongs to whoever leads the queue
+	txn      txn          // belongs to whoever leads the queue
+	inFlight atomic.Int64 // calls that are permitted and not finished
 	waiters  waiters
 	outcomes outcomes
 	// running maps each lease of this process to when it was last renewed.

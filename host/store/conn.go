@@ -15,6 +15,10 @@ import (
 const (
 	// patience is how long a statement waits for another process's lock.
 	patience = 2500 * time.Millisecond
+	// checkpointPatience is short because a checkpoint keeps writers out while it waits for readers.
+	checkpointPatience = 20 * time.Millisecond
+	// checkpointPages is enough that checkpoints delay well under one call in a hundred.
+	checkpointPages = 2000
 	// maxMemory leaves room for the copies that SQLite makes of a 64 MiB value.
 	maxMemory = 1 << 30
 )
@@ -25,6 +29,9 @@ type conn struct {
 	statements map[string]*sqlite3.Stmt
 	flush      bool
 	busySince  time.Time
+	patience   time.Duration
+	// walSize is that of the write-ahead log at the last commit, in units of checkpointPages.
+	walSize int
 }
 
 func connect(path string) (*conn, error) {
@@ -32,7 +39,8 @@ func connect(path string) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: raw, statements: map[string]*sqlite3.Stmt{}}
+	c := &conn{Conn: raw, statements: map[string]*sqlite3.Stmt{}, patience: patience}
+	c.WALHook(c.committed)
 	if err := c.BusyHandler(c.retry); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
@@ -50,7 +58,25 @@ func (c *conn) retry(_ context.Context, tries int) bool {
 	} else {
 		time.Sleep(100 * time.Microsecond)
 	}
-	return time.Since(c.busySince) < patience
+	return time.Since(c.busySince) < c.patience
+}
+
+// committed checkpoints a log that has grown. SQLite's own checkpoints let other processes append meanwhile,
+// so that under steady load the log never starts over and every commit pays for another try.
+func (c *conn) committed(_ *sqlite3.Conn, _ string, pages int) error {
+	size := pages / checkpointPages
+	if size > c.walSize && c.checkpoint(sqlite3.CHECKPOINT_RESTART) == nil {
+		size = 0
+	}
+	c.walSize = size
+	return nil // the commit stands
+}
+
+func (c *conn) checkpoint(mode sqlite3.CheckpointMode) error {
+	c.patience = checkpointPatience
+	defer func() { c.patience = patience }()
+	_, _, err := c.WALCheckpoint("main", mode)
+	return err
 }
 
 func (c *conn) close() error {

@@ -14,14 +14,12 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
-// Write decides for itself which commits to flush. A checkpoint stalls the commit that sets it off,
-// so they come seldom enough to touch well under one call in a hundred.
+// Write decides for itself which commits to flush.
 const settings = `
 PRAGMA page_size = 4096;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA secure_delete = ON;
-PRAGMA wal_autocheckpoint = 2000;
 PRAGMA journal_size_limit = 16777216;
 `
 
@@ -130,15 +128,9 @@ func (db *DB) Read(do func(Tx) error) error {
 	return db.use(&db.reader, func(c *conn) error { return c.transact("BEGIN", do) })
 }
 
-// Scrub empties the write-ahead log, which holds old copies of deleted rows. It fails at once if the log is in use.
+// Scrub empties the write-ahead log, which holds old copies of deleted rows. It soon gives up if the log is in use.
 func (db *DB) Scrub() error {
-	return db.use(&db.writer, func(c *conn) error {
-		if err := c.BusyHandler(nil); err != nil {
-			return err
-		}
-		_, _, err := c.WALCheckpoint("main", sqlite3.CHECKPOINT_TRUNCATE)
-		return errors.Join(err, c.BusyHandler(c.retry))
-	})
+	return db.use(&db.writer, func(c *conn) error { return c.checkpoint(sqlite3.CHECKPOINT_TRUNCATE) })
 }
 
 // Close waits for the transactions that are running.

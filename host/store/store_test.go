@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -73,5 +74,30 @@ func TestScrubLeavesNoCopyOfADeletedRow(t *testing.T) {
 	}
 	if check(t, db.Scrub()); found() {
 		t.Fatal("the row is still in the files")
+	}
+}
+
+func TestLogStartsOverUnderSeveralWriters(t *testing.T) {
+	const writers, commits, size = 4, 400, 64 << 10
+	path := open(t).path
+	var all sync.WaitGroup
+	for range writers {
+		db, err := Open(path)
+		check(t, err)
+		defer db.Close()
+		all.Go(func() {
+			for range commits {
+				if err := db.Write(func(tx Tx) error {
+					return tx.Exec("INSERT INTO events (body, mac) VALUES ($1, '')", make([]byte, size))
+				}); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	all.Wait()
+	info, err := os.Stat(path + "-wal")
+	if check(t, err); info.Size() > writers*commits*size/2 {
+		t.Fatalf("the write-ahead log has %d bytes", info.Size())
 	}
 }
