@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// A contender is a way to reach the echo server.
+type contender struct {
+	name  string
+	start starter
+}
+
+// A starter connects to a contender. stop ends it, and checks what it left behind.
+type starter func(b *bench, echo string) (c *client, stop func() error, err error)
+
+func (b *bench) contenders() ([]contender, error) {
+	all := []contender{
+		{"direct", plain(func(echo string) (*exec.Cmd, error) { return exec.Command(echo), nil })},
+		{"relay", standin("relay")},
+		{"go-sdk-proxy", standin("proxy")},
+		{"tollgate", guarded("")},
+	}
+	for _, rival := range b.rivals {
+		name, command, _ := strings.Cut(rival, "=")
+		if name == "" || command == "" || name == bareFsync || slices.ContainsFunc(all, func(c contender) bool { return c.name == name }) {
+			return nil, fmt.Errorf("--rival %q: write NAME=COMMAND, with a name that no other row has", rival)
+		}
+		all = append(all, contender{name, plain(func(echo string) (*exec.Cmd, error) {
+			cmd := exec.Command("sh", "-c", "exec "+strings.ReplaceAll(command, "{upstream}", `"$UPSTREAM"`))
+			cmd.Env = append(os.Environ(), "UPSTREAM="+echo)
+			return cmd, nil
+		})})
+	}
+	return slices.DeleteFunc(all, func(c contender) bool { return !b.wants(c.name) }), nil
+}
+
+func plain(command func(echo string) (*exec.Cmd, error)) starter {
+	return func(b *bench, echo string) (*client, func() error, error) {
+		cmd, err := command(echo)
+		if err != nil {
+			return nil, nil, err
+		}
+		c, err := b.dial(cmd)
+		return c, func() error {
+			if err := c.close(); err != nil { // how others leave is not what is measured
+				fmt.Fprintln(os.Stderr, "bench:", err)
+			}
+			return nil
+		}, err
+	}
+}
+
+func standin(name string) starter {
+	return plain(func(echo string) (*exec.Cmd, error) {
+		path, err := buildStandin(name)
+		return exec.Command(path, echo), err
+	})
+}
+
+// guarded is tollgate with the Go policy and any further rules. Before it stops, it must show that the policy is in force.
+func guarded(rules string) starter {
+	return func(b *bench, echo string) (*client, func() error, error) {
+		policy, err := buildGoGuest("prefix")
+		if err != nil {
+			return nil, nil, err
+		}
+		s, err := b.newSite(echo, rule("prefix", policy, "")+rules)
+		if err != nil {
+			return nil, nil, err
+		}
+		c, err := b.dial(s.serve())
+		return c, func() error {
+			if err := errors.Join(c.refuse(project+"-old/a", "prefix"), c.close()); err != nil {
+				return err
+			}
+			return s.checkAudit(c)
+		}, err
+	}
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"time"
+)
+
+// A key names what is measured: a contender, and the cell of work that it is given.
+type key struct{ row, cell string }
+
+// A trial works for about the time that it is given, at least once, and fails on a wrong answer.
+type trial struct {
+	key
+	run func(time.Duration) (sample, error)
+}
+
+// A sample is one turn of a trial.
+type sample struct {
+	calls        int
+	elapsed, cpu time.Duration
+	latencies    []time.Duration
+}
+
+// results holds every turn. A figure that was not measured is NaN, and so is all that is worked out from it.
+type results map[key][]sample
+
+// interleave gives each trial one turn a round, so that noise reaches all alike. A first round only warms up.
+func (b *bench) interleave(trials []trial) (results, error) {
+	trials = slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return !b.wants(t.row) || !b.cell.MatchString(t.cell) })
+	if len(trials) == 0 {
+		return nil, errors.New("--only and --cell leave nothing to measure: --quick shows the names of all rows and cells")
+	}
+	all := results{}
+	for round := range 1 + b.rounds {
+		for _, t := range trials {
+			runtime.GC() // no trial pays for another's garbage
+			s, err := t.run(b.slice)
+			if err != nil {
+				return nil, fmt.Errorf("%s, %s: %w", t.row, t.cell, err)
+			}
+			if round > 0 {
+				all[t.key] = append(all[t.key], s)
+			}
+		}
+		slices.Reverse(trials) // nor does one always follow the same other
+	}
+	return all, nil
+}
+
+// repeat times one step after another.
+func repeat(length time.Duration, step func() (time.Duration, error)) (s sample, err error) {
+	for start := time.Now(); s.elapsed < length; s.elapsed = time.Since(start) {
+		latency, err := step()
+		if err != nil {
+			return s, err
+		}
+		s.calls++
+		s.latencies = append(s.latencies, latency)
+	}
+	return s, nil
+}
+
+// latency is a quantile over the calls of all turns, in µs.
+func (r results) latency(k key, q float64) float64 {
+	var all []float64
+	for _, s := range r[k] {
+		for _, latency := range s.latencies {
+			all = append(all, micros(latency))
+		}
+	}
+	return quantile(all, q)
+}
+
+// rate is the calls a second of the median turn.
+func (r results) rate(k key) float64 {
+	return r.median(k, func(s sample) float64 { return float64(s.calls) / s.elapsed.Seconds() })
+}
+
+// cpu is the contender's CPU time for a call in the median turn, in µs.
+func (r results) cpu(k key) float64 {
+	return r.median(k, func(s sample) float64 {
+		if s.cpu == 0 {
+			return math.NaN()
+		}
+		return micros(s.cpu) / float64(s.calls)
+	})
+}
+
+func (r results) median(k key, figure func(sample) float64) float64 {
+	var all []float64
+	for _, s := range r[k] {
+		all = append(all, figure(s))
+	}
+	return quantile(all, 0.5)
+}
+
+// quantile is by nearest rank.
+func quantile(values []float64, q float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	slices.Sort(values)
+	return values[int(math.Ceil(q*float64(len(values))))-1]
+}
+
+func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

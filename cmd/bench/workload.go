@@ -1,0 +1,93 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+// A workload makes calls and checks their answers, on any transport.
+// A call's text ends with its id, so no two calls are the same and no answer fits another call.
+type workload struct {
+	tool   string
+	paths  [][]byte // as JSON
+	bodies [][]byte
+}
+
+func newWorkload(tool, root string, textBytes int) *workload {
+	w, random := &workload{tool: tool}, rand.New(rand.NewPCG(3, 4))
+	for n := range 16 {
+		w.paths = append(w.paths, jsontree.AppendQuote(nil, root+"/"+fileName(n)))
+		w.bodies = append(w.bodies, makeText(random, textBytes))
+	}
+	return w
+}
+
+func (w *workload) appendCall(line []byte, listedName string, id int) []byte {
+	line = strconv.AppendInt(append(line, `{"jsonrpc":"2.0","id":`...), int64(id), 10)
+	line = append(append(line, `,"method":"tools/call","params":{"name":"`...), listedName...)
+	line = append(append(line, `","arguments":{"path":`...), w.paths[id%len(w.paths)]...)
+	line = appendText(append(line, `,"text":`...), w.body(id), id)
+	return append(line, "}}}\n"...)
+}
+
+func (w *workload) body(id int) []byte { return w.bodies[id%len(w.bodies)] }
+
+func appendText(json, body []byte, id int) []byte {
+	json = append(append(append(json, `"`+wire.Begin...), body...), wire.End...)
+	return append(strconv.AppendInt(json, int64(id), 10), '"')
+}
+
+// An answer is a line, parsed but for the body of its text.
+type answer struct {
+	id         int
+	arrived    time.Time
+	line, body []byte
+	envelope   jsontree.Value
+}
+
+// parseAnswer keeps the envelope in scratch.
+func parseAnswer(scratch *[]byte, line []byte) (a answer, err error) {
+	a.arrived, a.line = time.Now(), line
+	*scratch, a.body = wire.Cut((*scratch)[:0], line)
+	if a.envelope, err = jsontree.Parse(*scratch); err != nil {
+		return a, fmt.Errorf("%w: %.300s", err, line)
+	}
+	a.id, _ = strconv.Atoi(string(a.envelope.Get("id").Raw())) // no call has the id 0
+	return a, nil
+}
+
+// check fails unless the answer holds the text of the call with its id.
+func (w *workload) check(a answer) error {
+	body := w.body(a.id)
+	if bytes.Equal(a.body, body) && bytes.Equal(echoedText(a.envelope).Raw(), appendText(make([]byte, 0, 64), nil, a.id)) {
+		return nil
+	}
+	// A gateway may spell the same text with other escapes.
+	whole, err := jsontree.Parse(a.line)
+	if err != nil || echoedText(whole).AsString() != jsontree.MustParse(string(appendText(nil, body, a.id))).AsString() {
+		return fmt.Errorf("the answer is not the text that was sent: %.400s", a.line)
+	}
+	return nil
+}
+
+func echoedText(message jsontree.Value) jsontree.Value {
+	if message.Get("result", "isError").Kind() == jsontree.True {
+		return jsontree.Value{}
+	}
+	return message.Get("result", "content").First().Get("text")
+}
+
+// checkDenied fails unless tollgate denied the call, with the given value in one field of its notice.
+func checkDenied(result jsontree.Value, field, want string) error {
+	notice := result.Get("_meta", "tollgate/decision")
+	if notice.Get("verdict").AsString() != "deny" || notice.Get(field).AsString() != want {
+		return fmt.Errorf("a denial with the %s %q was due, not %.400s", field, want, result.Raw())
+	}
+	return nil
+}
