@@ -93,7 +93,7 @@ func (r *Rule) missingScope(caller *call.Caller) string {
 func (r *Rule) always(verdict call.Verdict) bool { return r.Judge == nil && r.Decision == verdict }
 
 func (r *Rule) mayVote(verdict call.Verdict) bool {
-	return r.always(verdict) || r.Judge != nil && r.OnCall
+	return r.always(verdict) || r.Judge != nil && r.OnCall && r.Judge.MayVote(verdict)
 }
 
 // RuleNames returns the rules that match this caller's calls.

@@ -24,6 +24,8 @@ type Output struct {
 	JSON []byte
 	// Fuel is what the run spent.
 	Fuel uint64
+
+	ruledOut verdictSet // by init
 }
 
 var kindNames = [...]string{"nothing", "null", "false", "true", "a number", "a string", "an array", "an object"}
@@ -62,6 +64,8 @@ func (r *run) putOutput(p putting) {
 			misuse("it put more than %d tokens: put each one once", abi.MaxTokens)
 		}
 		out.Tokens = append(out.Tokens, p.string())
+	case "/verdicts":
+		r.putVerdicts(p)
 	default:
 		misuse("it put the unknown output %.100q: use /reason, /role, /approvers, /ttl, /risk, /fallback or /tokens/-", p.pointer)
 	}

@@ -34,6 +34,7 @@ type Plugin struct {
 	setup    Setup
 	snapshot *meter.Snapshot
 	exports  [len(roleNames)]int // by role, the index in program.exports or -1
+	ruledOut verdictSet
 }
 
 // Configure runs an entry's init, and keeps what that changed. An error from init is a *Fault.
@@ -88,7 +89,7 @@ func (p *Plugin) init(ctx context.Context, export int) *Fault {
 	if err != nil {
 		return &Fault{CodeBadABIUse, err.Error()}
 	}
-	p.snapshot = snapshot
+	p.snapshot, p.ruledOut = snapshot, r.out.ruledOut
 	return nil
 }
 
@@ -129,6 +130,9 @@ func (p *Plugin) run(ctx context.Context, role Role, q *call.Question, t *Trace,
 	result, fault := r.call(r.function(p.exports[role]))
 	if fault == nil {
 		fault = r.conclude(result)
+	}
+	if fault == nil && role == Decide && !p.MayVote(r.out.Verdict) {
+		fault = errUndeclared(r.out.Verdict)
 	}
 	if fault == nil {
 		*out = r.out

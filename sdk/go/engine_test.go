@@ -2,6 +2,8 @@ package tollgate_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -59,6 +61,24 @@ func TestGuest(t *testing.T) {
 		if err != nil || out.Reason != c.want {
 			t.Errorf("%s %s on %.60s gives %q, %v; want %q", c.entry, c.at, c.arguments, out.Reason, err, c.want)
 		}
+	}
+}
+
+func TestSetVerdicts(t *testing.T) {
+	module := loadGuest(t)
+	promised, silent := configure(t, module, "promise", `{}`), configure(t, module, "prefix", `{}`)
+	for verdict, may := range map[call.Verdict]bool{call.Deny: true, call.Review: false, call.Allow: false, call.Pass: true} {
+		if promised.MayVote(verdict) != may || !silent.MayVote(verdict) {
+			t.Errorf("MayVote(%v) is %t with a promise and %t without", verdict, promised.MayVote(verdict), silent.MayVote(verdict))
+		}
+		out, err := promised.Decide(t.Context(), question(fmt.Sprintf(`{"v":%d}`, verdict)), nil)
+		fault, _ := errors.AsType[*wasm.Fault](err)
+		if may && (err != nil || out.Verdict != verdict) || !may && (fault == nil || fault.Code != wasm.CodeBadReturn || out.Verdict != call.Deny) {
+			t.Errorf("returning %v gives %v, %v", verdict, out.Verdict, err)
+		}
+	}
+	if _, err := promised.Decide(t.Context(), question(`{}`), nil); err == nil || !strings.Contains(err.Error(), "put it in init") {
+		t.Errorf("a promise during a call gives %v", err)
 	}
 }
 

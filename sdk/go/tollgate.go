@@ -57,6 +57,19 @@ func Fail(reason ...string) Status {
 	return 1
 }
 
+// String returns the verdict's name, such as "deny".
+func (v Verdict) String() string { return [...]string{"deny", "review", "allow", "pass"}[v] }
+
+// SetVerdicts promises, in init, that decide returns only these or Deny with the settings given.
+// The gateway can then hide a tool that no rule could let through. To break the promise is a fault.
+func SetVerdicts(verdicts ...Verdict) {
+	names := `["deny"`
+	for _, verdict := range verdicts {
+		names += `,"` + verdict.String() + `"`
+	}
+	put(output, "/verdicts", Array, names+"]")
+}
+
 // SetRole asks that a review be done by someone with this role.
 func SetRole(role string) { put(output, "/role", String, role) }
 

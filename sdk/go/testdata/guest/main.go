@@ -76,3 +76,20 @@ func Large() tollgate.Verdict {
 	return tollgate.Allow.Because(strconv.Itoa(len(text)),
 		" grew=", strconv.FormatBool(after.Sys > before.Sys), " collected=", strconv.FormatBool(after.NumGC > before.NumGC))
 }
+
+//go:wasmexport init_promise
+func InitPromise() tollgate.Status {
+	tollgate.SetVerdicts(tollgate.Pass)
+	return tollgate.OK
+}
+
+// Promise returns the verdict at /v. With none, it makes its promise again, too late.
+//
+//go:wasmexport decide_promise
+func Promise() tollgate.Verdict {
+	verdict, ok := tollgate.Arg("/v").Int()
+	if !ok {
+		tollgate.SetVerdicts(tollgate.Allow)
+	}
+	return tollgate.Verdict(verdict)
+}
