@@ -15,6 +15,8 @@ const maxName = 64
 // plain name that starts with another's longer prefix, so none can take a name while its owner is down.
 func assignNames(tools []*Tool, servers []*Status) map[string]*Tool {
 	byName := make(map[string]*Tool, len(tools))
+	// Who gets a contested name must not depend on the order in which a server lists its tools.
+	tools = slices.SortedStableFunc(slices.Values(tools), func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) })
 	offer := func(name func(t *Tool) string) {
 		for _, t := range tools {
 			if t.Listed == "" {
