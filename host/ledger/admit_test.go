@@ -183,7 +183,11 @@ func TestAwaitSeesOtherGatewaysAndExpiry(t *testing.T) {
 		if g.Await(hold, caller) {
 			t.Fatal("woken by nothing")
 		}
-		time.AfterFunc(time.Second, func() { other.Reject(t.Context(), id, owner, "not today") })
+		time.AfterFunc(time.Second, func() {
+			if _, err := other.Reject(t.Context(), id, owner, "not today"); err != nil {
+				t.Error(err)
+			}
+		})
 		began := time.Now()
 		a, err := g.pass(t.Context(), caller, ask)
 		if err != nil || a.State != Rejected || !strings.Contains(a.Notice.Reason, "not today") || time.Since(began) > time.Second+busyPoll {

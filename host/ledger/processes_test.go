@@ -89,7 +89,7 @@ func spawn(t *testing.T, dir string) (all children) {
 		out, err := cmd.StdoutPipe()
 		check(t, err)
 		check(t, cmd.Start())
-		t.Cleanup(func() { cmd.Wait() })
+		t.Cleanup(func() { _ = cmd.Wait() })
 		all = append(all, child{cmd, in, bufio.NewScanner(out)})
 	}
 	return all

@@ -28,6 +28,7 @@ type conn struct {
 	*sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
 	flush      bool
+	pace       pace
 	busySince  time.Time
 	patience   time.Duration
 	// walSize is that of the write-ahead log at the last commit, in units of checkpointPages.
@@ -92,6 +93,7 @@ func (c *conn) transact(begin string, do func(Tx) error) error {
 	if err := c.Exec(begin); err != nil {
 		return err
 	}
+	defer c.pace.held(time.Now())
 	err := do(c)
 	if err == nil {
 		err = c.Exec("COMMIT")
@@ -143,7 +145,7 @@ func (c *conn) Query(sql string, args ...any) iter.Seq2[Row, error] {
 			yield(nil, err)
 			return
 		}
-		defer s.Reset()
+		defer s.Reset() //nolint:errcheck // it repeats the error of Step
 		for s.Step() {
 			if !yield(row{s}, nil) {
 				return

@@ -108,6 +108,7 @@ func migrate(c *conn) error {
 // Write runs do in a write transaction, and commits unless do fails.
 func (db *DB) Write(do func(Tx) error) error {
 	return db.use(&db.writer, func(c *conn) error {
+		c.pace.rest()
 		if err := c.transact("BEGIN IMMEDIATE", do); err != nil || !c.flush {
 			return err
 		}
