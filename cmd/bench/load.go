@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"time"
 
@@ -88,10 +88,11 @@ func (c *client) flood(w *workload, inFlight int, length time.Duration) (s sampl
 		written <- c.out.Flush()
 	}()
 	defer func() {
-		if close(turns); err != nil {
+		close(turns)
+		if err != nil {
 			_ = c.pipes[0].SetDeadline(start) // frees the writer, now that nobody reads
 		}
-		err = errors.Join(err, <-written)
+		err = cmp.Or(err, <-written)
 	}()
 	for range inFlight {
 		send()
