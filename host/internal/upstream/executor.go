@@ -79,7 +79,8 @@ func (e *Executor) Configure(specs []Spec) {
 	for _, spec := range specs {
 		var s *slot
 		if i := slices.IndexFunc(unwanted, func(s *slot) bool { return s.spec.Identity == spec.Identity }); i >= 0 {
-			s, unwanted = unwanted[i], slices.Delete(unwanted, i, i+1)
+			s = unwanted[i]
+			unwanted = slices.Delete(unwanted, i, i+1)
 		} else {
 			s = e.startSlot(spec)
 		}

@@ -125,3 +125,12 @@ func TestStderrIsKeptInBoundedMemory(t *testing.T) {
 		t.Errorf("%d bytes are kept, and end in %.20q", kept, s.tail[len(s.tail)-20:])
 	}
 }
+
+func TestConfigureLeavesAnUnchangedServerRunning(t *testing.T) {
+	b := newBench(t)
+	p, before := b.mint(t, b.minter), b.Catalog().Servers[0].slot
+	b.start(t, "staging")
+	if _, _, err := b.Run(t.Context(), p, nil); err != nil || b.Catalog().Servers[0].slot != before {
+		t.Errorf("the server was replaced, or the call failed: %v", err)
+	}
+}
