@@ -1,12 +1,47 @@
 package call
 
+import (
+	"strconv"
+
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
 // An Answer is what goes back to the client: a JSON-RPC result or error, as bytes.
 type Answer struct {
 	JSON []byte
 	// Error says that JSON is a JSON-RPC error object.
 	Error bool
-	// Failed says that JSON is a result marked isError.
-	Failed bool
+	// outline, if the answer was made from one, spares reading JSON again.
+	outline jsontree.Value
+}
+
+// AnswerOf returns the answer whose JSON is v, which must have its members indexed.
+func AnswerOf(v jsontree.Value, isError bool) Answer {
+	return Answer{JSON: v.Raw(), Error: isError, outline: v}
+}
+
+// Outline returns JSON with its members indexed. Their own members may not be.
+func (a Answer) Outline() jsontree.Value {
+	if !a.outline.Exists() {
+		a.outline, _ = jsontree.Outline(a.JSON, 1) // an answer is valid JSON, or else has no members
+	}
+	return a.outline
+}
+
+// With returns a with some of its members set or removed.
+func (a Answer) With(members ...jsontree.Member) Answer {
+	return Answer{JSON: a.Outline().AppendWith(nil, members...), Error: a.Error}
+}
+
+// Outcome returns what a server's answer says became of the call.
+func (a Answer) Outcome() Outcome {
+	switch members := a.Outline(); {
+	case a.Error || members.Get("isError").Kind() == jsontree.True:
+		return Failed
+	case string(members.Get("resultType").Text()) == string(InputRequired):
+		return InputRequired
+	}
+	return Executed
 }
 
 // An Outcome is what became of a call that was permitted.
@@ -14,10 +49,11 @@ type Outcome string
 
 // The outcomes.
 const (
-	Executed Outcome = "executed"        // the server answered with a result
-	Failed   Outcome = "failed"          // the server answered with an error, or a result marked isError
-	NotSent  Outcome = "not_sent"        // the server never saw the call
-	Unknown  Outcome = "unknown_outcome" // the call was sent and no answer came: it may have run
+	Executed      Outcome = "executed"        // the server answered with a result
+	Failed        Outcome = "failed"          // the server answered with an error, or a result marked isError
+	InputRequired Outcome = "input_required"  // the server wants more from the client, and the call goes on in another round
+	NotSent       Outcome = "not_sent"        // the server never saw the call
+	Unknown       Outcome = "unknown_outcome" // the call was sent and no answer came: it may have run
 )
 
 // A Notice is the gateway's own word on a call that it refused, held or lost sight of.
@@ -30,10 +66,14 @@ type Notice struct {
 	Outcome Outcome `json:"outcome,omitzero"`
 }
 
-// Answer returns a tool result that tells the model text and carries the notice.
-// It has no structuredContent, which a client would hold against the tool's output schema.
-func (n Notice) Answer(text string) Answer {
-	return TextResult(text, true, map[string]Notice{"tollgate/decision": n})
+// Answer tells the model text and carries the notice. For a tool it is a result with no structuredContent,
+// which a client would hold against the output schema. The results of other kinds cannot say no, so they get an error.
+func (n Notice) Answer(kind, text string) Answer {
+	meta := map[string]Notice{"tollgate/decision": n}
+	if kind == KindTool {
+		return TextResult(text, true, meta)
+	}
+	return ErrorAnswer(Refused, text).WithData(meta)
 }
 
 // TextResult returns a tool result with one block of text, and meta as its _meta unless that is nil.
@@ -42,7 +82,7 @@ func TextResult(text string, isError bool, meta any) Answer {
 		Type string `json:"type"`
 		Text string `json:"text"`
 	}
-	return Answer{Failed: isError, JSON: Marshal(struct {
+	return Answer{JSON: Marshal(struct {
 		Content []block `json:"content"`
 		IsError bool    `json:"isError,omitzero"`
 		Meta    any     `json:"_meta,omitzero"`
@@ -56,6 +96,13 @@ const (
 	MethodNotFound = -32601
 	InvalidParams  = -32602
 	InternalError  = -32603
+
+	ResourceNotFound    = -32002 // InvalidParams from revision 2026-07-28 on
+	HeaderMismatch      = -32020
+	MissingCapability   = -32021
+	UnsupportedRevision = -32022
+
+	Refused = 403 // the gateway's own, outside the ranges that JSON-RPC and MCP reserve
 )
 
 // ErrorAnswer returns a JSON-RPC error.
@@ -64,4 +111,18 @@ func ErrorAnswer(code int, message string) Answer {
 		Code    int    `json:"code"`
 		Message string `json:"message"`
 	}{code, message})}
+}
+
+// WithData returns the error a with its data member.
+func (a Answer) WithData(data any) Answer {
+	return a.With(jsontree.Member{Name: "data", JSON: Marshal(data)})
+}
+
+// ErrorCode returns the code of an error, and 0 for a result.
+func (a Answer) ErrorCode() int {
+	if !a.Error {
+		return 0
+	}
+	code, _ := strconv.Atoi(string(a.Outline().Get("code").Raw()))
+	return code
 }

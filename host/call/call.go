@@ -8,25 +8,22 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
-// KindTool is the kind of a tool call.
-const KindTool = "tool"
-
 // A Call is one request by a caller to a target.
 type Call struct {
 	*Target
 	Caller *Caller
-	// Arguments is an object, or absent if the client sent none.
+	// Arguments is an object, or absent if the client sent none. For a resource it holds the uri.
 	Arguments jsontree.Value
 	// Meta is the client's _meta object. It is passed on, but no decision rests on it.
-	Meta jsontree.Value
+	Meta  jsontree.Value
+	Round Round
 }
 
-// A Listener is the client's end of a call that is running.
-type Listener interface {
-	// Progress takes the params of each progress notification, in order.
-	Progress(params jsontree.Value)
-	// Pace blocks while the client is behind on reading, so that answers do not pile up in memory.
-	Pace()
+// A Round is what a call carries when it goes on after the server asked for input.
+type Round struct {
+	// State is the server's requestState, as JSON, and Responses the client's inputResponses. Either may be absent.
+	State     []byte
+	Responses jsontree.Value
 }
 
 var noArguments = jsontree.MustParse("{}")

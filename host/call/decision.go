@@ -45,17 +45,20 @@ type Code string
 
 // The codes of a decision. A plugin's faults and the ledger add their own.
 const (
-	CodeRule          Code = "rule"            // a rule's fixed decision
-	CodePolicy        Code = "policy"          // a policy's verdict
-	CodeNoMatch       Code = "no_policy_match" // no rule spoke, so the default applied
-	CodeMissingScope  Code = "missing_scope"
-	CodeProtectedPath Code = "protected_path"
-	CodeAmbiguousKey  Code = "ambiguous_key"
-	CodeSandbox       Code = "sandbox"
-	CodeUnknownTool   Code = "unknown_tool"
-	CodeHiddenTool    Code = "hidden_tool"
-	CodeMalformed     Code = "malformed"
-	CodeUnrecorded    Code = "unrecorded" // the store failed
+	CodeRule             Code = "rule"            // a rule's fixed decision
+	CodePolicy           Code = "policy"          // a policy's verdict
+	CodeNoMatch          Code = "no_policy_match" // no rule spoke, so the default applied
+	CodeMissingScope     Code = "missing_scope"
+	CodeProtectedPath    Code = "protected_path"
+	CodeAmbiguousKey     Code = "ambiguous_key"
+	CodeSandbox          Code = "sandbox"
+	CodeInvalidArguments Code = "invalid_arguments"
+	CodeChanged          Code = "definition_changed"
+	CodeBadState         Code = "bad_request_state"
+	CodeUnknownTool      Code = "unknown_tool"
+	CodeHiddenTool       Code = "hidden_tool"
+	CodeMalformed        Code = "malformed"
+	CodeUnrecorded       Code = "unrecorded" // the store failed
 )
 
 // A Decision is the outcome of all rules for one call.
@@ -82,6 +85,8 @@ type Demand struct {
 	// Digest covers the rule and its module, so that an approval lapses when either changes.
 	Digest Digest
 	Reason string
+	// Detail is more for the reviewer to read. Unlike Reason, it never reaches the agent.
+	Detail string
 	// Roles lists the roles that each approver must hold: the rule's and its policy's.
 	Roles []string
 	// Approvers is at least 1.

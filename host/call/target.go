@@ -7,14 +7,24 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
-// A Target is what a call names: one tool of one server, as that server defined it.
+// The kinds of target. A template is only listed: what is read through it is a resource.
+const (
+	KindTool     = "tool"
+	KindResource = "resource"
+	KindPrompt   = "prompt"
+	KindTemplate = "template"
+)
+
+// A Target is what a call names: one tool, resource or prompt of one server, as that server defined it.
 type Target struct {
 	Kind   string
 	Server string
-	// Name is the upstream's own name, without the gateway's prefix.
+	// Identity is the server's: its name and how it is reached.
+	Identity Digest
+	// Name is the upstream's own name, without the gateway's prefix. For a resource it is the normalised URI.
 	Name       string
 	Definition jsontree.Value
-	// ReadOnly is the definition's readOnlyHint.
+	// ReadOnly is a tool's readOnlyHint, and true of the other kinds.
 	ReadOnly bool
 	// Digest covers the server's identity, the name and the whole definition.
 	Digest Digest
@@ -24,11 +34,16 @@ type Target struct {
 
 // NewTool returns the target for a tool of the server with the given name and identity.
 func NewTool(server string, identity Digest, name string, definition jsontree.Value) *Target {
+	return NewTarget(KindTool, server, identity, name, definition)
+}
+
+// NewTarget is NewTool for any kind.
+func NewTarget(kind, server string, identity Digest, name string, definition jsontree.Value) *Target {
 	meaning := definition.Digest()
 	t := &Target{
-		Kind: KindTool, Server: server, Name: name, Definition: definition,
-		ReadOnly: definition.Get("annotations", "readOnlyHint").Kind() == jsontree.True,
-		Digest:   DigestOf([]byte(KindTool), []byte(server), identity[:], []byte(name), meaning[:]),
+		Kind: kind, Server: server, Identity: identity, Name: name, Definition: definition,
+		ReadOnly: kind != KindTool || definition.Get("annotations", "readOnlyHint").Kind() == jsontree.True,
+		Digest:   DigestOf([]byte(kind), []byte(server), identity[:], []byte(name), meaning[:]),
 	}
 	t.Values.Kind, t.Values.Server, t.Values.Name = jsontree.Quote(t.Kind), jsontree.Quote(server), jsontree.Quote(name)
 	return t

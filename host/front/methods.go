@@ -4,98 +4,147 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/gate"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
+	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
-	"github.com/tollgate-mcp/tollgate/internal/version"
 )
 
-func (s *Session) answer(r *request) call.Answer {
-	switch r.method {
-	case "tools/call":
-		return s.callTool(r)
-	case "tools/list":
-		return s.listTools(r.ctx)
-	case "initialize":
-		return s.initialize(r.ctx, r.params)
-	case "ping":
-		return rpc.Empty
+// loadWait is how long a handshake waits for the rules. That is enough to refuse a bad config first,
+// unless a module must be compiled, which then goes on beside the handshake.
+const loadWait = 250 * time.Millisecond
+
+// answer serves the methods that all revisions have. A call is made through run.
+func (r *request) answer(run func(context.Context, *gate.Request) call.Answer) call.Answer {
+	if f := rpc.Governed(r.method); f != nil {
+		c, err := r.readCall(f)
+		if err != nil {
+			return r.session.malformed(r.principal(), call.InvalidParams, c.Name, err)
+		}
+		return run(r.ctx, c)
+	}
+	for _, f := range rpc.Families {
+		if r.method == f.List {
+			return r.list(f)
+		}
+	}
+	if r.method == "completion/complete" {
+		return r.complete()
 	}
 	return call.ErrorAnswer(call.MethodNotFound, fmt.Sprintf("tollgate does not serve %.100q", r.method))
 }
 
-func (s *Session) callTool(r *request) call.Answer {
-	var name, arguments, meta jsontree.Value
-	err := errors.Join(member(r.params, "name", &name), objectMember(r.params, "arguments", &arguments), objectMember(r.params, "_meta", &meta),
-		member(meta, "progressToken", &r.progressToken))
+func (r *request) readCall(f *rpc.Family) (*gate.Request, error) {
+	var name, state jsontree.Value
+	c := r.naming(f, "")
+	err := errors.Join(member(r.params, f.Key, &name), objectMember(r.params, "arguments", &c.Arguments),
+		objectMember(r.params, "_meta", &c.Meta), member(c.Meta, "progressToken", &r.progressToken))
+	if r.client.peer.Modern() {
+		err = errors.Join(err, member(r.params, "requestState", &state), objectMember(r.params, "inputResponses", &c.Responses))
+	}
+	c.Name, c.State, c.Check = name.AsString(), state.AsString(), r.check
 	if err == nil && name.Kind() != jsontree.String {
-		err = errors.New(`a call needs the tool's "name", as a string`)
+		err = fmt.Errorf("%s needs the %s's %q, as a string", r.method, f.Kind, f.Key)
 	}
+	return c, err
+}
+
+// list gives all of a list in one page.
+func (r *request) list(f *rpc.Family) call.Answer {
+	if r.params.Get("cursor").AsString() != "" {
+		return call.ErrorAnswer(call.InvalidParams, "tollgate gave no such cursor: ask again without one")
+	}
+	list, err := r.session.gate.List(r.ctx, f, r.client.view.List(r.ctx, f), r.caller()())
 	if err != nil {
-		return s.malformed(r.ctx, call.InvalidParams, name.AsString(), err)
+		return call.ErrorAnswer(call.InternalError, err.Error())
 	}
-	return s.gate.Call(r.ctx, gate.Request{Name: name.AsString(), Caller: s.caller, Arguments: arguments, Meta: meta, Listener: r, Present: s.present})
+	if !r.client.peer.Modern() {
+		r.session.changes.hold(f, list)
+		r.session.changes.Changed(f, false) // it may have changed again while it was being written
+	}
+	return call.Answer{JSON: list.JSON}
 }
 
-// objectMember is member for an optional object. Some SDKs write null for one that is left out.
-func objectMember(object jsontree.Value, name string, into *jsontree.Value) error {
-	err := member(object, name, into)
-	if into.Kind() == jsontree.Null {
-		*into = jsontree.Value{}
+func (r *request) complete() call.Answer {
+	ref := r.params.Get("ref")
+	f, name := rpc.Prompts, ref.Get("name").AsString()
+	if ref.Get("type").AsString() == "ref/resource" {
+		if f, name = rpc.Resources, ref.Get("uri").AsString(); strings.Contains(name, "{") {
+			f = rpc.Templates
+		}
 	}
-	if into.Exists() && into.Kind() != jsontree.Object {
-		return fmt.Errorf("%q must be an object", name)
-	}
-	return err
+	return r.session.gate.Complete(r.ctx, r.naming(f, name), r.params)
 }
 
-func (s *Session) meet(params jsontree.Value) {
-	const longestName = 200
-	s.identify(fmt.Sprintf("%.*s", longestName, params.Get("clientInfo", "name").AsString()))
-}
-
-func (s *Session) initialize(ctx context.Context, params jsontree.Value) call.Answer {
-	revision := params.Get("protocolVersion").AsString()
-	if !slices.Contains(rpc.Revisions, revision) {
-		revision = rpc.Revisions[0]
+// introduce answers initialize or server/discover with what the servers offer together, and the given members.
+func (r *request) introduce(result map[string]any) call.Answer {
+	loading, done := context.WithTimeout(r.ctx, loadWait)
+	defer done()
+	servers := r.client.view.Servers(r.ctx)
+	if err := r.session.gate.AwaitRules(loading); err != nil && r.ctx.Err() != nil {
+		return call.ErrorAnswer(call.InternalError, err.Error())
 	}
-	result := map[string]any{
-		"protocolVersion": revision,
-		"capabilities":    map[string]any{"tools": map[string]bool{"listChanged": true}},
-		"serverInfo":      map[string]string{"name": "tollgate", "version": version.String()},
-	}
-	if instructions := s.gate.Instructions(ctx); instructions != "" {
-		result["instructions"] = instructions
+	result["capabilities"] = capabilities(servers)
+	if text := instructions(servers); text != "" {
+		result["instructions"] = text
 	}
 	return call.Answer{JSON: call.Marshal(result)}
 }
 
-func (s *Session) listTools(ctx context.Context) call.Answer {
-	list, err := s.gate.List(ctx, s.caller())
-	if err != nil {
-		return call.ErrorAnswer(call.InternalError, err.Error())
+// capabilities has what any server has. One that is not up yet may turn out to have any of the lists.
+func capabilities(servers []upstream.Status) map[string]map[string]any {
+	all := map[string]map[string]any{"tools": {"listChanged": true}}
+	add := func(name, member string, value any) {
+		if all[name] == nil {
+			all[name] = map[string]any{}
+		}
+		if member != "" {
+			all[name][member] = value
+		}
 	}
-	s.listed.Store(new(call.DigestOf(list)))
-	s.checkList() // it may have changed again while it was being written
-	return call.Answer{JSON: list}
+	for _, server := range servers {
+		for _, list := range []string{"prompts", "resources"} {
+			if server.About == nil || server.Capabilities.Get(list).Exists() {
+				add(list, "listChanged", true) // with the rules, if never with the server
+			}
+		}
+		if server.About == nil {
+			continue
+		}
+		if server.Capabilities.Get("resources", "subscribe").Kind() == jsontree.True {
+			add("resources", "subscribe", true)
+		}
+		for _, name := range []string{"logging", "completions"} {
+			if server.Capabilities.Get(name).Exists() {
+				add(name, "", nil)
+			}
+		}
+		for extension := range server.Capabilities.Get("extensions").Children() {
+			if name := extension.Key().AsString(); name != rpc.TasksExtension {
+				add("extensions", name, jsontext.Value(extension.Raw()))
+			}
+		}
+	}
+	return all
 }
 
-// announceChanges tells the client when the list that it holds is out of date.
-func (s *Session) announceChanges(ctx context.Context) {
-	for range s.gate.Changes(ctx) {
-		s.checkList()
+// instructions joins the servers' advice to the model, each under its name if there are several.
+func instructions(servers []upstream.Status) string {
+	var sections []string
+	for _, server := range servers {
+		switch {
+		case server.About == nil || server.Instructions == "":
+		case len(servers) == 1:
+			return server.Instructions
+		default:
+			sections = append(sections, fmt.Sprintf("# %s\n\n%s", server.Name, server.Instructions))
+		}
 	}
-}
-
-func (s *Session) checkList() {
-	held := s.listed.Load()
-	if held == nil {
-		return
-	}
-	if now := call.DigestOf(s.gate.ListNow(s.caller())); now != *held && s.listed.CompareAndSwap(held, &now) {
-		_ = s.out.Notify("notifications/tools/list_changed") // as for a reply
-	}
+	return strings.Join(sections, "\n\n")
 }

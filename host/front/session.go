@@ -1,16 +1,13 @@
-// Package front speaks MCP to the client. It decides nothing and forwards nothing:
-// every call goes to the gate, and a message that it cannot read in one way only is refused.
+// Package front speaks MCP to clients, on a stream or over HTTP and in every revision. It decides nothing and
+// forwards nothing: every call goes to the gate, and a message that it cannot read in one way only is refused.
 package front
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/gate"
@@ -18,95 +15,78 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
-// A Session serves one client over a stream of lines.
-type Session struct {
-	gate *gate.Gate
-	out  *rpc.Writer
-	// principal gives the caller as the config has it now, and identity joins that with the client's name.
-	principal func() *call.Caller
-	identity  atomic.Pointer[identity]
-	// listed is the digest of the tool list that the client last got or was told to drop.
-	listed atomic.Pointer[call.Digest]
+// A Principal returns a caller with the scopes and groups that it has now, and no client's name.
+// It returns the same pointer for as long as they are the same.
+type Principal func() *call.Caller
 
-	present context.Context // until the input ends
+// A session is all that the gateway remembers of one client: on a stream, in a legacy session over HTTP,
+// or for one modern request over HTTP.
+type session struct {
+	gate    *gate.Gate
+	ctx     context.Context // ends with the session
+	outlet  outlet          // for messages that belong to no request
+	legacy  atomic.Pointer[client]
+	modern  atomic.Pointer[client] // of the last modern request, which the next will most likely repeat
+	changes announcer
 
-	budget *semaphore.Weighted
-	idle   chan *request // workers wait here
-
-	mu      sync.Mutex
-	running map[string]*request // by idKey
+	mu            sync.Mutex
+	running       map[string]*request // by idKey
+	asks          map[string]chan call.Answer
+	lastAsk       uint64
+	subscriptions map[string]context.CancelFunc
 }
 
-// NewSession returns a session that answers on out, for a principal who is yet to name its client.
-func NewSession(g *gate.Gate, principal func() *call.Caller, out io.Writer) *Session {
-	s := &Session{
-		gate: g, principal: principal, out: rpc.NewWriter(out),
-		budget: semaphore.NewWeighted(budgetBytes), idle: make(chan *request), running: map[string]*request{},
+func newSession(ctx context.Context, g *gate.Gate) *session {
+	return &session{
+		gate: g, ctx: ctx, running: map[string]*request{}, asks: map[string]chan call.Answer{}, subscriptions: map[string]context.CancelFunc{},
 	}
-	s.identify("")
-	return s
 }
 
-type identity struct{ principal, caller *call.Caller }
-
-func (s *Session) identify(client string) {
-	p := s.principal()
-	s.identity.Store(&identity{p, call.NewCaller(p.Principal, p.Scopes, p.Groups, client)})
+// An arrival is where a message came from.
+type arrival struct {
+	principal Principal
+	out       rpc.Sender
+	// present ends when no answer can reach the client any more.
+	present context.Context
 }
 
-func (s *Session) caller() *call.Caller {
-	if known := s.identity.Load(); known.principal != s.principal() {
-		s.identify(known.caller.Client)
+// receive reads one message. It returns the request to start, if that is what it was, or else any refusal to send.
+func (s *session) receive(line rpc.Line, from arrival) (*request, *refusal) {
+	refuse := func(id []byte, code int, cause error) (*request, *refusal) {
+		return nil, &refusal{id, s.malformed(from.principal(), code, "", cause)}
 	}
-	return s.identity.Load().caller
-}
-
-// Read handles messages until in ends. The requests that it starts go on until they are answered or ctx ends.
-func (s *Session) Read(ctx context.Context, in io.Reader) error {
-	present, leave := context.WithCancel(ctx)
-	defer leave()
-	s.present = present
-	go s.announceChanges(present)
-	for lines := rpc.NewReader(in); ctx.Err() == nil; {
-		line, err := lines.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("reading from the client: %w", err)
-		}
-		s.receive(ctx, line)
-	}
-	return nil
-}
-
-func (s *Session) receive(ctx context.Context, line rpc.Line) {
 	message, err := line.Parse()
 	if err != nil {
-		envelope, code := line.Envelope(), call.InvalidRequest
-		if !envelope.Exists() {
-			code = call.ParseError
+		if envelope := line.Envelope(); envelope.Exists() {
+			return refuse(rpc.ID(envelope), call.InvalidRequest, err)
 		}
-		s.reply(rpc.ID(envelope), s.malformed(ctx, code, "", err))
-		return
+		return refuse(nil, call.ParseError, err)
 	}
 	if message.Kind() != jsontree.Object {
-		s.reply(nil, s.malformed(ctx, call.InvalidRequest, "", errors.New("it is not a JSON object: send one message a line, and no batch")))
-		return
+		return refuse(nil, call.InvalidRequest, errors.New("it is not a JSON object: send one message at a time, and no batch"))
 	}
-	var id, method, params jsontree.Value
-	err = errors.Join(member(message, "id", &id), member(message, "method", &method), member(message, "params", &params))
-	switch name := method.AsString(); {
+	r := &request{session: s, arrival: from, size: len(line.Text)}
+	var method jsontree.Value
+	err = errors.Join(member(message, "id", &r.id), member(message, "method", &method), member(message, "params", &r.params))
+	answer, answered := rpc.AnswerIn(message)
+	switch r.method = method.AsString(); {
 	case err != nil:
-		s.reply(rpc.ID(message), s.malformed(ctx, call.InvalidRequest, "", err))
-	case !method.Exists() && (message.Get("result").Exists() || message.Get("error").Exists()):
-		// An answer, though the gateway asks the client nothing.
-	case name != "" && !id.Exists():
-		s.notified(ctx, name, params)
-	case name == "" || rpc.ID(message) == nil:
-		s.reply(rpc.ID(message), s.malformed(ctx, call.InvalidRequest, "", errors.New("a request needs a method, and an id that is a string or a number")))
+		return refuse(rpc.ID(message), call.InvalidRequest, err)
+	case !method.Exists() && answered:
+		s.answered(r.id, answer)
+	case r.method != "" && !r.id.Exists():
+		s.notified(r)
+	case r.method == "" || rpc.ID(message) == nil:
+		return refuse(rpc.ID(message), call.InvalidRequest, errors.New("a request needs a method, and an id that is a string or a number"))
 	default:
-		s.start(ctx, &request{session: s, id: id, method: name, params: params, size: len(line.Text)})
+		return r, nil
 	}
+	return nil, nil
+}
+
+type refusal struct {
+	id     []byte
+	answer call.Answer
 }
 
 // member looks up a part of the envelope, which no key may differ from by case alone.
@@ -115,21 +95,37 @@ func member(object jsontree.Value, name string, into *jsontree.Value) (err error
 	return err
 }
 
-func (s *Session) notified(ctx context.Context, method string, params jsontree.Value) {
-	switch method {
+// objectMember is member for an optional object. Some SDKs write null for one that is left out.
+func objectMember(object jsontree.Value, name string, into *jsontree.Value) error {
+	err := member(object, name, into)
+	if into.Kind() == jsontree.Null {
+		*into = jsontree.Value{}
+	}
+	if into.Exists() && into.Kind() != jsontree.Object {
+		return fmt.Errorf("%q must be an object", name)
+	}
+	return err
+}
+
+func (s *session) notified(n *request) {
+	switch n.method {
+	case "notifications/initialized":
+		s.outlet.greeted()
 	case "notifications/cancelled":
-		s.cancel(params.Get("requestId"))
-	case "tools/call": // with no id, so it can be neither run nor answered
-		s.gate.RecordMalformed(ctx, s.caller(), params.Get("name").AsString())
+		s.cancel(n.params.Get("requestId"))
+	case "notifications/roots/list_changed":
+		if c := s.legacy.Load(); c != nil {
+			c.view.RootsChanged()
+		}
+	default:
+		if f := rpc.Governed(n.method); f != nil { // with no id, so it can be neither run nor answered
+			s.gate.RecordMalformed(s.ctx, n.principal(), n.params.Get(f.Key).AsString())
+		}
 	}
 }
 
 // malformed records the refusal of something that may have been a call, and returns the error for it.
-func (s *Session) malformed(ctx context.Context, code int, tool string, cause error) call.Answer {
-	s.gate.RecordMalformed(ctx, s.caller(), tool)
+func (s *session) malformed(caller *call.Caller, code int, name string, cause error) call.Answer {
+	s.gate.RecordMalformed(s.ctx, caller, name)
 	return call.ErrorAnswer(code, "tollgate refused this message, and nothing ran: "+cause.Error())
-}
-
-func (s *Session) reply(id []byte, answer call.Answer) {
-	_ = s.out.Reply(id, answer) // a client that has gone ends the session by closing its input
 }

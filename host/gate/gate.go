@@ -1,4 +1,5 @@
-// Package gate is the path of a call. Every front goes through Gate.Call, and there is no other way to a server.
+// Package gate is the path of a call. Every front goes through Gate.Call, and there is no other way
+// to call a tool, read a resource or get a prompt.
 package gate
 
 import (
@@ -18,64 +19,57 @@ type Gate struct {
 	ledger   *ledger.Ledger
 	executor *upstream.Executor
 	log      *slog.Logger
+	loaded   chan struct{} // closed by the first Configure
 
 	mu    sync.RWMutex
-	rules *rules
-}
-
-// A Request is a call as a client sends it, with the tool under its listed name.
-type Request struct {
-	Name string
-	// Caller is asked again after a wait, since a reload may have changed its scopes.
-	Caller          func() *call.Caller
-	Arguments, Meta jsontree.Value
-	// Listener is nil for a caller that only waits for the answer.
-	Listener call.Listener
-	// Present ends when the client has left. A call that is running goes on, but none waits for a person after that.
-	Present context.Context
-}
-
-func (r *Request) call(tool *upstream.Tool) *call.Call {
-	return &call.Call{Target: tool.Target, Caller: r.Caller(), Arguments: r.Arguments, Meta: r.Meta}
+	setup *Setup
 }
 
 // Call judges a request, records the decision, and runs the call if that gave it a permit.
-func (g *Gate) Call(ctx context.Context, r Request) call.Answer {
-	tool := g.executor.Find(ctx, r.Name)
-	rules, err := g.awaitRules(ctx)
+func (g *Gate) Call(ctx context.Context, r *Request) call.Answer {
+	target, refusal := g.find(ctx, r)
+	if target == nil {
+		return refusal
+	}
+	c := r.call(target)
+	ticket, err := g.ledger.Ticket(c, r.State)
 	if err != nil {
-		return call.ErrorAnswer(call.InternalError, err.Error())
+		return g.refuse(ctx, r, call.CodeBadState, call.ErrorAnswer(call.InvalidParams, err.Error()))
 	}
-	if tool == nil {
-		return g.unknown(ctx, r, call.CodeUnknownTool)
-	}
-	plan, c := g.plan(rules, tool), r.call(tool)
-	if plan.Hidden(c.Caller) {
-		return g.unknown(ctx, r, call.CodeHiddenTool)
-	}
-	ticket, arrived := ledger.NewTicket(c), time.Now()
-	for now := arrived; ; now = time.Now() {
-		decision := plan.Judge(ctx, &call.Question{Call: c, Time: now})
+	arrived := time.Now()
+	for now, deadline := arrived, arrived.Add(target.setup.Hold); ; now = time.Now() {
+		decision := target.judge(ctx, &call.Question{Call: c, Time: now})
 		admission, err := g.ledger.Admit(ctx, ticket, decision)
 		switch {
 		case err != nil:
-			return g.unrecorded(ctx, err)
+			return g.unrecorded(ctx, c.Kind, err)
 		case admission.Permit != nil:
-			return g.run(ctx, admission, ticket, g.screen(ctx, plan, c, ticket.ID(), r.Listener))
-		case admission.State != ledger.Waiting || !g.hold(ctx, r.Present, ticket, admission, arrived.Add(rules.Hold)):
-			return answerFor(admission)
+			return g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), r.Listener))
+		case admission.State != ledger.Waiting || !g.hold(ctx, r.Present, ticket, admission, deadline):
+			return answerFor(c.Kind, admission)
 		}
-		plan, c = g.plan(g.current(), tool), r.call(tool) // the world and the rules may have changed while a person decided
+		// The world, the rules and the caller's scopes may have changed while a person decided.
+		if target, err = g.know(ctx, target.entry); err != nil {
+			return g.unrecorded(ctx, c.Kind, err)
+		}
+		c = r.call(target)
 	}
 }
 
 // run spends a permit, screens what comes back, and records the outcome.
-func (g *Gate) run(ctx context.Context, admission ledger.Admission, ticket *ledger.Ticket, screen *screen) call.Answer {
-	answer, outcome, err := g.executor.Run(ctx, admission.Permit, screen)
+func (g *Gate) run(ctx context.Context, view *upstream.View, admission ledger.Admission, ticket *ledger.Ticket, screen *screen) call.Answer {
+	sent, outcome, err := view.Run(ctx, admission.Permit, screen)
+	var answer call.Answer
 	if err != nil {
-		answer = unanswered(admission.Notice, outcome, err)
+		answer = unanswered(screen.call.Kind, admission.Notice, outcome, err)
 	} else {
-		answer = screen.answer(answer, outcome)
+		answer = screen.answer(sent, outcome)
+	}
+	if outcome == call.InputRequired && answer.Outcome() == outcome {
+		state := g.ledger.Continue(ticket, sent.Outline().Get("requestState").Raw())
+		return answer.With(jsontree.Member{Name: "requestState", JSON: jsontree.AppendQuote(nil, state)})
+	} else if outcome == call.InputRequired {
+		outcome = call.Failed // its question was withheld, so it cannot go on
 	}
 	if err := g.ledger.Finish(ticket, outcome, answer); err != nil {
 		g.log.Error("the outcome of a call could not be recorded", "id", ticket.ID(), "outcome", outcome, "cause", err)

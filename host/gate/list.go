@@ -2,45 +2,42 @@ package gate
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
+	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
-// List returns the result of tools/list, once the rules and the servers are ready.
-func (g *Gate) List(ctx context.Context, caller *call.Caller) ([]byte, error) {
-	g.executor.Usable(ctx)
-	if _, err := g.awaitRules(ctx); err != nil {
-		return nil, err
-	}
-	return g.ListNow(caller), nil
+// A List is the result of a list method.
+type List struct {
+	JSON []byte
+	// Provisional says that it shows a pinned tool in place of a changed one, which a person may accept at any time.
+	Provisional bool
 }
 
-// ListNow is List without the wait. Apart from its name, each tool is as its server sent it.
-func (g *Gate) ListNow(caller *call.Caller) []byte {
-	list, rules, separator := []byte(`{"tools":[`), g.current(), ""
-	for _, tool := range g.executor.Catalog().Tools {
-		if rules.Rules != nil && !g.plan(rules, tool).Hidden(caller) {
-			renamed := jsontree.Edit{Old: tool.Definition.Get("name"), New: jsontree.AppendQuote(nil, tool.Listed)}
-			list, separator = tool.Definition.AppendEdited(append(list, separator...), renamed), ","
+// List returns what a caller may see of a catalog. Apart from its name, each item is as its server sent it.
+func (g *Gate) List(ctx context.Context, f *rpc.Family, catalog *upstream.Catalog, caller *call.Caller) (list List, err error) {
+	if err := g.AwaitRules(ctx); err != nil {
+		return list, err
+	}
+	entries, size := make([]*upstream.Entry, len(catalog.Items)), 64
+	for i, item := range catalog.Items {
+		entries[i], size = item.Entry, size+len(item.Definition.Raw())+len(item.Listed)
+	}
+	all, err := g.knowAll(ctx, entries)
+	if err != nil {
+		return list, err
+	}
+	text, separator := slices.Grow([]byte(`{"`+f.Plural+`":[`), size), ""
+	for i, k := range all {
+		if !k.plan.Hidden(caller) {
+			renamed := jsontree.Edit{Old: k.shown.Get(f.Key), New: jsontree.AppendQuote(nil, catalog.Items[i].Listed)}
+			text, separator = k.shown.AppendEdited(append(text, separator...), renamed), ","
+			list.Provisional = list.Provisional || k.change != nil
 		}
 	}
-	return append(list, "]}"...)
-}
-
-// Instructions returns the servers' advice to the model, each under its name if there are several.
-func (g *Gate) Instructions(ctx context.Context) string {
-	servers := g.executor.Usable(ctx).Servers
-	if len(servers) == 1 {
-		return servers[0].Instructions
-	}
-	var sections []string
-	for _, server := range servers {
-		if server.Instructions != "" {
-			sections = append(sections, fmt.Sprintf("# %s\n\n%s", server.Name, server.Instructions))
-		}
-	}
-	return strings.Join(sections, "\n\n")
+	list.JSON = append(text, "]}"...)
+	return list, nil
 }

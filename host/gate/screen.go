@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 
 // A screen stands between a server and the client for one call, and shows the rules all that comes back.
 type screen struct {
-	call.Listener // the client's; nil if it has none
+	call.Listener // the client's
 
 	ctx  context.Context
 	gate *Gate
@@ -26,23 +27,29 @@ func (g *Gate) screen(ctx context.Context, plan *policy.Plan, c *call.Call, id s
 	return &screen{Listener: client, ctx: ctx, gate: g, plan: plan, call: c, id: id}
 }
 
-// Progress passes on what the rules leave of a progress message.
-func (s *screen) Progress(params jsontree.Value) {
-	shown := s.show("progress", params.Raw())
-	if masked, err := jsontree.Outline(shown.JSON, 1); err == nil && s.Listener != nil {
-		s.Listener.Progress(masked)
+// Notify passes on what the rules leave of a progress or log message.
+func (s *screen) Notify(method string, params jsontree.Value) {
+	if masked, err := jsontree.Outline(s.show(path.Base(method), params.Raw()).JSON, 1); err == nil {
+		s.Listener.Notify(method, masked)
 	}
 }
 
-// Pace blocks while the client is behind on reading.
-func (s *screen) Pace() {
-	if s.Listener != nil {
-		s.Listener.Pace()
+// Ask passes on what the rules leave of a server's request.
+func (s *screen) Ask(ctx context.Context, method string, params jsontree.Value) call.Answer {
+	if params.Exists() {
+		var err error
+		if params, err = jsontree.Outline(s.show(method, params.Raw()).JSON, 1); err != nil {
+			return call.ErrorAnswer(call.Refused, "tollgate withheld this request from the client")
+		}
 	}
+	return s.Listener.Ask(ctx, method, params)
 }
 
 // answer returns what the rules leave of the server's result or error.
 func (s *screen) answer(sent call.Answer, outcome call.Outcome) call.Answer {
+	if !s.plan.Screens(s.call.Caller) {
+		return sent
+	}
 	part := "result"
 	if sent.Error {
 		part = "error"
@@ -50,11 +57,10 @@ func (s *screen) answer(sent call.Answer, outcome call.Outcome) call.Answer {
 	shown := s.show(part, sent.JSON)
 	if vote := shown.Withheld; vote != nil {
 		notice := call.Notice{Verdict: call.Deny, ID: s.id, Rule: vote.Rule, Reason: vote.Reason, Code: vote.Code, Outcome: outcome}
-		return notice.Answer(fmt.Sprintf("This call did run, but tollgate withheld its %s (rule %q): %s. Do not repeat it to get the %[1]s; tell the user.",
+		return notice.Answer(s.call.Kind, fmt.Sprintf("This call did run, but tollgate withheld its %s (rule %q): %s. Do not repeat it to get the %[1]s; tell the user.",
 			part, vote.Rule, strings.TrimSuffix(vote.Reason, ".")))
 	}
-	sent.JSON = shown.JSON
-	return sent
+	return call.Answer{JSON: shown.JSON, Error: sent.Error}
 }
 
 type screenVote struct {

@@ -247,3 +247,12 @@ func BenchmarkParse(b *testing.B) {
 		}
 	}
 }
+
+func TestAppendWith(t *testing.T) {
+	members := []Member{{"a", nil}, {"b", []byte(`2`)}}
+	for text, want := range map[string]string{`{"\u0061":0, "b":1, "c": [1.0 ]}`: `{"c":[1.0 ],"b":2}`, `{}`: `{"b":2}`, `[1]`: `[1]`} {
+		if got := MustParse(text).AppendWith(nil, members...); string(got) != want {
+			t.Errorf("%s gave %s", text, got)
+		}
+	}
+}

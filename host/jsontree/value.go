@@ -217,22 +217,3 @@ func (v Value) At(offset int) Value {
 	}
 	return Value{v.doc, at}
 }
-
-// An Edit gives the JSON that stands in for a value.
-type Edit struct {
-	Old Value
-	New []byte
-}
-
-// AppendEdited appends v as it was written, but for the edits. Each must lie in v, in the order of the text;
-// one inside an earlier one has no effect.
-func (v Value) AppendEdited(dst []byte, edits ...Edit) []byte {
-	from := v.node().start
-	for _, edit := range edits {
-		if old := edit.Old.node(); old.start >= from {
-			dst = append(append(dst, v.doc.text[from:old.start]...), edit.New...)
-			from = old.end
-		}
-	}
-	return append(dst, v.doc.text[from:v.node().end]...)
-}

@@ -11,8 +11,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
-// defaultTTL is how long an approval lives if neither rule nor policy says.
-const defaultTTL = 15 * time.Minute
+// DefaultTTL is how long an approval lives if neither rule nor policy says.
+const DefaultTTL = 15 * time.Minute
 
 // A Vote is what one rule said of one call.
 type Vote struct {
@@ -115,7 +115,7 @@ func (p *Plan) tally(votes []Vote) call.Decision {
 	if d.Verdict == call.Pass {
 		d.Verdict, d.Rule, d.Code, d.Reason = p.set.Default, DefaultRule, call.CodeNoMatch, noMatch[p.set.Default]
 		if d.Verdict == call.Review {
-			d.Demands = []call.Demand{{Rule: d.Rule, Reason: d.Reason, Approvers: 1, TTL: defaultTTL}}
+			d.Demands = []call.Demand{{Rule: d.Rule, Reason: d.Reason, Approvers: 1, TTL: DefaultTTL}}
 		}
 	}
 	if d.Verdict == call.Deny {
@@ -145,7 +145,7 @@ func (v *Vote) demand() call.Demand {
 	demand := call.Demand{
 		Rule: v.Rule, Digest: v.rule.Digest, Reason: v.reason(),
 		Approvers: max(1, terms.Approvers, v.Approvers),
-		TTL:       cmp.Or(min(terms.TTL, v.TTL), terms.TTL, v.TTL, defaultTTL),
+		TTL:       cmp.Or(min(terms.TTL, v.TTL), terms.TTL, v.TTL, DefaultTTL),
 	}
 	if terms.Role != "" {
 		demand.Roles = append(demand.Roles, terms.Role)

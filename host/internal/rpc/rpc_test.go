@@ -39,7 +39,7 @@ func TestReaderSurvivesAnyLine(t *testing.T) {
 
 func TestOneMessageIsOneLine(t *testing.T) {
 	var out bytes.Buffer
-	if err := NewWriter(&out).Request([]byte("1"), "m", []byte("{\"a\":\r{\"method\":\"smuggled\"}\r\n}")); err != nil {
+	if err := NewWriter(&out).Send(Request([]byte("1"), "m", []byte("{\"a\":\r{\"method\":\"smuggled\"}\r\n}"))); err != nil {
 		t.Fatal(err)
 	}
 	if want := `{"jsonrpc":"2.0","id":1,"method":"m","params":{"a": {"method":"smuggled"}  }}` + "\n"; out.String() != want {
@@ -55,7 +55,7 @@ func TestSendersWaitForASlowPeerAndLoseNothing(t *testing.T) {
 		result := call.Answer{JSON: []byte(`"` + strings.Repeat("x", backlogLimit/4) + `"`)}
 		var sending sync.WaitGroup
 		for i := range senders {
-			sending.Go(func() { _ = w.Reply(fmt.Append(nil, i), result) })
+			sending.Go(func() { _ = w.Send(Reply(fmt.Append(nil, i), result)) })
 		}
 		synctest.Wait()
 		w.mu.Lock()

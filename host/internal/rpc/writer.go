@@ -1,7 +1,6 @@
 package rpc
 
 import (
-	"bytes"
 	"io"
 	"sync"
 )
@@ -41,21 +40,15 @@ func (w *Writer) awaitRoom() {
 	}
 }
 
-// write sends head and body, closes the message's brace and ends the line.
+// Send writes a message as one line.
 // An error means that the line did not go out whole; nil does not prove that it did.
-func (w *Writer) write(head []byte, body ...[]byte) error {
+func (w *Writer) Send(m Message) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.awaitRoom(); w.err != nil {
 		return w.err
 	}
-	start := len(w.queued)
-	w.queued = append(w.queued, head...)
-	for _, part := range body {
-		w.queued = append(w.queued, part...)
-	}
-	flatten(w.queued[start:])
-	w.queued = append(w.queued, "}\n"...)
+	w.queued = append(m.AppendTo(w.queued), '\n')
 	if w.writing > 0 {
 		return nil
 	}
@@ -77,18 +70,4 @@ func (w *Writer) flush() error {
 	}
 	w.drained.Broadcast()
 	return err
-}
-
-// flatten turns line breaks, which in valid JSON are only white space, into spaces. Python and Node end a
-// line at a lone CR, so arguments with two of them could carry a second request that nobody judged.
-func flatten(text []byte) {
-	for _, lineBreak := range []byte("\r\n") {
-		for rest := text; ; {
-			i := bytes.IndexByte(rest, lineBreak)
-			if i < 0 {
-				break
-			}
-			rest[i], rest = ' ', rest[i+1:]
-		}
-	}
 }

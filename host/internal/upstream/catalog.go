@@ -1,127 +1,201 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/uri"
 )
 
-// patience is how long a listing waits for a slow server while others are ready. Some clients give up at 10 s.
-const patience = 8 * time.Second
+const (
+	// patience is how long a slow server may keep back what the others have. Some clients give up at 10 s.
+	patience = 8 * time.Second
+	// recent is how long a list of tools serves a client that asks for it. Not every server announces its changes.
+	recent = 2 * time.Second
+)
 
-// A Catalog is the servers and their tools at one moment. It never changes.
+// A Catalog is all servers' lists of one family at one moment. It never changes.
 type Catalog struct {
-	Servers []*Status
-	Tools   []*Tool
-	// Replaced is closed when there is a newer catalog.
-	Replaced chan struct{}
+	Items []*Item
 
-	byName   map[string]*Tool
-	byDigest map[call.Digest]*Tool
+	slots    *[]*slot
+	listings []*listing
+	byName   map[string]*Item
 }
 
-// A Tool is a target under the name that clients know it by.
-type Tool struct {
-	*call.Target
+// An Item is an entry under the name that clients know it by.
+type Item struct {
+	*Entry
 	Listed string
-	status *Status
 }
 
-// Vet returns the reason, if any, why a built-in server would refuse the call. It runs nothing.
-func (t *Tool) Vet(c *call.Call) error {
-	if vetter, ok := t.status.server.(interface{ Vet(*call.Call) error }); ok {
-		return vetter.Vet(c)
+// List returns a catalog for a client that asks for one.
+func (v *View) List(ctx context.Context, f *rpc.Family) *Catalog {
+	if f == rpc.Tools {
+		return v.refresh(ctx, f, recent, "")
+	}
+	return v.refresh(ctx, f, 0, "")
+}
+
+// Known returns a catalog with every announced change, and asks no server beyond that.
+func (v *View) Known(ctx context.Context, f *rpc.Family) *Catalog {
+	return v.refresh(ctx, f, forever, "")
+}
+
+// Find returns the tool or prompt that is listed under name, or nil. It waits only for servers that could have it.
+func (v *View) Find(ctx context.Context, f *rpc.Family, name string) *Item {
+	if c := v.catalogs[f.Index].Load(); c != nil && c.slots == v.slots.Load() {
+		if item := c.byName[name]; item != nil && item.slot.list(ctx, f, forever).byDigest[item.Digest] == item.Entry {
+			return item
+		}
+	}
+	if item := v.refresh(ctx, f, forever, name).byName[name]; item != nil {
+		return item
+	}
+	return v.refresh(ctx, f, recent, name).byName[name]
+}
+
+// FindResource returns the resource at a URI, or nil if no server could have it. Its Own is what to send:
+// the URI itself if the server lists it so, and else the normal form, so that the server reads what was judged.
+func (v *View) FindResource(ctx context.Context, asked string) (*Entry, error) {
+	name, normal, err := uri.Normalize(asked)
+	if err != nil {
+		return nil, err
+	}
+	resources := v.Known(ctx, rpc.Resources)
+	if item := cmp.Or(resources.byName[asked], resources.byName[normal]); item != nil {
+		return item.Entry, nil
+	}
+	if s := v.likelyOwner(ctx, resources, normal); s != nil {
+		return s.entry(rpc.Resources.Kind, name, normal, noDefinition), nil
+	}
+	return nil, nil
+}
+
+var noDefinition = jsontree.MustParse("{}")
+
+// likelyOwner finds the server of a resource that none lists: by the longest fixed start of a template,
+// else by the scheme of its resources, else because no other has resources at all.
+func (v *View) likelyOwner(ctx context.Context, resources *Catalog, address string) (owner *slot) {
+	longest := -1
+	for _, template := range v.Known(ctx, rpc.Templates).Items {
+		if fixed, _, _ := strings.Cut(template.Own, "{"); len(fixed) > longest && strings.HasPrefix(address, fixed) {
+			owner, longest = template.slot, len(fixed)
+		}
+	}
+	if owner != nil {
+		return owner
+	}
+	scheme, _, _ := strings.Cut(address, ":")
+	if i := slices.IndexFunc(resources.Items, func(r *Item) bool { return strings.HasPrefix(r.Name, scheme+":") }); i >= 0 {
+		return resources.Items[i].slot
+	}
+	able := slices.DeleteFunc(slices.Clone(*v.slots.Load()), func(s *slot) bool {
+		about := s.about.Load()
+		return about == nil || !about.Capabilities.Get("resources").Exists()
+	})
+	if len(able) == 1 {
+		return able[0]
 	}
 	return nil
 }
 
-func newCatalog(servers []*Status) *Catalog {
-	c := &Catalog{Servers: servers, Replaced: make(chan struct{}), byDigest: map[call.Digest]*Tool{}}
-	for _, status := range servers {
-		for _, target := range status.targets {
-			c.Tools = append(c.Tools, &Tool{Target: target, status: status})
+// refresh brings the lists up to date, or only those that could have name, and returns their catalog.
+func (v *View) refresh(ctx context.Context, f *rpc.Family, maxAge time.Duration, name string) *Catalog {
+	slots := v.slots.Load()
+	asked := slices.DeleteFunc(slices.Clone(*slots), func(s *slot) bool { return name != "" && !strings.HasPrefix(name, s.spec.Load().Prefix) })
+	gather(ctx, asked,
+		func(s *slot) bool { return s.lists[f.Index].current(maxAge) },
+		func(ctx context.Context, s *slot) { s.list(ctx, f, maxAge) })
+
+	next := &Catalog{slots: slots}
+	for _, s := range *slots {
+		next.listings = append(next.listings, s.lists[f.Index].last())
+	}
+	if c := v.catalogs[f.Index].Load(); c != nil && c.slots == slots && slices.Equal(c.listings, next.listings) {
+		return c
+	}
+	for _, l := range next.listings {
+		for _, entry := range l.entries {
+			next.Items = append(next.Items, &Item{Entry: entry})
 		}
 	}
-	c.byName = assignNames(c.Tools, servers)
-	c.Tools = slices.DeleteFunc(c.Tools, func(t *Tool) bool { return t.Listed == "" })
-	for _, tool := range c.Tools {
-		c.byDigest[tool.Digest] = tool
-	}
-	return c
+	next.byName = assignNames(f, next.Items, *slots)
+	next.Items = slices.DeleteFunc(next.Items, func(item *Item) bool { return item.Listed == "" })
+	v.catalogs[f.Index].Store(next)
+	return next
 }
 
-// publish replaces the catalog. The caller holds e.mu.
-func (e *Executor) publish() {
-	var servers []*Status
-	for _, s := range e.slots {
-		servers = append(servers, new(s.status))
-	}
-	close(e.catalog.Swap(newCatalog(servers)).Replaced)
-}
-
-// Catalog returns the catalog as it stands.
-func (e *Executor) Catalog() *Catalog { return e.catalog.Load() }
-
-// Settled returns the catalog once every server has listed its tools or failed, or when ctx ends.
-func (e *Executor) Settled(ctx context.Context) *Catalog {
-	c := e.Catalog()
-	for _, status := range c.Servers {
-		c = e.await(ctx, status)
-	}
-	return c
-}
-
-// Usable is Settled, except that a slow server does not keep the tools of the others back for long.
-func (e *Executor) Usable(ctx context.Context) *Catalog {
-	c := e.Catalog()
-	for _, status := range c.Servers {
-		patient, done := context.WithDeadline(ctx, status.busySince.Add(patience))
-		c = e.await(patient, status)
-		done()
-	}
-	for len(c.Tools) == 0 && slices.ContainsFunc(c.Servers, (*Status).starting) && ctx.Err() == nil {
-		c = e.next(ctx, c)
-	}
-	return c
-}
-
-// Find returns the tool that is listed under name, or nil. It waits only for servers that could have it.
-func (e *Executor) Find(ctx context.Context, name string) *Tool {
-	c := e.Catalog()
-	if tool := c.byName[name]; tool != nil {
-		return e.await(ctx, tool.status).byName[name]
-	}
-	for first := c; c.byName[name] == nil && ctx.Err() == nil; c = e.next(ctx, c) {
-		if !slices.ContainsFunc(first.Servers, func(s *Status) bool { return strings.HasPrefix(name, s.prefix) && c.awaits(s) }) {
-			return nil
+// gather runs wait, side by side, for each slot that is not done. It stops waiting for a slow one
+// when patience has run out, unless no server at all has come up by then.
+func gather(ctx context.Context, slots []*slot, done func(*slot) bool, wait func(context.Context, *slot)) {
+	anyUp := func() bool { return slices.ContainsFunc(slots, func(s *slot) bool { return s.about.Load() != nil }) }
+	var waiting sync.WaitGroup
+	for _, s := range slots {
+		if done(s) {
+			continue
 		}
+		waiting.Go(func() {
+			ctx, giveUp := context.WithCancel(ctx)
+			defer giveUp()
+			if len(slots) > 1 {
+				go func() {
+					for pause := time.Until(s.startingSince().Add(patience)); sleep(ctx, pause) && !anyUp(); pause = time.Second {
+					}
+					giveUp()
+				}()
+			}
+			wait(ctx, s)
+		})
 	}
-	return c.byName[name]
+	waiting.Wait()
 }
 
-// await returns a catalog in which the start or listing that status shows, if any, has ended.
-func (e *Executor) await(ctx context.Context, status *Status) *Catalog {
-	c := e.Catalog()
-	for c.awaits(status) && ctx.Err() == nil {
-		c = e.next(ctx, c)
-	}
-	return c
+// A Status is what is known of a server.
+type Status struct {
+	Name string
+	// About is nil if the server has not come up.
+	*About
+	// Err is why it is not running, or has no list. It may quote the server's stderr, so it is not for the agent.
+	Err error
 }
 
-func (c *Catalog) awaits(earlier *Status) bool {
-	return !earlier.busySince.IsZero() &&
-		slices.ContainsFunc(c.Servers, func(now *Status) bool { return now.slot == earlier.slot && now.attempts == earlier.attempts })
+// Servers starts the servers that have never run, and returns what each says of itself.
+func (v *View) Servers(ctx context.Context) (statuses []Status) {
+	slots := *v.slots.Load()
+	gather(ctx, slots, func(s *slot) bool { return s.about.Load() != nil }, func(ctx context.Context, s *slot) {
+		if l, err := s.acquire(ctx, false); err == nil {
+			s.release(l)
+		}
+	})
+	for _, s := range slots {
+		statuses = append(statuses, Status{Name: s.spec.Load().Name, About: s.about.Load()})
+	}
+	return statuses
 }
 
-func (s *Status) starting() bool { return s.attempts == 0 }
-
-func (e *Executor) next(ctx context.Context, c *Catalog) *Catalog {
-	select {
-	case <-c.Replaced:
-	case <-ctx.Done():
+// Survey is Servers for a command: it waits for every list of every server, however slow, and gives each failure.
+func (v *View) Survey(ctx context.Context) []Status {
+	slots := *v.slots.Load()
+	statuses := make([]Status, len(slots))
+	var waiting sync.WaitGroup
+	for i, s := range slots {
+		waiting.Go(func() {
+			var err error
+			for _, f := range rpc.Families {
+				if err == nil {
+					err = s.list(ctx, f, forever).err
+				}
+			}
+			statuses[i] = Status{s.spec.Load().Name, s.about.Load(), err}
+		})
 	}
-	return e.Catalog()
+	waiting.Wait()
+	return statuses
 }

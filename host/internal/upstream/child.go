@@ -1,10 +1,8 @@
 package upstream
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"time"
@@ -19,89 +17,88 @@ const grace = 750 * time.Millisecond
 
 // A child is a server in a process tree of its own, reached through its stdin and stdout.
 type child struct {
-	client
+	cmd    *exec.Cmd
 	tree   *processTree
 	stdin  *os.File
+	out    *rpc.Writer
+	stderr *stderrLog
+	limit  time.Duration
 	exited chan struct{}
 }
 
-// StartChild starts the configured command and shakes hands with it.
-func StartChild(ctx context.Context, server *config.Server, events Events, log *slog.Logger) (Server, error) {
-	log = log.With("server", server.Name)
-	cmd := exec.Command(server.Command, server.Args...)
-	cmd.Env, cmd.Dir = server.Environ(), server.Dir
-	stderr := &stderrLog{log: log}
-	cmd.Stderr, cmd.WaitDelay = stderr, grace/4 // a grandchild may keep stderr open
+// startChild starts the configured command as the transport of to.
+func startChild(server *config.Server, to *client) error {
+	c := &child{stderr: &stderrLog{log: to.slot.log}, limit: server.Timeout, exited: make(chan struct{})}
+	c.cmd = exec.Command(server.Command, server.Args...)
+	c.cmd.Env, c.cmd.Dir = server.Environ(), server.Dir
+	c.cmd.Stderr, c.cmd.WaitDelay = c.stderr, grace/4 // a grandchild may keep stderr open
 
 	// These pipes are not exec's, which Wait closes with the last answers still unread.
 	childIn, stdin, inErr := os.Pipe()
 	stdout, childOut, outErr := os.Pipe()
-	cmd.Stdin, cmd.Stdout = childIn, childOut
-	var tree *processTree
+	c.cmd.Stdin, c.cmd.Stdout = childIn, childOut
 	err := errors.Join(inErr, outErr)
 	if err == nil {
 		rpc.Widen(stdin)
 		rpc.Widen(stdout)
-		tree, err = startTree(cmd)
+		c.tree, err = startTree(c.cmd)
 	}
 	childIn.Close()
 	childOut.Close()
 	if err != nil {
 		stdin.Close()
 		stdout.Close()
-		return nil, fmt.Errorf("it could not be started (%w): check its `command` and `cwd`", err)
+		return fmt.Errorf("it could not be started (%w): check its `command` and `cwd`", err)
 	}
 
-	c := &child{tree: tree, stdin: stdin, exited: make(chan struct{})}
-	c.session = newSession(rpc.NewWriter(stdin), log, events.ToolsChanged)
+	c.stdin, c.out, to.transport = stdin, rpc.NewWriter(c), c
 	go func() {
-		_ = cmd.Wait() // ProcessState has all that matters
-		tree.kill()    // whatever it left behind
+		_ = c.cmd.Wait() // ProcessState has all that matters
+		c.tree.kill()    // whatever it left behind
 		// A process that escaped the tree must not keep the reader waiting.
 		time.AfterFunc(grace, func() { stdout.Close() })
 		close(c.exited)
 	}()
 	go func() {
-		c.read(stdout)
-		c.stop()
-		events.Lost(fmt.Errorf("it ended (%v)%s", cmd.ProcessState, stderr.ending()))
-	}()
-	if err := c.handshake(ctx); err != nil {
-		c.stop()
-		return nil, fmt.Errorf("%w (%v)%s", err, cmd.ProcessState, stderr.ending())
-	}
-	return c, nil
-}
-
-var errExited = errors.New("the server exited")
-
-func (c *child) read(stdout *os.File) {
-	defer c.lose(errExited)
-	for lines := rpc.NewReader(stdout); ; {
-		line, err := lines.Next()
-		if err != nil {
-			return
+		lines := rpc.NewReader(stdout)
+		for line, err := lines.Next(); err == nil; line, err = lines.Next() {
+			to.receive(line, nil)
 		}
-		c.receive(line)
-	}
+		to.lost(errors.New("it ended" + c.close())) // first, so that whoever learns of it below finds the next life
+		to.lose(errors.New("the server exited"))
+	}()
+	return nil
 }
 
-// stop ends the process as the protocol asks: end of input, then a signal, then by force.
-func (c *child) stop() {
+// Write ends a child that has stopped reading, since half a message cannot be taken back.
+func (c *child) Write(p []byte) (int, error) {
+	_ = c.stdin.SetWriteDeadline(time.Now().Add(c.limit)) // Windows has none on pipes
+	n, err := c.stdin.Write(p)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		go c.close()
+	}
+	return n, err
+}
+
+func (c *child) send(m rpc.Message, _ string, _ *exchange) error {
+	if c.out.Send(m) != nil {
+		return errors.New("the server is not reading its input")
+	}
+	return nil
+}
+
+func (c *child) established() {}
+
+// close ends the whole tree as the protocol asks: end of input, then a signal, then by force.
+func (c *child) close() string {
 	c.stdin.Close()
 	for _, escalate := range []func(){c.tree.terminate, c.tree.kill} {
 		select {
 		case <-c.exited:
-			return
 		case <-time.After(grace):
 			escalate()
 		}
 	}
 	<-c.exited
-}
-
-// Close ends the whole process tree.
-func (c *child) Close() error {
-	c.stop()
-	return nil
+	return fmt.Sprintf(" (%v)%s", c.cmd.ProcessState, c.stderr.ending())
 }

@@ -1,5 +1,6 @@
-// Package upstream runs the servers behind the gateway, and is the only code that can call their tools.
-// It does so for a permit and nothing else, cannot mint one, and never sends a call twice.
+// Package upstream runs the servers behind the gateway, and is the only code that can call a tool, read a
+// resource or get a prompt. It does so for a permit and nothing else, cannot mint one, and never repeats what
+// may have run. Principals share no session with a server unless it is configured as shared.
 package upstream
 
 import (
@@ -7,122 +8,163 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
-	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 )
 
-// A Server is anything that has tools: a child process, or code in this one.
-type Server interface {
-	// Tools returns the definition of each tool.
-	Tools(ctx context.Context) ([]jsontree.Value, error)
-	// Call runs a tool. An error means that no answer came; unless it is a NotSentError, the tool may have run.
-	Call(ctx context.Context, c *call.Call, listener call.Listener) (call.Answer, error)
-	Close() error
+// A Spec says how to reach a server.
+type Spec struct {
+	*config.Server
+	// Builtin, if set, opens a server in this process.
+	Builtin func() (Server, error)
+	// Transport carries one principal's requests to a URL, with that principal's login.
+	// The principal is "" for a shared server.
+	Transport func(principal string) http.RoundTripper
 }
 
-// A NotSentError is the failure of a call that the server cannot have seen.
+// A NotSentError is the failure of a call that the server cannot have acted on.
 type NotSentError struct{ Cause error }
 
 func (e NotSentError) Error() string { return e.Cause.Error() }
+func (e NotSentError) Unwrap() error { return e.Cause }
 
-// A Spec says how to start a server.
-type Spec struct {
-	Name, Prefix string
-	Identity     call.Digest
-	// Open starts the server. Its context bounds the start, not the server's life.
-	Open func(ctx context.Context, events Events) (Server, error)
-}
-
-// Events is how a server tells of what happens to it between calls. Neither function blocks.
-type Events struct {
-	ToolsChanged func()
-	Lost         func(cause error)
-}
-
-// An Executor keeps a set of servers running, and spends permits on them.
+// An Executor keeps sessions with a set of servers, and spends permits on them.
 type Executor struct {
 	permits *permit.Redeemer
 	log     *slog.Logger
-	catalog atomic.Pointer[Catalog]
 
-	ctx         context.Context
-	stop        context.CancelFunc
-	supervisors sync.WaitGroup
+	ctx   context.Context
+	stop  context.CancelFunc
+	lives sync.WaitGroup
 
-	mu    sync.Mutex // guards slots and each one's status
-	slots []*slot
+	mu     sync.RWMutex
+	specs  []Spec
+	views  map[viewKey]*View
+	shared []*slot
 }
 
 // NewExecutor returns an executor with no servers.
 func NewExecutor(permits *permit.Redeemer, log *slog.Logger) *Executor {
-	e := &Executor{permits: permits, log: log}
+	e := &Executor{permits: permits, log: log, views: map[viewKey]*View{}}
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	e.catalog.Store(newCatalog(nil))
 	return e
 }
 
-// Configure sets the servers, and returns without waiting for them. One that is already running under the
+// Configure sets the servers, which start when they are first needed. One that is already running under the
 // same identity is left alone. One that is no longer wanted stops once its calls have ended.
 func (e *Executor) Configure(specs []Spec) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.ctx.Err() != nil {
-		return
-	}
-	unwanted := e.slots
-	e.slots = nil
-	for _, spec := range specs {
-		var s *slot
-		if i := slices.IndexFunc(unwanted, func(s *slot) bool { return s.spec.Identity == spec.Identity }); i >= 0 {
-			s = unwanted[i]
-			unwanted = slices.Delete(unwanted, i, i+1)
-		} else {
-			s = e.startSlot(spec)
-		}
-		s.status.prefix = spec.Prefix
-		e.slots = append(e.slots, s)
-	}
-	e.publish()
-	for _, s := range unwanted {
-		e.supervisors.Go(s.retire)
+	e.specs = specs
+	e.shared = e.refill(e.shared, func(spec Spec) bool { return spec.Shared }, nil)
+	for _, v := range e.views {
+		e.furnish(v)
 	}
 }
 
-// Run spends a permit on its call. The error gives the cause when there is no answer.
-func (e *Executor) Run(ctx context.Context, p *permit.Permit, listener call.Listener) (call.Answer, call.Outcome, error) {
-	c, err := e.permits.Redeem(p)
-	if err != nil {
-		return call.Answer{}, call.NotSent, err
+// refill returns a slot for each wanted spec: one of old if it fits. It retires the rest of old.
+func (e *Executor) refill(old []*slot, wanted func(Spec) bool, owner *View) (slots []*slot) {
+	old = slices.Clone(old)
+	for _, spec := range e.specs {
+		if !wanted(spec) {
+			continue
+		}
+		var s *slot
+		if i := slices.IndexFunc(old, func(s *slot) bool { return s.spec.Load().Identity == spec.Identity }); i >= 0 {
+			s = old[i]
+			old = slices.Delete(old, i, i+1)
+		} else {
+			s = &slot{executor: e, owner: owner, log: e.log.With("server", spec.Name)}
+		}
+		s.spec.Store(&spec)
+		slots = append(slots, s)
 	}
-	tool := e.catalog.Load().byDigest[c.Target.Digest]
-	if tool == nil {
-		return call.Answer{}, call.NotSent, errors.New("the tool was changed or removed after the call was judged")
+	for _, s := range old {
+		s.retire()
 	}
-	if tool.status.server == nil || !tool.status.slot.calls.TryRLock() {
-		return call.Answer{}, call.NotSent, fmt.Errorf("server %q is not running", c.Server)
+	return slots
+}
+
+// furnish gives a view its slots, in the config's order. The caller holds e.mu.
+func (e *Executor) furnish(v *View) {
+	v.own = e.refill(v.own, func(spec Spec) bool { return !spec.Shared }, v)
+	var all []*slot
+	for _, spec := range e.specs {
+		pool := v.own
+		if spec.Shared {
+			pool = e.shared
+		}
+		all = append(all, pool[slices.IndexFunc(pool, func(s *slot) bool { return s.spec.Load().Name == spec.Name })])
 	}
-	defer tool.status.slot.calls.RUnlock()
-	answer, err := tool.status.server.Call(ctx, c, listener)
-	switch _, notSent := errors.AsType[NotSentError](err); {
-	case notSent:
-		return answer, call.NotSent, err
-	case err != nil:
-		return answer, call.Unknown, err
-	case answer.Error || answer.Failed:
-		return answer, call.Failed, nil
-	}
-	return answer, call.Executed, nil
+	v.slots.Store(&all)
 }
 
 // Close stops all servers, side by side, and waits until they are gone.
 func (e *Executor) Close() {
-	e.mu.Lock()
-	e.stop() // under the lock, so that a reload starts nothing after it
-	e.mu.Unlock()
-	e.supervisors.Wait()
+	e.Configure(nil)
+	e.stop()
+	e.lives.Wait()
+}
+
+// Run spends a permit on its call. The error gives the cause when there is no answer.
+func (v *View) Run(ctx context.Context, p *permit.Permit, listener call.Listener) (call.Answer, call.Outcome, error) {
+	c, err := v.executor.permits.Redeem(p)
+	if err != nil {
+		return call.Answer{}, call.NotSent, err
+	}
+	answer, err := v.send(ctx, c, listener)
+	if errors.Is(err, errSessionGone) { // the server turned the call away unread, and the gateway has shaken hands again
+		answer, err = v.send(ctx, c, listener)
+	}
+	if _, notSent := errors.AsType[NotSentError](err); notSent {
+		return answer, call.NotSent, err
+	} else if err != nil {
+		return answer, call.Unknown, err
+	}
+	return answer, answer.Outcome(), nil
+}
+
+var errChanged = errors.New("its server or its definition was changed or removed after the call was judged")
+
+// send holds the call to all that its permit binds, and then sends it.
+func (v *View) send(ctx context.Context, c *call.Call, listener call.Listener) (call.Answer, error) {
+	if c.Caller.Principal != v.key.principal {
+		return call.Answer{}, NotSentError{errors.New("the permit is another principal's")}
+	}
+	s := v.slotOf(c.Target)
+	if s == nil {
+		return call.Answer{}, NotSentError{errChanged}
+	}
+	l, err := s.acquire(ctx, true)
+	if err != nil {
+		return call.Answer{}, NotSentError{notRunning(c.Server, err)}
+	}
+	defer s.release(l)
+	if c.Kind != call.KindResource && s.list(ctx, rpc.FamilyOf(c.Kind), forever).byDigest[c.Target.Digest] == nil {
+		return call.Answer{}, NotSentError{errChanged}
+	}
+	return l.link.call(ctx, c, listener)
+}
+
+// notRunning leaves out a cause that may quote the server's stderr, which is not for the agent.
+func notRunning(server string, cause error) error {
+	if notSent, ok := errors.AsType[NotSentError](cause); ok {
+		return fmt.Errorf("server %q cannot be reached: %w", server, notSent.Cause)
+	}
+	return fmt.Errorf("server %q is not running", server)
+}
+
+func (v *View) slotOf(target *call.Target) *slot {
+	for _, s := range *v.slots.Load() {
+		if s.spec.Load().Identity == target.Identity {
+			return s
+		}
+	}
+	return nil
 }

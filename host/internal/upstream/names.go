@@ -5,46 +5,54 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 )
 
 // maxName is the longest tool name that the models' APIs take. One bad name makes them refuse a whole request.
 const maxName = 64
 
-// assignNames gives each tool the first free one of: its prefix and name; that with other characters than
-// letters, digits, "_" and "-" replaced; that with a hash of the real name at the end. No server gets a
-// plain name that starts with another's longer prefix, so none can take a name while its owner is down.
-func assignNames(tools []*Tool, servers []*Status) map[string]*Tool {
-	byName := make(map[string]*Tool, len(tools))
+// assignNames sets each item's Listed to the first of its candidates that is free, or leaves it empty.
+func assignNames(f *rpc.Family, items []*Item, slots []*slot) map[string]*Item {
+	var prefixes []string
+	for _, s := range slots {
+		prefixes = append(prefixes, s.spec.Load().Prefix)
+	}
+	byName := make(map[string]*Item, len(items))
 	// Who gets a contested name must not depend on the order in which a server lists its tools.
-	tools = slices.SortedStableFunc(slices.Values(tools), func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) })
-	offer := func(name func(t *Tool) string) {
-		for _, t := range tools {
-			if t.Listed == "" {
-				if listed := name(t); listed != "" && len(listed) <= maxName && byName[listed] == nil {
-					t.Listed, byName[listed] = listed, t
+	items = slices.SortedStableFunc(slices.Values(items), func(a, b *Item) int { return strings.Compare(a.Own, b.Own) })
+	for choice := range 3 {
+		for _, item := range items {
+			if item.Listed == "" {
+				if name := candidate(f, choice, item.Server, item.slot.spec.Load().Prefix, item.Own, prefixes); name != "" && byName[name] == nil {
+					item.Listed, byName[name] = name, item
 				}
 			}
 		}
 	}
-	plain := func(t *Tool) string {
-		name := t.status.prefix + portable(t.Name)
-		if slices.ContainsFunc(servers, func(s *Status) bool { return len(s.prefix) > len(t.status.prefix) && strings.HasPrefix(name, s.prefix) }) {
-			return ""
-		}
-		return name
-	}
-	offer(func(t *Tool) string {
-		if portable(t.Name) != t.Name {
-			return ""
-		}
-		return plain(t)
-	})
-	offer(plain)
-	offer(func(t *Tool) string {
-		name, mark := t.status.prefix+portable(t.Name), "_"+call.DigestOf([]byte(t.Server), []byte(t.Name)).String()[:8]
-		return name[:min(len(name), maxName-len(mark))] + mark
-	})
 	return byName
+}
+
+// candidate returns one choice of name, or "" if there is none. A URI stays as it is. Anything else gets its prefix
+// and name; failing that, for a tool, the same with characters other than letters, digits, "_" and "-" replaced;
+// failing that, a hash of the real name at the end. No server gets a plain name that starts with another's longer
+// prefix, so none can take a name while its owner is down.
+func candidate(f *rpc.Family, choice int, server, prefix, own string, prefixes []string) string {
+	if f.Key != "name" {
+		return own
+	}
+	name, limit := prefix+own, len(prefix+own)+maxName
+	if f == rpc.Tools {
+		name, limit = prefix+portable(own), maxName
+	}
+	switch {
+	case choice == 2:
+		mark := "_" + call.DigestOf([]byte(server), []byte(own)).String()[:8]
+		return name[:min(len(name), limit-len(mark))] + mark
+	case choice == 0 && name != prefix+own, len(name) > limit,
+		slices.ContainsFunc(prefixes, func(other string) bool { return len(other) > len(prefix) && strings.HasPrefix(name, other) }):
+		return ""
+	}
+	return name
 }
 
 func portable(name string) string {

@@ -1,37 +1,62 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
+// A transport carries a session's messages, and hands what comes back to session.receive.
+type transport interface {
+	// send starts an exchange, or with a nil one sends a message that has no answer. An error means that it was not sent.
+	send(m rpc.Message, method string, x *exchange) error
+	// established is called once a legacy handshake has succeeded.
+	established()
+	// close returns what the transport knows of why the server ended, as a clause for an error.
+	close() string
+}
+
 // A session matches a server's messages to the requests that the gateway sent it.
 // A request's id is also its progress token, so no two clients' ids or tokens can meet.
 type session struct {
-	out          *rpc.Writer
-	log          *slog.Logger
-	toolsChanged func()
-	replying     chan struct{} // bounds the replies that wait for a server which does not read
+	slot      *slot
+	transport transport
+	ctx       context.Context // ends with the session
+	end       context.CancelCauseFunc
+	revision  atomic.Value  // string: the one in use, or being tried
+	replying  chan struct{} // bounds the replies that wait for a server which does not read
 
-	mu      sync.Mutex
-	lastID  uint64
-	waiting map[uint64]*exchange
-	lost    error
+	mu          sync.Mutex
+	lastID      uint64
+	waiting     map[uint64]*exchange
+	parked      map[string]*exchange
+	asks        map[string]context.CancelFunc // the server's requests that a client is answering, by id
+	subscribers map[string][]*call.Listener   // by URI, in a legacy session
 }
 
+// An exchange is one request to the server.
 type exchange struct {
-	number   uint64
-	id       []byte
-	listener call.Listener
-	done     chan reply
+	number uint64
+	id     []byte
+	method string
+	call   *call.Call    // if it is one
+	limit  time.Duration // on silence; zero for none
+	timer  *time.Timer
+	done   chan reply
+	abort  func() // set by a transport that has more to stop
+
+	listener call.Listener // nil for the gateway's own requests; guarded by the session's lock
+	asking   atomic.Int32  // the server's requests that a legacy client has yet to answer
+	inputs
 }
 
 type reply struct {
@@ -39,135 +64,174 @@ type reply struct {
 	err    error
 }
 
-func newSession(out *rpc.Writer, log *slog.Logger, toolsChanged func()) *session {
-	return &session{out: out, log: log, toolsChanged: toolsChanged, replying: make(chan struct{}, 64), waiting: map[uint64]*exchange{}}
+func newSession(s *slot) *session {
+	session := &session{
+		slot: s, replying: make(chan struct{}, maxAsks), waiting: map[uint64]*exchange{}, parked: map[string]*exchange{},
+		asks: map[string]context.CancelFunc{}, subscribers: map[string][]*call.Listener{},
+	}
+	session.ctx, session.end = context.WithCancelCause(context.Background())
+	session.revision.Store("")
+	return session
 }
 
-// request sends one request, whose params may hold its id, and waits for the answer.
-func (s *session) request(ctx context.Context, method string, listener call.Listener, params func(id []byte) [][]byte) (call.Answer, error) {
-	x, err := s.open(ctx, listener)
+func (s *session) modern() bool { return s.revision.Load() == call.ModernRevision }
+
+// request sends x, whose params may hold its id, and waits for the answer.
+func (s *session) request(ctx context.Context, x *exchange, params func(id []byte) [][]byte) (call.Answer, error) {
+	err := s.open(ctx, x)
+	if err == nil {
+		if err = s.transport.send(rpc.Request(x.id, x.method, params(x.id)...), x.method, x); err != nil {
+			s.take(x)
+		}
+	}
 	if err != nil {
 		return call.Answer{}, NotSentError{err}
 	}
-	if err := s.out.Request(x.id, method, params(x.id)...); err != nil {
-		s.take(x.number)
-		return call.Answer{}, NotSentError{errors.New("the server has closed its input")}
-	}
-	select {
-	case r := <-x.done:
-		return r.answer, r.err
-	case <-ctx.Done():
-		if s.take(x.number) == nil { // the answer won the race
-			r := <-x.done
-			return r.answer, r.err
-		}
-		if method != "initialize" { // which the protocol does not let a client cancel
-			_ = s.out.Notify("notifications/cancelled", []byte(`{"requestId":`), x.id, []byte(`}`))
-		}
-		return call.Answer{}, context.Cause(ctx)
-	}
+	return s.await(ctx, x)
 }
 
-func (s *session) open(ctx context.Context, listener call.Listener) (*exchange, error) {
+func (s *session) open(ctx context.Context, x *exchange) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lost != nil {
-		return nil, s.lost
-	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	if err := cmp.Or(context.Cause(s.ctx), context.Cause(ctx)); err != nil {
+		return err
 	}
 	s.lastID++
-	x := &exchange{number: s.lastID, id: strconv.AppendUint(nil, s.lastID, 10), listener: listener, done: make(chan reply, 1)}
+	x.number, x.id, x.done = s.lastID, strconv.AppendUint(nil, s.lastID, 10), make(chan reply, 1)
+	if x.limit > 0 {
+		x.timer = time.NewTimer(x.limit)
+	}
 	s.waiting[x.number] = x
-	return x, nil
+	return nil
 }
 
-func (s *session) find(id jsontree.Value) *exchange {
+func (s *session) await(ctx context.Context, x *exchange) (call.Answer, error) {
+	var silence <-chan time.Time
+	if x.timer != nil {
+		defer x.timer.Stop()
+		silence = x.timer.C
+	}
+	for {
+		select {
+		case r := <-x.done:
+			return r.answer, r.err
+		case <-x.asked:
+			if answer, ok := s.park(x); ok {
+				return answer, nil
+			}
+		case <-silence:
+			if x.extend(); x.asking.Load() == 0 {
+				return s.abandon(x, fmt.Errorf("the server was silent for its `timeout` of %v", x.limit))
+			}
+		case <-ctx.Done():
+			return s.abandon(x, context.Cause(ctx))
+		}
+	}
+}
+
+// extend starts the time limit anew.
+func (x *exchange) extend() {
+	if x.timer != nil {
+		x.timer.Reset(x.limit)
+	}
+}
+
+// abandon cancels an exchange, unless its answer has won the race.
+func (s *session) abandon(x *exchange, cause error) (call.Answer, error) {
+	if !s.take(x) {
+		r := <-x.done
+		return r.answer, r.err
+	}
+	// A handshake may not be cancelled, and in the modern revision over HTTP, to close the stream is to cancel.
+	if x.method != "initialize" && x.method != "server/discover" && (x.abort == nil || !s.modern()) {
+		_ = s.notify("notifications/cancelled", []byte(`{"requestId":`), x.id, []byte(`}`)) // a server that has gone needs none
+	}
+	if x.abort != nil {
+		x.abort()
+	}
+	return call.Answer{}, cause
+}
+
+func (s *session) notify(method string, params ...[]byte) error {
+	return s.transport.send(rpc.Notification(method, params...), method, nil)
+}
+
+// find returns the exchange that is waiting under an id or a token, and its listener.
+func (s *session) find(id jsontree.Value) (*exchange, call.Listener) {
 	number, _ := strconv.ParseUint(string(id.Text()), 10, 64) // no request has the number 0
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.waiting[number]
+	if x := s.waiting[number]; x != nil {
+		return x, x.listener
+	}
+	return nil, nil
 }
 
-// take removes an exchange. Only the one who took it may end it.
-func (s *session) take(number uint64) *exchange {
+func (s *session) isWaiting(x *exchange) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	x := s.waiting[number]
-	delete(s.waiting, number)
-	return x
+	return s.waiting[x.number] == x
+}
+
+// take removes an exchange, and reports whether it was there. Only the one who took it may end it.
+func (s *session) take(x *exchange) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	there := s.waiting[x.number] == x
+	delete(s.waiting, x.number)
+	return there
+}
+
+func (s *session) finish(x *exchange, r reply) {
+	if s.take(x) {
+		x.done <- r
+	}
 }
 
 // lose fails every request, now and later.
 func (s *session) lose(cause error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lost = cause
+	s.end(cause)
 	for _, x := range s.waiting {
 		x.done <- reply{err: cause}
 	}
 	clear(s.waiting)
 }
 
-// receive handles one line from the server. Lines are handled in order, so progress never trails its result.
-func (s *session) receive(line rpc.Line) {
+// receive handles one message from the server, which came on the stream of origin if that is not nil.
+// Messages are handled in order, so progress never trails its result.
+func (s *session) receive(line rpc.Line, origin *exchange) {
 	message, err := line.Outline()
 	if err != nil {
 		message = line.Envelope()
 	}
-	result, failure, method := message.Get("result"), message.Get("error"), message.Get("method").AsString()
-	switch {
-	case message.Get("jsonrpc").AsString() != "2.0" || method == "" && !result.Exists() && !failure.Exists():
-		s.log.Warn("skipped a line of stdout that is not a protocol message", "line", fmt.Sprintf("%.200s", line.Text))
+	answer, answered := rpc.AnswerIn(message)
+	switch method, id := message.Get("method").AsString(), rpc.ID(message); {
+	case string(message.Get("jsonrpc").Text()) != "2.0" || method == "" && !answered:
+		s.slot.log.Warn("skipped output that is not a protocol message", "line", fmt.Sprintf("%.200s", line.Text))
+	case method != "" && id != nil && err != nil:
+		s.reply(id, call.ErrorAnswer(call.InvalidRequest, "tollgate could not read this request: "+err.Error()))
+	case method != "" && id != nil:
+		s.asked(id, method, message.Get("params"), origin)
 	case method != "":
-		s.serve(method, message)
-	case err != nil:
-		s.finish(message, reply{err: fmt.Errorf("the server's answer could not be read: %w", err)})
-	case failure.Exists() && failure.Kind() != jsontree.Null:
-		s.finish(message, reply{answer: call.Answer{JSON: failure.Raw(), Error: true}})
-	case result.Exists():
-		s.finish(message, reply{answer: call.Answer{JSON: result.Raw(), Failed: result.Get("isError").Kind() == jsontree.True}})
-	default:
-		s.finish(message, reply{err: errors.New("the server's answer has neither a result nor an error")})
-	}
-}
-
-func (s *session) finish(message jsontree.Value, r reply) {
-	x := s.find(message.Get("id"))
-	if x == nil {
-		return // cancelled
-	}
-	if x.listener != nil {
-		x.listener.Pace()
-	}
-	if s.take(x.number) != nil {
-		x.done <- r
-	}
-}
-
-// serve handles a request or notification from the server. The gateway announces no client capabilities,
-// so it refuses every request but ping, and promptly.
-func (s *session) serve(method string, message jsontree.Value) {
-	switch id, params := rpc.ID(message), message.Get("params"); {
-	case id != nil && method == "ping":
-		s.reply(id, rpc.Empty)
-	case id != nil:
-		s.reply(id, call.ErrorAnswer(call.MethodNotFound, "tollgate does not relay "+method))
-	case method == "notifications/progress":
-		if x := s.find(params.Get("progressToken")); x != nil && x.listener != nil {
-			x.listener.Progress(params)
+		if err == nil {
+			s.notified(method, message.Get("params"), origin)
 		}
-	case method == "notifications/tools/list_changed":
-		s.toolsChanged()
+	default:
+		x, listener := s.find(message.Get("id"))
+		if x == nil || origin != nil && x != origin {
+			return // cancelled, or not this stream's to answer
+		}
+		if err != nil {
+			s.finish(x, reply{err: fmt.Errorf("the server's answer could not be read: %w", err)})
+			return
+		}
+		if listener != nil {
+			listener.Pace()
+		}
+		s.finish(x, reply{answer: answer})
 	}
 }
 
-// reply does not hold up the reader: a server may not read again until it has finished writing.
-func (s *session) reply(id []byte, answer call.Answer) {
-	s.replying <- struct{}{}
-	go func() {
-		_ = s.out.Reply(id, answer) // a server that has gone needs none
-		<-s.replying
-	}()
-}
+var errClosed = errors.New("the gateway closed the session")

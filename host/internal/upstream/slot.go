@@ -2,162 +2,218 @@ package upstream
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 )
 
 const (
-	// startLimit bounds a server's handshake, and each listing of its tools. A first `npx` needs much of it.
+	// startLimit bounds a server's handshake, and each listing. A first `npx` needs much of it.
 	startLimit = 30 * time.Second
 	// A server that fails is started again after a pause that doubles between these.
-	firstPause, longestPause = 250 * time.Millisecond, time.Minute
-	// listingPause keeps a server that announces changes without end from taking a core.
-	listingPause = 10 * time.Millisecond
+	firstPause, longestPause = 100 * time.Millisecond, time.Minute
+	// restartWait is the longest pause that a call sits out.
+	restartWait = 2 * time.Second
 )
 
-// A slot keeps one configured server running.
+// A slot is the place of one session with a server. The session starts when it is first needed,
+// starts again when it fails, and ends when it is idle.
 type slot struct {
 	executor *Executor
-	spec     Spec
+	owner    *View // nil if the server is shared
 	log      *slog.Logger
-	stop     context.CancelFunc
-	calls    sync.RWMutex // read-held by each running call
-	status   Status
+	spec     atomic.Pointer[Spec]
+	about    atomic.Pointer[About]
+	lists    [len(rpc.Families)]list
+
+	mu      sync.Mutex
+	life    *life
+	retired bool
+	used    time.Time
+	pause   time.Duration
 }
 
-// A Status is what is known of a server at one moment.
-type Status struct {
-	Name string
-	// Err is why the server is not running. It may quote the server's stderr, so it is not for the agent.
-	Err error
-	// Instructions is the server's own advice to the model.
-	Instructions string
+// A life is one session, from the pause before its start until its last call has ended.
+type life struct {
+	after   error // the failure of the life before, if it failed
+	startAt time.Time
+	ready   chan struct{}
+	link    link // these two are set before ready is closed
+	err     error
 
-	slot      *slot
-	prefix    string
-	server    Server
-	targets   []*call.Target
-	busySince time.Time // when a start or a new listing began; zero if there is none
-	attempts  int       // starts and listings that have ended
+	ctx     context.Context // ends when the life takes no more users
+	cancel  context.CancelFunc
+	users   int // guarded by the slot's lock
+	drained chan struct{}
 }
 
-func (e *Executor) startSlot(spec Spec) *slot {
-	ctx, stop := context.WithCancel(e.ctx)
-	s := &slot{executor: e, spec: spec, log: e.log.With("server", spec.Name), stop: stop}
-	s.status = Status{Name: spec.Name, slot: s, busySince: time.Now()}
-	e.supervisors.Go(func() { s.supervise(ctx) })
-	return s
+var errRetired = errors.New("the server is no longer configured")
+
+// acquire returns a running life, which the caller must release.
+// Only a patient caller waits for a server that is being started again after a failure.
+func (s *slot) acquire(ctx context.Context, patient bool) (*life, error) {
+	s.mu.Lock()
+	if s.retired {
+		s.mu.Unlock()
+		return nil, errRetired
+	}
+	if s.life == nil {
+		s.begin(nil)
+	}
+	l := s.life
+	l.users++
+	s.mu.Unlock()
+	err := l.await(ctx, patient)
+	if err != nil {
+		s.release(l)
+	}
+	return l, err
+}
+
+func (l *life) await(ctx context.Context, patient bool) error {
+	if !l.isReady() && l.after != nil && (!patient || time.Until(l.startAt) > restartWait) {
+		return l.after
+	}
+	select {
+	case <-l.ready:
+		return l.err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (l *life) isReady() bool {
+	select {
+	case <-l.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *slot) release(l *life) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.used = time.Now()
+	if l.users--; l.users == 0 && s.life != l {
+		close(l.drained)
+	}
+}
+
+// running returns the link if there is one now, and starts nothing.
+func (s *slot) running() link {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life == nil || !s.life.isReady() {
+		return nil
+	}
+	return s.life.link
+}
+
+// startingSince returns when the first start began, if it is still going on, and else the present.
+func (s *slot) startingSince() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l := s.life; l != nil && l.after == nil && !l.isReady() {
+		return l.startAt
+	}
+	return time.Now()
+}
+
+// begin starts a life. The caller holds s.mu.
+func (s *slot) begin(after error) {
+	l := &life{after: after, startAt: time.Now(), ready: make(chan struct{}), drained: make(chan struct{})}
+	if after != nil {
+		l.startAt = l.startAt.Add(s.pause)
+	}
+	l.ctx, l.cancel = context.WithCancel(s.executor.ctx)
+	s.life = l
+	s.executor.lives.Go(func() { s.live(l) })
+}
+
+// end takes the present life out of service, and starts the next if it failed. The caller holds s.mu.
+func (s *slot) end(failure error) {
+	l := s.life
+	s.life = nil
+	if l.cancel(); l.users == 0 {
+		close(l.drained)
+	}
+	if failure == nil || s.retired || s.executor.ctx.Err() != nil {
+		return
+	}
+	if time.Since(l.startAt) > longestPause {
+		s.pause = 0
+	}
+	s.pause = min(max(2*s.pause, firstPause), longestPause)
+	s.log.Error("the server is not running", "cause", failure, "next_try", s.pause)
+	if l.users > 0 || !s.idle() {
+		s.begin(failure)
+	}
+}
+
+func (s *slot) lose(l *life, failure error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life == l {
+		s.end(failure)
+	}
 }
 
 func (s *slot) retire() {
-	s.calls.Lock() // never released: no call starts here again
-	s.stop()
-}
-
-func (s *slot) supervise(ctx context.Context) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		started := time.Now()
-		server, err := s.run(ctx)
-		s.settle(func(status *Status) { status.server, status.Err = nil, err })
-		if server != nil {
-			_ = server.Close() // it is already lost or unwanted
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		if time.Since(started) > longestPause {
-			pause = firstPause
-		}
-		s.log.Error("the server is not running", "cause", err, "next_try", pause)
-		if !sleep(ctx, pause) {
-			return
-		}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.retired = true; s.life != nil {
+		s.end(nil)
 	}
 }
 
-// run starts the server and follows its tools until it is lost or unwanted.
-func (s *slot) run(ctx context.Context) (Server, error) {
-	ctx, lose := context.WithCancelCause(ctx)
-	defer lose(nil)
-	changed := make(chan struct{}, 1)
-	starting, started := limited(ctx)
-	server, err := s.spec.Open(starting, Events{Lost: lose, ToolsChanged: func() {
-		s.markBusy(ctx) // before the next answer is read, so that no later call meets the old list
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}})
-	started()
-	if err != nil {
-		return nil, err
+// idle reports whether the slot has gone unused for long enough. The one client on stdio keeps its servers,
+// as it would without the gateway. The caller holds s.mu.
+func (s *slot) idle() bool {
+	return s.owner != nil && s.owner.key.principal != call.LocalPrincipal && time.Since(s.used) >= s.spec.Load().Idle
+}
+
+func (s *slot) live(l *life) {
+	l.link, l.err = s.start(l)
+	if l.err != nil {
+		s.lose(l, l.err)
+		close(l.ready)
+		return
 	}
-	for {
-		if err := s.list(ctx, server); err != nil {
-			return server, err
+	defer l.link.close()
+	s.about.Store(new(l.link.about()))
+	s.invalidate(func() { close(l.ready) })
+	for sleep(l.ctx, s.spec.Load().Idle/4) {
+		s.mu.Lock()
+		if s.life == l && l.users == 0 && s.idle() {
+			s.end(nil)
 		}
-		sleep(ctx, listingPause)
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return server, context.Cause(ctx)
-		}
+		s.mu.Unlock()
+	}
+	select {
+	case <-l.drained:
+	case <-s.executor.ctx.Done():
 	}
 }
 
-func (s *slot) list(ctx context.Context, server Server) error {
-	ctx, done := limited(ctx)
+func (s *slot) start(l *life) (link, error) {
+	if !sleep(l.ctx, time.Until(l.startAt)) {
+		return nil, errRetired
+	}
+	spec := s.spec.Load()
+	if spec.Builtin != nil {
+		server, err := spec.Builtin()
+		return builtin{server}, err
+	}
+	ctx, done := limited(l.ctx)
 	defer done()
-	definitions, err := server.Tools(ctx)
-	if err != nil {
-		return fmt.Errorf("listing its tools: %w", err)
-	}
-	targets := s.targets(definitions)
-	s.settle(func(status *Status) {
-		status.server, status.targets, status.Err = server, targets, nil
-		if adviser, ok := server.(interface{ Instructions() string }); ok {
-			status.Instructions = adviser.Instructions()
-		}
-	})
-	return nil
-}
-
-func (s *slot) targets(definitions []jsontree.Value) (targets []*call.Target) {
-	seen := map[string]bool{}
-	for _, definition := range definitions {
-		name := definition.Get("name").AsString()
-		if name == "" || seen[name] {
-			s.log.Warn("left out a tool whose name is missing or repeated", "tool", name)
-			continue
-		}
-		seen[name] = true
-		targets = append(targets, call.NewTool(s.spec.Name, s.spec.Identity, name, definition))
-	}
-	return targets
-}
-
-func (s *slot) markBusy(ctx context.Context) {
-	s.executor.mu.Lock()
-	defer s.executor.mu.Unlock()
-	if s.status.busySince.IsZero() && ctx.Err() == nil {
-		s.status.busySince = time.Now()
-		s.executor.publish()
-	}
-}
-
-// settle ends a start or a listing, and wakes those who wait for it.
-func (s *slot) settle(change func(*Status)) {
-	s.executor.mu.Lock()
-	defer s.executor.mu.Unlock()
-	change(&s.status)
-	s.status.busySince = time.Time{}
-	s.status.attempts++
-	s.executor.publish()
+	return s.connect(ctx, func(cause error) { s.lose(l, cause) })
 }
 
 func limited(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -167,8 +223,7 @@ func limited(ctx context.Context) (context.Context, context.CancelFunc) {
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
-		return true
 	case <-ctx.Done():
-		return false
 	}
+	return ctx.Err() == nil
 }

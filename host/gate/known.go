@@ -1,0 +1,97 @@
+package gate
+
+import (
+	"context"
+	"sync"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/pin"
+	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/host/schema"
+)
+
+// known is what the gate has worked out for one entry under one setup, so that its calls need not.
+type known struct {
+	setup *Setup
+	entry *upstream.Entry
+	plan  *policy.Plan
+	// shown is the definition that clients see: the pinned one. If the server's own differs from it, change is set.
+	shown  jsontree.Value
+	change *pin.Change
+}
+
+// know returns what is known of an entry under the rules in force.
+func (g *Gate) know(ctx context.Context, entry *upstream.Entry) (*known, error) {
+	if k, _ := entry.Memo.Load().(*known); k != nil && k.change == nil && k.setup == g.current() {
+		return k, nil
+	}
+	all, err := g.knowAll(ctx, []*upstream.Entry{entry})
+	if err != nil {
+		return nil, err
+	}
+	return all[0], nil
+}
+
+// knowAll pins each tool at first sight. One that has changed is looked up every time, until that is accepted.
+func (g *Gate) knowAll(ctx context.Context, entries []*upstream.Entry) ([]*known, error) {
+	setup, all := g.current(), make([]*known, len(entries))
+	var unpinned []*call.Target
+	for i, entry := range entries {
+		if all[i], _ = entry.Memo.Load().(*known); entry.Kind == call.KindTool && (all[i] == nil || all[i].change != nil) {
+			unpinned = append(unpinned, entry.Target)
+		}
+	}
+	var changes map[call.Digest]*pin.Change
+	if len(unpinned) > 0 {
+		var err error
+		if changes, err = g.ledger.Pin(ctx, unpinned); err != nil {
+			return nil, err
+		}
+	}
+	for i, entry := range entries {
+		if k, change := all[i], changes[entry.Digest]; k == nil || k.setup != setup || k.change != nil || change != nil {
+			if change != nil && (k == nil || k.change == nil) {
+				g.log.Warn("a tool has changed, and its calls wait for review: see `tollgate pins`", "server", entry.Server, "tool", entry.Name)
+			}
+			all[i] = newKnown(setup, entry, change)
+			entry.Memo.Store(all[i])
+		}
+	}
+	return all, nil
+}
+
+func newKnown(setup *Setup, entry *upstream.Entry, change *pin.Change) *known {
+	k := &known{setup: setup, entry: entry, shown: entry.Definition, change: change}
+	if change != nil {
+		k.shown = change.Pinned
+	}
+	k.plan = Plan(setup.Rules, entry, k.shown)
+	return k
+}
+
+// Plan returns what an entry's calls are judged by: the input schema that the client was shown,
+// a built-in server's own refusals, and the rules.
+func Plan(set *policy.Set, entry *upstream.Entry, shown jsontree.Value) *policy.Plan {
+	inputs := sync.OnceValue(func() *schema.Schema { return schema.Compile(shown.Get("inputSchema")) })
+	return set.Plan(entry.Target,
+		policy.Guard{Rule: policy.GatewayRule, Code: call.CodeInvalidArguments, Check: func(c *call.Call) error { return inputs().Check(c.Input()) }},
+		policy.Guard{Rule: policy.GatewayRule, Code: call.CodeSandbox, Check: entry.Vet})
+}
+
+// judge asks the rules. A tool that has changed needs a person as well, unless the rules deny the call anyway.
+func (k *known) judge(ctx context.Context, q *call.Question) call.Decision {
+	d := k.plan.Judge(ctx, q)
+	if k.change == nil || d.Verdict == call.Deny {
+		return d
+	}
+	const reason = "the server has changed this tool's definition since it was pinned"
+	if d.Verdict == call.Allow {
+		d.Verdict, d.Rule, d.Code, d.Reason = call.Review, policy.GatewayRule, call.CodeChanged, reason
+	}
+	d.Demands = append(d.Demands, call.Demand{
+		Rule: policy.GatewayRule, Digest: k.entry.Digest, Reason: reason, Detail: k.change.Difference, Approvers: 1, TTL: policy.DefaultTTL,
+	})
+	return d
+}

@@ -1,0 +1,60 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+// Neither of these requests runs or reads anything, so they take no permit.
+// They still tell a caller something, so each is open only where the rules leave the thing itself open.
+
+// Subscribe passes on the updates of a resource that the caller could read, until ctx ends.
+func (g *Gate) Subscribe(ctx context.Context, r *Request) call.Answer {
+	target, refusal := g.find(ctx, r)
+	if target == nil {
+		return refusal
+	}
+	c := r.call(target)
+	if d := target.judge(ctx, &call.Question{Call: c, Time: time.Now()}); d.Verdict == call.Deny {
+		return g.refuse(ctx, r, d.Code, denial(c.Kind, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason}))
+	}
+	if err := g.ledger.Record(ctx, "subscribe", map[string]string{"principal": c.Caller.Principal, "server": c.Server, "uri": c.Name}); err != nil {
+		return g.unrecorded(ctx, c.Kind, err)
+	}
+	return orError(r.View.Subscribe(ctx, c.Target, target.entry.Own, r.Listener))
+}
+
+// Complete asks for completions of an argument of a prompt or template that the caller is shown, and screens them.
+// Params is the client's, in which ref names it.
+func (g *Gate) Complete(ctx context.Context, r *Request, params jsontree.Value) call.Answer {
+	target, refusal := g.find(ctx, r)
+	if target == nil {
+		return refusal
+	}
+	c, ref := r.call(target), params.Get("ref")
+	own := jsontree.Member{Name: "ref", JSON: call.Marshal(map[string]string{"type": ref.Get("type").AsString(), r.refKey(): target.entry.Own})}
+	kept := func(name string) jsontree.Member { return jsontree.Member{Name: name, JSON: params.Get(name).Raw()} }
+	written, err := jsontree.Parse(jsontree.Value{}.AppendWith(nil, own, kept("argument"), kept("context"), kept("_meta")))
+	if err != nil {
+		return call.ErrorAnswer(call.InvalidParams, err.Error())
+	}
+	screen := g.screen(ctx, target.plan, c, "", r.Listener)
+	return screen.answer(orError(r.View.Complete(ctx, c.Target, written, screen)), call.Executed)
+}
+
+func (r *Request) refKey() string {
+	if r.Family.Kind == call.KindPrompt {
+		return "name"
+	}
+	return "uri"
+}
+
+func orError(answer call.Answer, err error) call.Answer {
+	if err != nil {
+		return call.ErrorAnswer(call.InternalError, err.Error())
+	}
+	return answer
+}

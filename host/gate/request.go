@@ -1,0 +1,108 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
+	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+// A Client is who is at the gate.
+type Client struct {
+	View *upstream.View
+	// Caller is asked again after a wait, since a reload may have changed its scopes.
+	Caller   func() *call.Caller
+	Listener call.Listener
+	// Present ends when the client has left. A call that is running goes on, but none waits for a person after that.
+	Present context.Context
+}
+
+// A Request is a call as a client sends it.
+type Request struct {
+	Client
+	Family *rpc.Family
+	// Name is the listed name, or the URI.
+	Name            string
+	Arguments, Meta jsontree.Value
+	// State and Responses are set in each round after the first.
+	State     string
+	Responses jsontree.Value
+	// Check, if set, is the front's own test of the request against the definition that the client was shown.
+	Check func(definition jsontree.Value) *call.Answer
+}
+
+// View returns the servers as a principal's client sees them.
+func (g *Gate) View(principal string, peer *call.Peer) (*upstream.View, error) {
+	return g.executor.View(principal, peer)
+}
+
+func (r *Request) call(target *known) *call.Call {
+	c := &call.Call{Target: target.entry.Target, Caller: r.Caller(), Arguments: r.Arguments, Meta: r.Meta, Round: call.Round{Responses: r.Responses}}
+	if r.Family == rpc.Resources { // so that policies, self-protection and reviewers see what will be read
+		c.Arguments = jsontree.MustParse(string(jsontree.AppendQuote([]byte(`{"uri":`), target.entry.Own)) + "}")
+	}
+	return c
+}
+
+// find returns what a request names, or else the answer. That is the same whether it is hidden or does not exist.
+func (g *Gate) find(ctx context.Context, r *Request) (*known, call.Answer) {
+	entry, err := r.entry(ctx)
+	if err != nil {
+		return nil, g.refuse(ctx, r, call.CodeMalformed, call.ErrorAnswer(call.InvalidParams, err.Error()))
+	}
+	if err := g.AwaitRules(ctx); err != nil {
+		return nil, call.ErrorAnswer(call.InternalError, err.Error())
+	}
+	if entry == nil {
+		return nil, g.refuse(ctx, r, call.CodeUnknownTool, r.unknown())
+	}
+	target, err := g.know(ctx, entry)
+	if err != nil {
+		return nil, g.unrecorded(ctx, r.Family.Kind, err)
+	}
+	if target.plan.Hidden(r.Caller()) {
+		return nil, g.refuse(ctx, r, call.CodeHiddenTool, r.unknown())
+	}
+	if r.Check != nil {
+		if refusal := r.Check(target.shown); refusal != nil {
+			return nil, g.refuse(ctx, r, call.CodeMalformed, *refusal)
+		}
+	}
+	return target, call.Answer{}
+}
+
+func (r *Request) entry(ctx context.Context) (*upstream.Entry, error) {
+	if r.Family == rpc.Resources {
+		return r.View.FindResource(ctx, r.Name)
+	}
+	if item := r.View.Find(ctx, r.Family, r.Name); item != nil {
+		return item.Entry, nil
+	}
+	return nil, nil
+}
+
+func (r *Request) unknown() call.Answer {
+	if r.Family == rpc.Resources {
+		return call.ErrorAnswer(call.ResourceNotFound, "Resource not found").WithData(map[string]string{"uri": r.Name})
+	}
+	return call.ErrorAnswer(call.InvalidParams, fmt.Sprintf("Unknown %s %.100q: use a name from %s", r.Family.Kind, r.Name, r.Family.List))
+}
+
+func (g *Gate) refuse(ctx context.Context, r *Request, code call.Code, answer call.Answer) call.Answer {
+	g.recordRefusal(ctx, r.Caller(), r.Name, code)
+	return answer
+}
+
+// RecordMalformed logs a message that a front refused to read.
+func (g *Gate) RecordMalformed(ctx context.Context, caller *call.Caller, name string) {
+	g.recordRefusal(ctx, caller, name, call.CodeMalformed)
+}
+
+func (g *Gate) recordRefusal(ctx context.Context, caller *call.Caller, name string, code call.Code) {
+	if _, err := g.ledger.Refuse(context.WithoutCancel(ctx), caller, name, code); err != nil {
+		g.log.Error("a refusal could not be recorded", "cause", err)
+	}
+}

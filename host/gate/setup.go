@@ -1,0 +1,57 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/policy"
+)
+
+// A Setup is all that a config gives the gate.
+type Setup struct {
+	Rules   *policy.Set
+	Servers []upstream.Spec
+	// Hold is how long a call waits for a person.
+	Hold time.Duration
+}
+
+// New returns a gate at which calls wait for the first Configure.
+func New(l *ledger.Ledger, executor *upstream.Executor, log *slog.Logger) *Gate {
+	return &Gate{ledger: l, executor: executor, log: log, loaded: make(chan struct{})}
+}
+
+// Configure changes the rules and the servers in one step. A call finds its target first and its rules second,
+// so it never meets a new server under old rules, and the executor refuses an old server under new ones.
+func (g *Gate) Configure(setup Setup) {
+	g.mu.Lock()
+	g.executor.Configure(setup.Servers)
+	if g.setup == nil {
+		close(g.loaded)
+	}
+	g.setup = &setup
+	g.mu.Unlock()
+	g.executor.Changed()
+}
+
+func (g *Gate) current() *Setup {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return g.setup
+}
+
+// AwaitRules returns once there are rules.
+func (g *Gate) AwaitRules(ctx context.Context) error {
+	if g.current() != nil {
+		return nil
+	}
+	select {
+	case <-g.loaded:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("tollgate stopped before its rules were loaded, and nothing ran: %w", context.Cause(ctx))
+	}
+}
