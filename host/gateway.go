@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/front"
 	"github.com/tollgate-mcp/tollgate/host/gate"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
@@ -24,23 +23,21 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/watch"
 )
 
-const (
-	// loadWait is how long the client's handshake waits for the rules. That is enough to refuse a
-	// bad config first, unless a module must be compiled, which then goes on beside the handshake.
-	loadWait = 250 * time.Millisecond
-	// drainLimit is how long running calls may go on after the client's last message.
-	drainLimit = 3 * time.Second
-)
+// drainLimit is how long running calls may go on after the client's last message.
+const drainLimit = 3 * time.Second
 
 // Options adjusts a Gateway. The zero value is ready to use.
 type Options struct {
 	// Log takes the gateway's diagnostics and its servers' stderr. If nil, they are dropped.
 	Log *slog.Logger
+	// Only, if set, names the one server to serve. Its tools then keep their own names.
+	Only string
 }
 
 // A Gateway is one config at work: its servers, its rules and its store.
 type Gateway struct {
 	log      *slog.Logger
+	only     string
 	engine   *wasm.Engine
 	ledger   *ledger.Ledger
 	executor *upstream.Executor
@@ -55,11 +52,11 @@ type Gateway struct {
 	loadErr     error // set before loaded is closed
 }
 
-// Open reads a config and opens its store. The servers start and the policies compile in the
-// background; calls wait for them, and Serve reports a policy that does not load.
+// Open reads a config and opens its store. The policies compile in the background, and the
+// servers start when a client first needs them; calls wait for them, and Serve reports a policy that does not load.
 // Until Close, a change to the config or a plugin is reloaded.
 func Open(ctx context.Context, configPath string, options Options) (*Gateway, error) {
-	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), loaded: make(chan struct{})}
+	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), only: options.Only, loaded: make(chan struct{})}
 	ctx, g.stopLoading = context.WithCancel(context.WithoutCancel(ctx))
 	g.watched.Store(&[]string{configPath})
 	changes := watch.Changes(ctx, func() []string { return *g.watched.Load() }) // before the reading, to miss no edit
@@ -78,13 +75,13 @@ func Open(ctx context.Context, configPath string, options Options) (*Gateway, er
 }
 
 func (g *Gateway) start(ctx context.Context, configPath string) error {
-	cfg, err := config.Load(configPath)
+	s, err := g.read(configPath)
 	if err != nil {
 		return err
 	}
-	g.setup.Store(newSetup(cfg))
-	g.watched.Store(new(loader.Files(cfg)))
-	servers, err := loader.Servers(cfg.Servers, g.ownFiles, g.log)
+	g.setup.Store(s)
+	cfg := s.config
+	servers, err := loader.Servers(cfg.Servers, g.ownFiles)
 	if err != nil {
 		return err
 	}
@@ -104,20 +101,10 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 // Serve speaks MCP with one client, as the principal "local", until in ends or ctx does.
 // A read that is blocked on in when Serve returns stays blocked until in is closed.
 func (g *Gateway) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	serving, stop := context.WithCancel(ctx)
-	defer stop()
-	session := front.NewSession(g.gate, func() *call.Caller { return g.setup.Load().local }, out)
+	serving, stop := context.WithCancelCause(ctx)
+	stream := front.NewStream(serving, g.gate, func() *call.Caller { return g.setup.Load().local }, out)
 	read := make(chan error, 1)
-	go func() {
-		select {
-		case <-g.loaded:
-			if g.loadErr != nil {
-				return
-			}
-		case <-time.After(loadWait):
-		}
-		read <- session.Read(serving, in)
-	}()
+	go func() { read <- stream.Read(in) }()
 
 	var err error
 	select {
@@ -128,12 +115,12 @@ func (g *Gateway) Serve(ctx context.Context, in io.Reader, out io.Writer) error 
 	if err == nil {
 		select {
 		case err = <-read:
-			session.Wait(ctx, drainLimit)
+			stream.Wait(ctx, drainLimit)
 		case <-ctx.Done():
 		}
 	}
-	stop()
-	session.Wait(context.WithoutCancel(ctx), time.Second/4) // cancelled calls record their outcome
+	stop(err)
+	stream.Wait(context.WithoutCancel(ctx), time.Second/4) // cancelled calls record their outcome
 	return err
 }
 

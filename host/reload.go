@@ -19,15 +19,27 @@ type setup struct {
 	local  *call.Caller
 }
 
-func newSetup(cfg *config.Config) *setup {
-	return &setup{cfg, loader.OwnFiles(cfg), loader.Caller(cfg, call.LocalPrincipal)}
+// read loads the config, and from then on watches the files that it names, so that building a missing plugin mends a reload.
+func (g *Gateway) read(path string) (*setup, error) {
+	cfg, err := config.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &setup{cfg, loader.OwnFiles(cfg), loader.Caller(cfg, call.LocalPrincipal)} // the other servers' plugins are protected too
+	if g.only != "" {
+		if s.config, err = cfg.Only(g.only); err != nil {
+			return nil, err
+		}
+	}
+	g.watched.Store(new(loader.Files(s.config)))
+	return s, nil
 }
 
 func (g *Gateway) ownFiles() *protect.Set { return g.setup.Load().own }
 
 // apply loads the rules of s and puts all of it in force, or else changes nothing.
 func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
-	servers, err := loader.Servers(s.config.Servers, g.ownFiles, g.log)
+	servers, err := loader.Servers(s.config.Servers, g.ownFiles)
 	if err != nil {
 		return call.Digest{}, err
 	}
@@ -69,14 +81,12 @@ func (g *Gateway) Reload(ctx context.Context) error {
 
 func (g *Gateway) reload(ctx context.Context) (call.Digest, error) {
 	old := g.setup.Load().config
-	cfg, err := config.Load(old.Path)
+	s, err := g.read(old.Path)
 	if err != nil {
 		return call.Digest{}, err
 	}
-	// A file that only the new config names is watched too, so that building a missing plugin mends the reload.
-	g.watched.Store(new(loader.Files(cfg)))
-	if cfg.State != old.State {
-		return call.Digest{}, config.Position{File: cfg.Path}.Errorf("`state` cannot change while tollgate runs: restart it")
+	if s.config.State != old.State {
+		return call.Digest{}, config.Position{File: old.Path}.Errorf("`state` cannot change while tollgate runs: restart it")
 	}
-	return g.apply(ctx, newSetup(cfg))
+	return g.apply(ctx, s)
 }

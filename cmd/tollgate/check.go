@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/inspect"
@@ -43,17 +44,12 @@ func printReport(report inspect.Report, byDefault string) {
 			printLine("%s: not running", server.Name)
 			continue
 		}
-		printLine("%s: %s", server.Name, count(len(server.Tools), "tool"))
-		width := 0
-		for _, tool := range server.Tools {
-			width = max(width, len(tool.Listed))
+		printItems(server.Name, "tool", server.Tools, byDefault)
+		if len(server.Prompts) > 0 {
+			printItems(server.Name, "prompt", server.Prompts, byDefault)
 		}
-		for _, tool := range server.Tools {
-			shown, rules := "listed", strings.Join(tool.Rules, "; ")
-			if tool.Hidden {
-				shown = "hidden"
-			}
-			printLine("  %-*s  %s  %s", width, tool.Listed, shown, cmp.Or(rules, byDefault))
+		if resources := slices.Concat(server.Resources, server.Templates); len(resources) > 0 {
+			printItems(server.Name, "resource", resources, byDefault)
 		}
 	}
 	printLine("")
@@ -64,5 +60,20 @@ func printReport(report inspect.Report, byDefault string) {
 		printLine("ok: the config fits its servers")
 	} else {
 		printLine("failed: %s", count(len(report.Problems), "problem"))
+	}
+}
+
+func printItems(server, kind string, items []inspect.Item, byDefault string) {
+	printLine("%s: %s", server, count(len(items), kind))
+	width := 0
+	for _, item := range items {
+		width = min(max(width, len(item.Listed)), 64)
+	}
+	for _, item := range items {
+		shown := "listed"
+		if item.Hidden {
+			shown = "hidden"
+		}
+		printLine("  %-*s  %s  %s", width, item.Listed, shown, cmp.Or(strings.Join(item.Rules, "; "), byDefault))
 	}
 }

@@ -27,16 +27,20 @@ var evalCommand = command{
 	example:  `tollgate eval files read_file '{"path": "notes.txt"}'`,
 	setup: func(flags *pflag.FlagSet) func(*invocation) error {
 		principal := flags.String("principal", call.LocalPrincipal, "call as the principal `NAME`")
-		return func(inv *invocation) error { return eval(inv, *principal) }
+		kind := flags.String("kind", call.KindTool, "what TOOL names: a `tool`, a prompt, or a resource by its URI")
+		return func(inv *invocation) error { return eval(inv, *principal, *kind) }
 	},
 }
 
-func eval(inv *invocation, principal string) error {
+func eval(inv *invocation, principal, kind string) error {
+	if kinds := []string{call.KindTool, call.KindPrompt, call.KindResource}; !slices.Contains(kinds, kind) {
+		return usagef("there is no kind %q: %s", kind, tomlfile.Suggest(kind, kinds))
+	}
 	cfg, err := inv.config()
 	if err != nil {
 		return err
 	}
-	q := inspect.Question{Tool: inv.args[1], Principal: principal}
+	q := inspect.Question{Kind: kind, Name: inv.args[1], Principal: principal}
 	if q.Server, err = findServer(cfg, inv.args[0]); err != nil {
 		return err
 	}

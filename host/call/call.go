@@ -26,6 +26,11 @@ type Round struct {
 	Responses jsontree.Value
 }
 
+// ResourceArguments returns the arguments of a read, so that policies, self-protection and reviewers see what will be read.
+func ResourceArguments(uri string) jsontree.Value {
+	return jsontree.MustParse(string(jsontree.AppendQuote([]byte(`{"uri":`), uri)) + "}")
+}
+
 var noArguments = jsontree.MustParse("{}")
 
 // Input returns the arguments as policies and reviewers see them: always an object.

@@ -1,11 +1,25 @@
 package config
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+)
 
 // A Pattern selects names. Only "*" is special: it stands for any text, "/" included.
 type Pattern struct {
 	Text string
 	At   Position
+	// uri is Text in the spelling of a resource's name. It is empty if Text cannot be a URI.
+	uri string
+}
+
+// Selects reports whether a target's name fits p.
+func (p Pattern) Selects(t *call.Target) bool {
+	if t.Kind == call.KindResource || t.Kind == call.KindTemplate {
+		p.Text = p.uri
+	}
+	return p.Match(t.Name)
 }
 
 // Match reports whether the whole of name fits p. It never backtracks.
@@ -21,15 +35,6 @@ func (p Pattern) Match(name string) bool {
 			return strings.HasSuffix(name, part)
 		}
 		_, name, ok = strings.Cut(name, part)
-	}
-	return false
-}
-
-func matchAny(patterns []Pattern, name string) bool {
-	for _, p := range patterns {
-		if p.Match(name) {
-			return true
-		}
 	}
 	return false
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 )
 
-// A Rule is selectors, one decision or policy, and terms. An empty Servers, Principals or Tools selects all.
+// A Rule is selectors, one decision or policy, and terms. An empty Servers or Principals selects all,
+// and so does a rule with none of Tools, Resources and Prompts.
 type Rule struct {
 	Name string // unique in the config
 	At   Position
 
-	Servers, Principals []string
-	Tools, Except       []Pattern
+	Servers, Principals               []string
+	Tools, Resources, Prompts, Except []Pattern
 
 	Decision call.Verdict // counts only if Policy is nil
 	Reason   string       // for Decision
@@ -38,11 +39,23 @@ type Review struct {
 	TTL       time.Duration
 }
 
-// Covers reports whether r selects a tool, given by the server's own name for it.
-func (r *Rule) Covers(server, tool string) bool {
-	return (len(r.Servers) == 0 || slices.Contains(r.Servers, server)) &&
-		(len(r.Tools) == 0 || matchAny(r.Tools, tool)) &&
-		!matchAny(r.Except, tool)
+// Covers reports whether r selects a target.
+func (r *Rule) Covers(t *call.Target) bool {
+	selects := func(p Pattern) bool { return p.Selects(t) }
+	return (len(r.Servers) == 0 || slices.Contains(r.Servers, t.Server)) &&
+		(len(r.Tools)+len(r.Resources)+len(r.Prompts) == 0 || slices.ContainsFunc(r.Patterns(t.Kind), selects)) &&
+		!slices.ContainsFunc(r.Except, selects)
+}
+
+// Patterns returns the selector for a kind of target.
+func (r *Rule) Patterns(kind string) []Pattern {
+	switch kind {
+	case call.KindTool:
+		return r.Tools
+	case call.KindPrompt:
+		return r.Prompts
+	}
+	return r.Resources
 }
 
 // AppliesTo reports whether r selects a caller.
@@ -59,7 +72,7 @@ func (r *Rule) digest() call.Digest {
 	return digest(
 		[]string{"rule", r.Decision.String(), r.Reason, r.Review.Role},
 		[]string{fmt.Sprint(r.Review.Approvers, r.Review.TTL, r.Monitor, r.OnCall, r.OnResult)},
-		set(r.Servers), set(r.Principals), patternSet(r.Tools), patternSet(r.Except), set(r.RequireScopes),
+		set(r.Servers), set(r.Principals), patternSet(r.Tools), patternSet(r.Resources), patternSet(r.Prompts), patternSet(r.Except), set(r.RequireScopes),
 		r.Policy.meaning(), r.Projection.meaning(),
 	)
 }

@@ -8,12 +8,15 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+	"github.com/tollgate-mcp/tollgate/host/uri"
 )
 
 type ruleTable struct {
 	Name          text                            `toml:"name"`
 	Servers       texts                           `toml:"servers"`
 	Tools         texts                           `toml:"tools"`
+	Resources     texts                           `toml:"resources"`
+	Prompts       texts                           `toml:"prompts"`
 	Except        texts                           `toml:"except"`
 	Principals    texts                           `toml:"principals"`
 	Decision      text                            `toml:"decision"`
@@ -27,12 +30,10 @@ type ruleTable struct {
 	Mode          text                            `toml:"mode"`
 	On            texts                           `toml:"on"`
 
-	Resources tomlfile.Refused `toml:"resources" remedy:"remove the rule, since resources are not forwarded"`
-	Prompts   tomlfile.Refused `toml:"prompts" remedy:"remove the rule, since prompts are not forwarded"`
-	Triggers  tomlfile.Refused `toml:"triggers" remedy:"select calls by servers, tools and principals"`
-	Limit     tomlfile.Refused `toml:"limit" remedy:"select calls by servers, tools and principals"`
-	Provider  tomlfile.Refused `toml:"provider" remedy:"let a policy or a reviewer decide"`
-	Fallback  tomlfile.Refused `toml:"fallback" remedy:"remove it"`
+	Triggers tomlfile.Refused `toml:"triggers" remedy:"select calls by servers, tools and principals"`
+	Limit    tomlfile.Refused `toml:"limit" remedy:"select calls by servers, tools and principals"`
+	Provider tomlfile.Refused `toml:"provider" remedy:"let a policy or a reviewer decide"`
+	Fallback tomlfile.Refused `toml:"fallback" remedy:"remove it"`
 }
 
 type reviewTable struct {
@@ -105,12 +106,24 @@ func (l *loader) setSelectors(r *Rule, t ruleTable) {
 		lookUp(l, "principal", name, l.callers)
 		r.Principals = append(r.Principals, name.Value)
 	}
-	for _, p := range l.list("tools", t.Tools) {
-		r.Tools = append(r.Tools, Pattern{p.Value, p.At})
+	r.Tools, r.Resources = l.patterns("tools", t.Tools), l.patterns("resources", t.Resources)
+	r.Prompts, r.Except = l.patterns("prompts", t.Prompts), l.patterns("except", t.Except)
+}
+
+func (l *loader) patterns(key string, t texts) (all []Pattern) {
+	for _, p := range l.list(key, t) {
+		name, _, err := uri.Normalize(p.Value)
+		if host, web := strings.CutSuffix(name, "*/"); web && strings.HasSuffix(p.Value, "*") {
+			name = host + "*" // "https://*" is every URI of that scheme, and not only those with no path
+		}
+		if key == "resources" && err != nil {
+			l.errs.Addf(p.At, "the pattern %q can match no resource: %v", p.Value, err)
+		} else if strings.ContainsAny(p.Value, "?#") && (key == "resources" || key == "except" && strings.Contains(p.Value, ":")) {
+			l.errs.Addf(p.At, "resources are matched without their query and fragment: take that out of %q, and let a policy read /uri", p.Value)
+		}
+		all = append(all, Pattern{p.Value, p.At, name})
 	}
-	for _, p := range l.list("except", t.Except) {
-		r.Except = append(r.Except, Pattern{p.Value, p.At})
-	}
+	return all
 }
 
 func (l *loader) setVote(r *Rule, t ruleTable, x *expander) {

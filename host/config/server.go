@@ -1,28 +1,35 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
-// A Server is a child process (Command) or the built-in file server (Sandbox).
+// A Server is a child process (Command), a remote server (URL) or the built-in file server (Sandbox).
 type Server struct {
 	Name     string
 	At       Position
 	Command  string // absolute, or a bare name to look up in PATH
 	Args     []string
 	Env      map[string]string
-	Dir      string      // the child's working directory
-	Sandbox  string      // the folder that the built-in server serves
-	Prefix   string      // goes before each tool's name, separator included
-	Identity call.Digest // of name, command, args, cwd, env and sandbox
-	Err      error       // if not nil, a variable is missing and the server must not be started
+	Dir      string // the child's working directory
+	Sandbox  string // the folder that the built-in server serves
+	URL      string
+	Headers  map[string]string
+	Shared   bool          // one session serves all principals
+	Timeout  time.Duration // how long it may be silent in a call
+	Idle     time.Duration // after how long a principal's unused session is closed
+	Prefix   string        // goes before each tool's name, separator included
+	Identity call.Digest   // of its name and how it is reached
+	Err      error         // if not nil, a variable is missing and the server must not be started
 }
 
 // BaseEnv names the variables that a child inherits from the gateway.
@@ -47,14 +54,23 @@ func (s *Server) Environ() []string {
 			environ = append(environ, name+"="+value)
 		}
 	}
-	return append(environ, s.ownEnviron()...)
+	return append(environ, assignments(s.Env)...)
 }
 
-func (s *Server) ownEnviron() (environ []string) {
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		environ = append(environ, name+"="+s.Env[name])
+func assignments(values map[string]string) (all []string) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		all = append(all, name+"="+values[name])
 	}
-	return environ
+	return all
+}
+
+const defaultTimeout, defaultIdle = 5 * time.Minute, 15 * time.Minute
+
+func (l *loader) lengthOfTime(t tomlfile.Field[time.Duration], unset time.Duration) time.Duration {
+	if t.IsSet() && !t.Faulty && t.Value < time.Millisecond {
+		l.errs.Addf(t.At, `this leaves no time at all: give a length such as "5m"`)
+	}
+	return cmp.Or(t.Value, unset)
 }
 
 type serverTable struct {
@@ -64,9 +80,11 @@ type serverTable struct {
 	Cwd     text                                   `toml:"cwd"`
 	Sandbox text                                   `toml:"sandbox"`
 	Prefix  text                                   `toml:"prefix"`
-
-	URL     tomlfile.Refused `toml:"url" remedy:"give a command that starts the server"`
-	Headers tomlfile.Refused `toml:"headers" remedy:"pass credentials to a command in env"`
+	URL     text                                   `toml:"url"`
+	Headers tomlfile.Field[tomlfile.Table[string]] `toml:"headers"`
+	Shared  bool                                   `toml:"shared"`
+	Timeout tomlfile.Field[time.Duration]          `toml:"timeout"`
+	Idle    tomlfile.Field[time.Duration]          `toml:"idle"`
 }
 
 // plainName leaves room for a tool's own name within the 64 characters that models accept.
@@ -81,16 +99,21 @@ func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
 		return
 	}
 	t, x := entry.Value, l.expander()
-	s := &Server{Name: entry.Name, At: entry.At, Dir: l.Dir}
+	s := &Server{Name: entry.Name, At: entry.At, Dir: l.Dir, Shared: t.Shared}
+	s.Timeout, s.Idle = l.lengthOfTime(t.Timeout, defaultTimeout), l.lengthOfTime(t.Idle, defaultIdle)
 	switch {
-	case t.Command.IsSet() && t.Sandbox.IsSet():
-		l.errs.Addf(s.At, "server %q has both a command and a sandbox: keep one", s.Name)
+	case t.Command.IsSet() && t.Sandbox.IsSet(), t.URL.IsSet() && (t.Command.IsSet() || t.Sandbox.IsSet()):
+		l.errs.Addf(s.At, "server %q has more than one of command, url and sandbox: keep one", s.Name)
+	case !t.Command.IsSet() && !t.URL.IsSet() && !t.Sandbox.IsSet():
+		l.errs.Addf(s.At, `server %q has nothing to run: add command = "PROGRAM", url = "URL" or sandbox = "DIR"`, s.Name)
+	case t.Headers.IsSet() && !t.URL.IsSet():
+		l.errs.Addf(t.Headers.At, "only a server with a url takes headers: pass credentials to a command in env")
 	case t.Command.IsSet():
 		l.setCommand(s, t, x)
-	case !t.Sandbox.IsSet():
-		l.errs.Addf(s.At, `server %q has nothing to run: add command = "PROGRAM" or sandbox = "DIR"`, s.Name)
 	case t.Args.IsSet() || t.Env.IsSet() || t.Cwd.IsSet():
-		l.errs.Addf(s.At, "server %q is a sandbox, which takes no args, env or cwd: remove them", s.Name)
+		l.errs.Addf(s.At, "server %q has no command, and so takes no args, env or cwd: remove them", s.Name)
+	case t.URL.IsSet():
+		l.setURL(s, t, x)
 	default:
 		s.Sandbox = x.path(t.Sandbox)
 	}
@@ -105,7 +128,7 @@ func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
 		s.Prefix += "_"
 	}
 
-	s.Identity = digest([]string{"server", s.Name, s.Command, s.Dir, s.Sandbox}, s.Args, s.ownEnviron())
+	s.Identity = digest([]string{"server", s.Name, s.Command, s.Dir, s.Sandbox, s.URL}, s.Args, assignments(s.Env), assignments(s.Headers))
 	s.Err = x.unset.Err()
 	l.Servers = append(l.Servers, s)
 }

@@ -41,8 +41,8 @@ func (g *Gate) View(principal string, peer *call.Peer) (*upstream.View, error) {
 
 func (r *Request) call(target *known) *call.Call {
 	c := &call.Call{Target: target.entry.Target, Caller: r.Caller(), Arguments: r.Arguments, Meta: r.Meta, Round: call.Round{Responses: r.Responses}}
-	if r.Family == rpc.Resources { // so that policies, self-protection and reviewers see what will be read
-		c.Arguments = jsontree.MustParse(string(jsontree.AppendQuote([]byte(`{"uri":`), target.entry.Own)) + "}")
+	if r.Family == rpc.Resources {
+		c.Arguments = call.ResourceArguments(target.entry.Own)
 	}
 	return c
 }

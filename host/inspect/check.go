@@ -7,6 +7,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/gate"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/policy"
@@ -20,15 +21,18 @@ type Report struct {
 	Problems []Problem `json:"problems"`
 }
 
-// A Server is one server's tools.
+// A Server is what one server offers.
 type Server struct {
-	Name    string `json:"name"`
-	Running bool   `json:"running"`
-	Tools   []Tool `json:"tools"`
+	Name      string `json:"name"`
+	Running   bool   `json:"running"`
+	Tools     []Item `json:"tools"`
+	Prompts   []Item `json:"prompts,omitempty"`
+	Resources []Item `json:"resources,omitempty"`
+	Templates []Item `json:"templates,omitempty"`
 }
 
-// A Tool is how the rules treat one tool for the principal "local".
-type Tool struct {
+// An Item is how the rules treat one tool, prompt or resource for the principal "local".
+type Item struct {
 	Name   string   `json:"name"`
 	Listed string   `json:"listed"`
 	Hidden bool     `json:"hidden"`
@@ -48,21 +52,23 @@ func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Re
 	for name := range cfg.Principals {
 		callers = append(callers, loader.Caller(cfg, name))
 	}
-	err = open(ctx, cfg, cfg.Servers, log, func(rules *policy.Set, catalog *upstream.Catalog) {
+	err = open(ctx, cfg, cfg.Servers, call.LocalPrincipal, log, func(rules *policy.Set, view *upstream.View, statuses []upstream.Status) {
 		var problems tomlfile.Errors
 		var silent []string
 		var targets []*call.Target
-		for i, status := range catalog.Servers {
+		for i, status := range statuses {
 			server := Server{Name: status.Name, Running: status.Err == nil}
 			if status.Err != nil {
 				problems.Addf(cfg.Servers[i].At, "server %q is not running: %v", status.Name, status.Err)
 				silent = append(silent, status.Name)
 			}
-			for _, tool := range catalog.Tools {
-				if tool.Server == status.Name {
-					plan := gate.Plan(rules, tool)
-					server.Tools = append(server.Tools, Tool{tool.Name, tool.Listed, plan.Hidden(callers[0]), plan.RuleNames(callers[0])})
-					targets = append(targets, tool.Target)
+			for f, list := range [...]*[]Item{&server.Tools, &server.Prompts, &server.Resources, &server.Templates} {
+				for _, item := range view.Known(ctx, rpc.Families[f]).Items {
+					if item.Server == status.Name {
+						plan := gate.Plan(rules, item.Entry, item.Definition)
+						*list = append(*list, Item{item.Name, item.Listed, plan.Hidden(callers[0]), plan.RuleNames(callers[0])})
+						targets = append(targets, item.Target)
+					}
 				}
 			}
 			report.Servers = append(report.Servers, server)

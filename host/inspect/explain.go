@@ -9,17 +9,20 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/gate"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+	"github.com/tollgate-mcp/tollgate/host/uri"
 )
 
 // A Question names a call to explain.
 type Question struct {
 	Server    *config.Server
-	Tool      string // the server's own name for it, or the listed one
+	Kind      string
+	Name      string // the server's own name for it, the listed one, or a URI
 	Principal string
 	Arguments jsontree.Value
 }
@@ -33,15 +36,23 @@ type Explanation struct {
 	Caveat string `json:"caveat,omitzero"`
 }
 
-// Explain judges one call. It starts the server only to read the tool's definition, which policies may consult.
+// Explain judges one call. It starts the server only to read the definition, which policies may consult.
 func Explain(ctx context.Context, cfg *config.Config, q Question, log *slog.Logger) (e Explanation, err error) {
-	err = open(ctx, cfg, []*config.Server{q.Server}, log, func(rules *policy.Set, catalog *upstream.Catalog) {
+	f, name := rpc.FamilyOf(q.Kind), q.Name
+	if f == rpc.Resources {
+		var send string
+		if name, send, err = uri.Normalize(name); err != nil {
+			return e, err
+		}
+		q.Arguments = call.ResourceArguments(send)
+	}
+	err = open(ctx, cfg, []*config.Server{q.Server}, q.Principal, log, func(rules *policy.Set, view *upstream.View, statuses []upstream.Status) {
 		c := &call.Call{Caller: loader.Caller(cfg, q.Principal), Arguments: q.Arguments}
 		var plan *policy.Plan
-		if tool, caveat := findTool(catalog, q.Tool); tool != nil {
-			c.Target, plan = tool.Target, gate.Plan(rules, tool)
+		if entry, caveat := find(f, view.Known(ctx, f), name, statuses[0]); entry != nil {
+			c.Target, plan = entry.Target, gate.Plan(rules, entry, entry.Definition)
 		} else {
-			c.Target, e.Caveat = call.NewTool(q.Server.Name, q.Server.Identity, q.Tool, jsontree.MustParse("{}")), caveat
+			c.Target, e.Caveat = call.NewTarget(q.Kind, q.Server.Name, q.Server.Identity, name, jsontree.MustParse("{}")), caveat
 			plan = rules.Plan(c.Target)
 		}
 		e.Account, e.Hidden = plan.Explain(ctx, &call.Question{Call: c, Time: time.Now()}), plan.Hidden(c.Caller)
@@ -49,18 +60,21 @@ func Explain(ctx context.Context, cfg *config.Config, q Question, log *slog.Logg
 	return e, err
 }
 
-func findTool(catalog *upstream.Catalog, name string) (found *upstream.Tool, caveat string) {
+func find(f *rpc.Family, catalog *upstream.Catalog, name string, status upstream.Status) (found *upstream.Entry, caveat string) {
 	var names []string
-	for _, tool := range catalog.Tools {
-		if tool.Name == name {
-			return tool, ""
+	for _, item := range catalog.Items {
+		if item.Name == name {
+			return item.Entry, ""
 		}
-		if names = append(names, tool.Name); tool.Listed == name {
-			found = tool
+		if names = append(names, item.Name); item.Listed == name {
+			found = item.Entry
 		}
 	}
-	if err := catalog.Servers[0].Err; err != nil {
-		return found, fmt.Sprintf("judged with an empty definition of the tool, since the server is not running: %v", err)
+	switch {
+	case status.Err != nil:
+		return found, fmt.Sprintf("judged with an empty definition of the %s, since the server is not running: %v", f.Kind, status.Err)
+	case f == rpc.Resources:
+		return found, "" // it need not be listed
 	}
-	return found, fmt.Sprintf("the server has no tool %q, so the gateway would refuse this call: %s", name, tomlfile.Suggest(name, names))
+	return found, fmt.Sprintf("the server has no %s %q, so the gateway would refuse this call: %s", f.Kind, name, tomlfile.Suggest(name, names))
 }

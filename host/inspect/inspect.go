@@ -6,19 +6,24 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/protect"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
+// fullClient has every capability, since some servers offer a tool only to a client that can answer for it.
+var fullClient = call.Peer{Revision: call.LegacyRevision, Capabilities: jsontree.MustParse(`{"sampling":{},"elicitation":{"form":{},"url":{}},"roots":{}}`)}
+
 // open loads the rules and starts the given servers, calls look, and stops them again.
-func open(ctx context.Context, cfg *config.Config, servers []*config.Server, log *slog.Logger, look func(*policy.Set, *upstream.Catalog)) error {
+func open(ctx context.Context, cfg *config.Config, servers []*config.Server, principal string, log *slog.Logger, look func(*policy.Set, *upstream.View, []upstream.Status)) error {
 	own := loader.OwnFiles(cfg)
-	specs, err := loader.Servers(servers, func() *protect.Set { return own }, log)
+	specs, err := loader.Servers(servers, func() *protect.Set { return own })
 	if err != nil {
 		return err
 	}
@@ -31,14 +36,20 @@ func open(ctx context.Context, cfg *config.Config, servers []*config.Server, log
 	executor := upstream.NewExecutor(redeemer, log)
 	defer executor.Close()
 	executor.Configure(specs)
+	view, err := executor.View(principal, &fullClient)
+	if err != nil {
+		return err
+	}
+	surveyed := make(chan []upstream.Status, 1)
+	go func() { surveyed <- view.Survey(ctx) }()
 	rules, err := loader.Rules(ctx, engine, cfg, own)
 	if err != nil {
 		return err
 	}
-	catalog := executor.Settled(ctx)
+	statuses := <-surveyed
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	look(rules, catalog)
+	look(rules, view, statuses)
 	return nil
 }

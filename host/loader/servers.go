@@ -1,9 +1,8 @@
 package loader
 
 import (
-	"context"
 	"errors"
-	"log/slog"
+	"net/http"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
@@ -12,19 +11,22 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/sandbox"
 )
 
+// transport keeps enough connections for calls that run side by side. Go's default is two for each host.
+var transport = func() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 256
+	return t
+}()
+
 // Servers returns how to start each of the configured servers. Own gives the protected files, which a reload may change.
-func Servers(servers []*config.Server, own func() *protect.Set, log *slog.Logger) (specs []upstream.Spec, err error) {
+func Servers(servers []*config.Server, own func() *protect.Set) (specs []upstream.Spec, err error) {
 	for _, server := range servers {
 		err = errors.Join(err, server.Err)
-		specs = append(specs, upstream.Spec{
-			Name: server.Name, Prefix: server.Prefix, Identity: server.Identity,
-			Open: func(ctx context.Context, events upstream.Events) (upstream.Server, error) {
-				if server.Sandbox != "" {
-					return sandbox.Open(server.Sandbox, own)
-				}
-				return upstream.StartChild(ctx, server, events, log)
-			},
-		})
+		spec := upstream.Spec{Server: server, Transport: func(string) http.RoundTripper { return transport }}
+		if server.Sandbox != "" {
+			spec.Builtin = func() (upstream.Server, error) { return sandbox.Open(server.Sandbox, own) }
+		}
+		specs = append(specs, spec)
 	}
 	return specs, err
 }

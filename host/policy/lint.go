@@ -1,8 +1,10 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
@@ -17,19 +19,24 @@ func (s *Set) Lint(targets []*call.Target, silent []string, callers []*call.Call
 		if slices.ContainsFunc(silent, onServer) {
 			continue
 		}
-		var names []string
-		for _, target := range targets {
-			if onServer(target.Server) {
-				names = append(names, target.Name)
-			}
-		}
+		own := slices.DeleteFunc(slices.Clone(targets), func(t *call.Target) bool { return !onServer(t.Server) })
+		// Resources need not be listed, so nothing can be said of a rule for a server that has some.
+		open := slices.ContainsFunc(own, func(t *call.Target) bool { return t.Kind == call.KindResource || t.Kind == call.KindTemplate })
 		known := len(problems)
-		for _, pattern := range slices.Concat(rule.Tools, rule.Except) {
-			if !slices.ContainsFunc(names, pattern.Match) {
-				problems.Addf(pattern.At, "the pattern %q of rule %q matches no tool: %s", pattern.Text, rule.Name, remedyFor(pattern, targets, names))
+		for _, selector := range []struct {
+			kind     string
+			patterns []config.Pattern
+		}{{call.KindTool, rule.Tools}, {call.KindPrompt, rule.Prompts}, {call.KindResource, rule.Resources}, {"", rule.Except}} {
+			for _, pattern := range selector.patterns {
+				ofKind := slices.DeleteFunc(slices.Clone(own), func(t *call.Target) bool { return selector.kind != "" && t.Kind != selector.kind })
+				unlisted := open && (selector.kind == call.KindResource || selector.kind == "" && strings.ContainsAny(pattern.Text, ":/"))
+				if !unlisted && !slices.ContainsFunc(ofKind, pattern.Selects) {
+					kind := cmp.Or(selector.kind, call.KindTool)
+					problems.Addf(pattern.At, "the pattern %q of rule %q matches no %s: %s", pattern.Text, rule.Name, kind, remedyFor(pattern, kind, targets, ofKind))
+				}
 			}
 		}
-		if len(problems) == known && !rule.Monitor {
+		if len(problems) == known && !rule.Monitor && (len(rule.Resources) == 0 || slices.ContainsFunc(own, rule.Covers)) {
 			if why := s.neverWins(rule, targets, callers); why != "" {
 				problems.Addf(rule.At, "rule %q %s", rule.Name, why)
 			}
@@ -38,17 +45,24 @@ func (s *Set) Lint(targets []*call.Target, silent []string, callers []*call.Call
 	return problems
 }
 
-func remedyFor(pattern config.Pattern, targets []*call.Target, names []string) string {
-	for _, target := range targets {
-		if pattern.Match(target.Name) {
+func remedyFor(pattern config.Pattern, kind string, all, own []*call.Target) string {
+	for _, target := range all {
+		if pattern.Selects(target) && target.Kind != kind {
+			return fmt.Sprintf("it fits a %s, so move it to that selector", target.Kind)
+		}
+		if pattern.Selects(target) {
 			return fmt.Sprintf("add %q, which has one, to the rule's `servers`", target.Server)
 		}
 		if pattern.Match(target.Server + "_" + target.Name) {
 			return fmt.Sprintf("rules use the server's own names, so leave out %q", target.Server+"_")
 		}
 	}
+	var names []string
+	for _, target := range own {
+		names = append(names, target.Name)
+	}
 	if len(names) == 0 {
-		return "its servers have no tools, so remove it"
+		return fmt.Sprintf("its servers have no %ss, so remove it", kind)
 	}
 	return tomlfile.Suggest(pattern.Text, names)
 }
@@ -58,7 +72,7 @@ func (s *Set) neverWins(rule *Rule, targets []*call.Target, callers []*call.Call
 	why := "matches no call: widen its selectors, or remove it"
 	for _, target := range targets {
 		for _, caller := range callers {
-			if !rule.Covers(target.Server, target.Name) || !rule.appliesTo(caller) {
+			if !rule.Covers(target) || !rule.appliesTo(caller) {
 				continue
 			}
 			winner := s.outvoting(rule, target, caller)
@@ -84,7 +98,7 @@ func (s *Set) outvoting(rule *Rule, target *call.Target, caller *call.Caller) *R
 		return nil
 	}
 	for _, other := range s.Rules {
-		if other.Monitor || !other.Covers(target.Server, target.Name) || !other.appliesTo(caller) {
+		if other.Monitor || !other.Covers(target) || !other.appliesTo(caller) {
 			continue
 		}
 		if other.missingScope(caller) != "" || other.always(call.Deny) || other.always(call.Review) && rule.always(call.Allow) {

@@ -54,7 +54,7 @@ func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
 	oneReading := Guard{GatewayRule, call.CodeAmbiguousKey, func(c *call.Call) error { return checkCase(c.Input(), declared()) }}
 	p := &Plan{set: s, guards: slices.Concat(s.Guards, []Guard{oneReading}, guards)}
 	for _, rule := range s.Rules {
-		if rule.Covers(target.Server, target.Name) {
+		if rule.Covers(target) {
 			p.rules = append(p.rules, rule)
 		}
 	}

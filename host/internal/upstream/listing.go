@@ -131,10 +131,10 @@ func (s *slot) index(f *rpc.Family, definitions []jsontree.Value, old, next *lis
 		}
 		seen[own] = true
 		name := own
-		if f == rpc.Resources {
+		if f.Key != "name" {
 			var err error
 			if name, _, err = uri.Normalize(own); err != nil {
-				s.log.Warn("left out a resource whose URI cannot be judged", "cause", err)
+				s.log.Warn("left out a "+f.Kind+" whose URI cannot be judged", "cause", err)
 				continue
 			}
 		}
