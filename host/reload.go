@@ -60,12 +60,13 @@ func (g *Gateway) Reload(ctx context.Context) error {
 	}
 	g.reloading.Lock()
 	defer g.reloading.Unlock()
-	_, err := g.reload(ctx)
+	ruleSet, err := g.reload(ctx)
 	if ctx.Err() != nil && err != nil {
 		return err
 	}
 	details := map[string]any{"ok": err == nil}
 	if err == nil {
+		details["rule_set"] = g.ledger.RuleSetID(ruleSet)
 		g.log.Info("reloaded the config")
 	} else {
 		g.log.Error("THE CONFIG WAS NOT RELOADED, and the old rules stay in force", "cause", err)

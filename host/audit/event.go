@@ -41,6 +41,13 @@ const (
 	Lapse     = "lapse"     // a request ended unused: Code says why
 )
 
+// The types of event that concern a tool's definition.
+const (
+	Pinned   = "pinned"   // tools were seen for the first time: Details names them
+	Changed  = "changed"  // a tool was seen with a definition that is not an accepted one
+	Accepted = "accepted" // a reviewer accepted that definition
+)
+
 // An Event is one entry in the log.
 type Event struct {
 	Seq  int64     `json:"seq"`
@@ -62,8 +69,10 @@ type Event struct {
 	RuleSet  string `json:"rule_set,omitzero"`
 	Reviewer string `json:"reviewer,omitzero"`
 	// Reason is the reviewer's.
-	Reason      string           `json:"reason,omitzero"`
-	Outcome     call.Outcome     `json:"outcome,omitzero"`
+	Reason  string       `json:"reason,omitzero"`
+	Outcome call.Outcome `json:"outcome,omitzero"`
+	// Round counts a call's round trips, and is left out of the first.
+	Round       int              `json:"round,omitzero"`
 	Projections []Projection     `json:"projections,omitzero"`
 	Monitored   []call.Monitored `json:"monitored,omitzero"`
 	Details     jsontext.Value   `json:"details,omitzero"`
@@ -107,14 +116,15 @@ func (e *Event) appendBody(dst []byte) ([]byte, error) {
 	text(`,"reviewer":`, e.Reviewer)
 	text(`,"reason":`, e.Reason)
 	text(`,"outcome":`, string(e.Outcome))
-	if len(e.Projections)+len(e.Monitored)+len(e.Details) == 0 {
+	if e.Round+len(e.Projections)+len(e.Monitored)+len(e.Details) == 0 {
 		return append(dst, '}'), nil
 	}
 	rest, err := json.Marshal(struct {
+		Round       int              `json:"round,omitzero"`
 		Projections []Projection     `json:"projections,omitempty"`
 		Monitored   []call.Monitored `json:"monitored,omitempty"`
 		Details     jsontext.Value   `json:"details,omitzero"`
-	}{e.Projections, e.Monitored, e.Details}, jsonOptions)
+	}{e.Round, e.Projections, e.Monitored, e.Details}, jsonOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -23,13 +23,13 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 	if t.blinded == "" {
 		t.blinded = l.key.Blind(t.digest[:])
 	}
-	a := &admission{ctx: ctx, ticket: t, decision: d, event: t.event(&d)}
+	a := &admission{ctx: ctx, ticket: t, decision: d, event: t.event(&d, l.RuleSetID(d.RuleSet))}
 	err := l.write(a.run)
 	if err == nil && !a.admitted {
 		err = ctx.Err()
 	}
 	if a.State == Permitted && errors.Is(err, store.ErrUnflushed) {
-		l.outcomes.hold(outcome{call: t.id, request: a.request, outcome: call.NotSent, time: now()})
+		l.outcomes.hold(outcome{t.id, a.request, call.NotSent, now(), t.round})
 	}
 	if err != nil {
 		return Admission{}, err
@@ -59,6 +59,9 @@ type admission struct {
 func (a *admission) run(x *txn) error {
 	a.txn, a.Admission, a.standing = x, Admission{}, standing{}
 	t, d := a.ticket, &a.decision
+	if t.round != nil {
+		return a.laterRound()
+	}
 	if d.Verdict != call.Allow && d.Verdict != call.Review {
 		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason})
 	}
@@ -108,6 +111,9 @@ func (a *admission) unbound() error {
 		return a.tell(Permitted, nil, notice)
 	}
 	r := review.New(newID(), t.blinded, t.call, *d, a.now)
+	if len(d.Demands) == 1 && d.Demands[0].Digest == t.call.Target.Digest {
+		r.Definition = a.pins().Version(t.call.Target).ID
+	}
 	switch room, err := a.HasRoom(r); {
 	case err != nil:
 		return err

@@ -94,7 +94,7 @@ func TestApprovalCoversOnlyTheIdenticalCall(t *testing.T) {
 	g.approve(g.hold(write(), ask))
 	g.hold(ticket(writeTool, `{"path":"b"}`), ask)
 	g.hold(ticket(readTool, `{"path":"a"}`), ask)
-	g.hold(NewTicket(&call.Call{Target: writeTool, Caller: call.NewCaller("ci", nil, nil, ""), Arguments: write().call.Arguments}), ask)
+	g.hold(newTicket(&call.Call{Target: writeTool, Caller: call.NewCaller("ci", nil, nil, ""), Arguments: write().call.Arguments}), ask)
 	check(t, g.Close())
 	start(t, g.dir).admit(write(), ask, Permitted)
 }
@@ -249,7 +249,7 @@ func TestQueueIsBoundedForEachPrincipal(t *testing.T) {
 		t.Fatal(a.Notice)
 	}
 	g.hold(write(), ask)
-	g.hold(NewTicket(&call.Call{Target: writeTool, Caller: call.NewCaller("ci", nil, nil, "")}), ask)
+	g.hold(newTicket(&call.Call{Target: writeTool, Caller: call.NewCaller("ci", nil, nil, "")}), ask)
 }
 
 func TestLargestCallIsShownWhole(t *testing.T) {

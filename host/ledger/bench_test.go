@@ -24,7 +24,7 @@ func BenchmarkAdmit(b *testing.B) {
 				for first := range callers {
 					all.Go(func() {
 						for i := first; i < b.N; i += callers {
-							began, t := time.Now(), NewTicket(c)
+							began, t := time.Now(), newTicket(c)
 							_, err := g.Admit(b.Context(), t, allow)
 							if callers > 1 {
 								runtime.Gosched() // as a call does while the server works
@@ -65,7 +65,7 @@ func BenchmarkVerify(b *testing.B) {
 	t.blinded = g.key.Blind(t.digest[:])
 	check(b, g.write(func(x *txn) (err error) {
 		for i := 0; i < events && err == nil; i++ {
-			err = x.record(t.event(&allow))
+			err = x.record(t.event(&allow, g.RuleSetID(allow.RuleSet)))
 		}
 		return err
 	}))

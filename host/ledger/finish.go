@@ -22,17 +22,22 @@ type outcome struct {
 	call, request string
 	outcome       call.Outcome
 	time          time.Time
+	round         *round
 }
 
 // Finish records what became of a call that was permitted, and hands answer to those who joined its request.
-// An approval whose call was not sent can be spent again. After an error, the outcome is written once the store is back.
+// An approval whose call was never sent can be spent again. After an error, the outcome is written once the store is back.
 func (l *Ledger) Finish(t *Ticket, result call.Outcome, answer call.Answer) error {
+	return l.endRound(t, result, answer, now())
+}
+
+func (l *Ledger) endRound(t *Ticket, result call.Outcome, answer call.Answer, at time.Time) error {
 	if t.state != Permitted || t.finished {
 		return errors.New("the call is not running")
 	}
 	t.finished = true
 	l.inFlight.Add(-1)
-	o := outcome{t.id, t.request, result, now()}
+	o := outcome{t.id, t.request, result, at, t.round}
 	if t.request == "" && result != call.Unknown {
 		l.outcomes.hold(o)
 		return nil
@@ -50,6 +55,9 @@ func (l *Ledger) Finish(t *Ticket, result call.Outcome, answer call.Answer) erro
 
 func (x *txn) finish(o outcome, answer call.Answer) error {
 	e := audit.Event{Type: audit.Outcome, Time: o.time, Call: o.call, Request: o.request, Outcome: o.outcome}
+	if o.round != nil {
+		e.Round = o.round.Number
+	}
 	if o.request == "" {
 		return x.record(e)
 	}
@@ -59,9 +67,14 @@ func (x *txn) finish(o outcome, answer call.Answer) error {
 		return err
 	case r == nil || r.Call != o.call || r.State != review.Executing:
 		return x.record(e) // others have been told that the outcome is unknown, and only the log learns better
-	case o.outcome == call.NotSent:
+	case o.outcome == call.InputRequired:
+		r.Extend(o.time.Add(roundLife))
+		return errors.Join(x.record(e), x.Put(r))
+	case o.outcome == call.NotSent && o.round == nil:
 		r.Release()
 		return x.change(r, e)
+	case o.outcome == call.NotSent:
+		o.outcome = call.Failed // the server has seen an earlier round, so the approval stays spent
 	}
 	r.End(review.State(o.outcome), x.now)
 	if err := x.change(r, e); err != nil || len(answer.JSON) == 0 {

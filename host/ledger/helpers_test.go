@@ -40,7 +40,7 @@ func asking(demands ...call.Demand) call.Decision {
 }
 
 func ticket(tool *call.Target, arguments string) *Ticket {
-	return NewTicket(&call.Call{Target: tool, Caller: agent, Arguments: jsontree.MustParse(arguments)})
+	return newTicket(&call.Call{Target: tool, Caller: agent, Arguments: jsontree.MustParse(arguments)})
 }
 
 // write returns a new ticket for the same call each time.

@@ -44,6 +44,7 @@ type Ledger struct {
 	outcomes outcomes
 	// running maps each lease of this process to when it was last renewed.
 	running sync.Map
+	ruleSet atomic.Pointer[ruleSetID] // the last that was asked for
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -150,14 +151,35 @@ func (l *Ledger) Record(_ context.Context, eventType string, details any) error 
 	return l.write(func(x *txn) error { return x.record(e) })
 }
 
+type ruleSetID struct {
+	digest call.Digest
+	id     string
+}
+
+// RuleSetID returns what the log calls a rule set. It is keyed, since the digest covers settings that may be secret.
+func (l *Ledger) RuleSetID(digest call.Digest) string {
+	last := l.ruleSet.Load()
+	if last == nil || last.digest != digest {
+		last = &ruleSetID{digest: digest}
+		last.id = l.key.Blind(last.digest[:])
+		l.ruleSet.Store(last)
+	}
+	return last.id
+}
+
 // Refuse logs the denial of a call that never reached the rules, and returns the id under which it did.
 func (l *Ledger) Refuse(_ context.Context, caller *call.Caller, name string, code call.Code) (id string, err error) {
+	e := audit.Event{Type: audit.Decision, Call: newID(), Principal: caller.Principal, Tool: shorten(name), Verdict: call.Deny.String(), Code: code}
+	return e.Call, l.write(func(x *txn) error { return x.record(e) })
+}
+
+// shorten makes a name that an agent or a server chose fit for the log.
+func shorten(name string) string {
 	const maxName = 200
 	if len(name) > maxName {
-		name = name[:maxName] + "…"
+		return name[:maxName] + "…"
 	}
-	e := audit.Event{Type: audit.Decision, Call: newID(), Principal: caller.Principal, Tool: name, Verdict: call.Deny.String(), Code: code}
-	return e.Call, l.write(func(x *txn) error { return x.record(e) })
+	return name
 }
 
 // Events streams the audit log, oldest first.

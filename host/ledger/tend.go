@@ -77,7 +77,7 @@ func (l *Ledger) renewLeases() {
 			if r == nil || r.State != review.Executing || r.Call != held.call {
 				return err
 			}
-			r.Reserve(r.Call, x.now)
+			r.Extend(x.now.Add(review.Lease))
 			return x.Put(r)
 		})
 		if err == nil || errors.Is(err, review.ErrDamaged) {

@@ -14,6 +14,7 @@ type Ticket struct {
 	id      string
 	digest  call.Digest
 	blinded string // the digest as it is stored
+	round   *round // nil in a call's first round
 	standing
 	finished bool
 }
@@ -27,8 +28,16 @@ type standing struct {
 	seq     int64
 }
 
-// NewTicket reads all of c's arguments, to tell which calls are identical to it.
-func NewTicket(c *call.Call) *Ticket { return &Ticket{call: c, id: newID(), digest: c.Digest()} }
+// Ticket reads all of c's arguments, to tell which calls are identical to it.
+// State is empty in a call's first round, and after that what Continue returned. The error is for the client.
+func (l *Ledger) Ticket(c *call.Call, state string) (*Ticket, error) {
+	if state != "" {
+		return l.resume(c, state)
+	}
+	return newTicket(c), nil
+}
+
+func newTicket(c *call.Call) *Ticket { return &Ticket{call: c, id: newID(), digest: c.Digest()} }
 
 // ID returns the id that the call has in the audit log.
 func (t *Ticket) ID() string { return t.id }
@@ -49,7 +58,7 @@ type State uint8
 // The states.
 const (
 	Denied         State = iota // by the rules, or because no request could be opened
-	Permitted                   // Permit is set: run the call, then Finish
+	Permitted                   // Permit is set: run the call, then Finish or Continue
 	Waiting                     // for a person, or for the identical call that is running
 	Rejected                    // by a reviewer
 	Expired                     // the request that the call had joined ran out unused
@@ -79,11 +88,14 @@ const (
 )
 
 // event describes t's call as d judged it.
-func (t *Ticket) event(d *call.Decision) audit.Event {
+func (t *Ticket) event(d *call.Decision, ruleSet string) audit.Event {
 	c := t.call
 	e := audit.Event{
 		Type: audit.Decision, Call: t.id, Principal: c.Caller.Principal, Kind: c.Kind, Server: c.Server, Tool: c.Name,
-		Digest: t.blinded, RuleSet: d.RuleSet.String(), Monitored: d.Monitored,
+		Digest: t.blinded, RuleSet: ruleSet, Monitored: d.Monitored,
+	}
+	if t.round != nil {
+		e.Round = t.round.Number
 	}
 	for _, p := range d.Projections {
 		e.Projections = append(e.Projections, audit.Projection{Rule: p.Rule, Value: p.JSON})

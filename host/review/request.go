@@ -63,6 +63,8 @@ type Request struct {
 	Digest string `json:"digest"`
 	// Call is the id of the call that spent the approval.
 	Call string `json:"call,omitzero"`
+	// Definition is the id of the tool's changed definition, if the request waits for nothing else.
+	Definition string `json:"definition,omitzero"`
 
 	// Binding says that a new identical call joins this request.
 	Binding bool `json:"-"`
@@ -76,6 +78,7 @@ type Demand struct {
 	Rule      string   `json:"rule"`
 	Digest    string   `json:"digest"`
 	Reason    string   `json:"reason"`
+	Detail    string   `json:"detail,omitzero"` // for reviewers only
 	Roles     []string `json:"roles"`
 	Approvers int      `json:"approvers"`
 	TTL       Duration `json:"ttl"`
@@ -96,10 +99,14 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 // New returns a pending request for c, which d sent to review.
 func New(id, digest string, c *call.Call, d call.Decision, now time.Time) *Request {
 	arguments := c.Input().Raw()
+	size := len(arguments)
+	for _, demand := range d.Demands {
+		size += len(demand.Detail)
+	}
 	return &Request{
 		ID: id, State: Pending, Binding: true, Digest: digest,
 		Principal: c.Caller.Principal, Client: c.Caller.Client, Kind: c.Kind, Server: c.Server, Tool: c.Name,
-		Arguments: arguments, size: int64(len(arguments)),
+		Arguments: arguments, size: int64(size),
 		Demands: demandsOf(d), Created: now, Expires: now.Add(pendingLife),
 	}
 }
@@ -111,7 +118,7 @@ func demandsOf(d call.Decision) (demands []Demand) {
 		asked = []call.Demand{{Rule: d.Rule, Reason: d.Reason, TTL: defaultTTL}}
 	}
 	for _, a := range asked {
-		demands = append(demands, Demand{a.Rule, a.Digest.String(), a.Reason, a.Roles, max(a.Approvers, 1), Duration{a.TTL}})
+		demands = append(demands, Demand{a.Rule, a.Digest.String(), a.Reason, a.Detail, a.Roles, max(a.Approvers, 1), Duration{a.TTL}})
 	}
 	return demands
 }
@@ -167,9 +174,16 @@ func (r *Request) End(state State, now time.Time) {
 	r.State, r.Binding, r.Expires = state, false, now.Add(linger)
 }
 
-// Reserve spends the approval on the call with the given id, or renews that call's lease.
+// Reserve spends the approval on the call with the given id, or begins another round of that call.
 func (r *Request) Reserve(callID string, now time.Time) {
 	r.State, r.Call, r.Expires = Executing, callID, now.Add(Lease)
+}
+
+// Extend keeps a request executing until at least the given time.
+func (r *Request) Extend(until time.Time) {
+	if until.After(r.Expires) {
+		r.Expires = until
+	}
 }
 
 // Release gives back an approval whose call was never sent. It gains no time by that.

@@ -64,7 +64,7 @@ func (t Table) Put(r *Request) error {
 	if !r.Open() {
 		bare.Demands = nil
 		for _, d := range r.Demands {
-			d.Reason = ""
+			d.Reason, d.Detail = "", ""
 			bare.Demands = append(bare.Demands, d)
 		}
 		if err := t.Tx.Exec("DELETE FROM payloads WHERE request = $1 AND kind = $2", r.ID, argumentsPayload); err != nil {

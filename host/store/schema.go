@@ -33,4 +33,32 @@ CREATE TABLE payloads (
 	sealed  BYTEA NOT NULL,
 	PRIMARY KEY (request, kind)
 );
+
+CREATE TABLE spent_rounds (
+	id      TEXT PRIMARY KEY,
+	expires BIGINT NOT NULL
+);
+CREATE INDEX spent_rounds_by_expiry ON spent_rounds (expires);
+
+CREATE TABLE pins (
+	server TEXT NOT NULL,
+	tool   TEXT NOT NULL,
+	digest TEXT NOT NULL,
+	state  TEXT NOT NULL,
+	seq    BIGINT NOT NULL,
+	size   BIGINT NOT NULL,
+	sealed BYTEA NOT NULL,
+	PRIMARY KEY (server, tool, digest)
+);
+
+CREATE TABLE secrets (
+	name   TEXT PRIMARY KEY,
+	sealed BYTEA NOT NULL
+);
+
+CREATE TABLE secret_leases (
+	name    TEXT PRIMARY KEY,
+	holder  TEXT NOT NULL,
+	expires BIGINT NOT NULL
+);
 `}
