@@ -47,12 +47,15 @@ func openCache(dir string) (cache, error) {
 // compile returns a module's code. An entry that is damaged or cannot be written costs time, and never fails the load.
 func (c cache) compile(ctx context.Context, key programKey, binary []byte) (code, error) {
 	entry := filepath.Join(string(c), fmt.Sprintf("%s%s-%d-%d", entryPrefix, key.digest, key.maxMemory, meter.Version))
+	if key.profile {
+		entry += "-profile"
+	}
 	if c != "" {
 		if cached, err := readEntry(ctx, entry); err == nil || ctx.Err() != nil {
 			return cached, err
 		}
 	}
-	metered, err := meter.Rewrite(ctx, binary, meter.Options{MaxMemory: key.maxMemory})
+	metered, err := meter.Rewrite(ctx, binary, meter.Options{MaxMemory: key.maxMemory, Profile: key.profile})
 	if err != nil {
 		return code{}, err
 	}

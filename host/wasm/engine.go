@@ -21,6 +21,9 @@ import (
 
 // An Engine compiles modules, each once however often it is loaded.
 type Engine struct {
+	// Profile, if set before the first Load, makes modules count what they run, for [Module.Profile]. It slows them.
+	Profile bool
+
 	cache   cache
 	loading sync.WaitGroup
 
@@ -32,6 +35,7 @@ type Engine struct {
 type programKey struct {
 	digest    call.Digest
 	maxMemory uint64
+	profile   bool
 }
 
 // NewEngine returns an engine that keeps compiled code in cacheDir, or nowhere if that is "" or cannot be made.
@@ -46,7 +50,7 @@ func NewEngine(cacheDir string) (*Engine, error) {
 
 // Load compiles a module and runs its start. A maxMemory of 0 is 128 MiB. The caller must close the module.
 func (e *Engine) Load(ctx context.Context, binary []byte, maxMemory uint64) (*Module, error) {
-	p, err := e.share(programKey{sha256.Sum256(binary), cmp.Or(maxMemory, abi.DefaultMemory)}, binary)
+	p, err := e.share(programKey{sha256.Sum256(binary), cmp.Or(maxMemory, abi.DefaultMemory), e.Profile}, binary)
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,7 @@ type program struct {
 	exports []string // the functions of the ABI, sorted
 	base    *meter.Snapshot
 	pool
+	retired meter.Counts // of the instances that are gone; under the pool's lock
 }
 
 // code is a rewritten module, compiled.
@@ -111,6 +112,7 @@ func (p *program) instantiate(ctx context.Context) (*run, error) {
 		r.discard()
 		return nil, err
 	}
+	r.machine.Profile().ForgetFuel() // how many instances start is no concern of a run's
 	return r, nil
 }
 

@@ -87,6 +87,7 @@ func (r *run) reset() {
 }
 
 func (r *run) discard() {
+	r.retireProfile()
 	r.instance.Close(r.Context)
 	r.freeMemory()
 }

@@ -85,8 +85,23 @@ func Rewrite(ctx context.Context, binary []byte, o Options) ([]byte, error) {
 }
 
 func validate(ctx context.Context, binary []byte) error {
+	return interpret(ctx, binary, func(wazero.CompiledModule) {})
+}
+
+func interpret(ctx context.Context, binary []byte, look func(wazero.CompiledModule)) error {
 	runtime := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigInterpreter().WithDebugInfoEnabled(false))
 	defer runtime.Close(ctx)
-	_, err := runtime.CompileModule(ctx, binary)
+	decoded, err := runtime.CompileModule(ctx, binary)
+	if err == nil {
+		look(decoded)
+	}
 	return err
+}
+
+// Examine shows look a valid module as it was written, and runs none of it.
+func Examine(ctx context.Context, binary []byte, look func(wazero.CompiledModule)) error {
+	if _, err := parse(binary); err != nil {
+		return err
+	}
+	return interpret(ctx, binary, look)
 }

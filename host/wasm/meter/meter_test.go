@@ -268,7 +268,7 @@ func TestProfile(t *testing.T) {
 				in.mustCall(t, "f", uint64(i))
 				in.Restore(base)
 				want := []FunctionProfile{{"pick", 3, 2 + i, int64(i+1) * in.spent}, {"$1", 1, 0, 0}}
-				if got := in.Profile(); !reflect.DeepEqual(got, want) {
+				if got := in.Profile().Functions(); !reflect.DeepEqual(got, want) {
 					t.Errorf("got %v, want %v", got, want)
 				}
 			}

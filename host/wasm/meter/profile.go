@@ -2,6 +2,7 @@ package meter
 
 import (
 	"encoding/binary"
+	"slices"
 	"strconv"
 )
 
@@ -88,23 +89,57 @@ func (b buffer) increase(address uint32, amount func(buffer) buffer) buffer {
 	return amount(b.i32(0).i32(0).access(opI64Load, address)).raw(opI64Add).access(opI64Store, address)
 }
 
-// Profile returns the module's functions in order, or nil unless it was rewritten with Options.Profile.
-// Fuel for the size of bulk operations follows under names such as "tollgate_meter.memory.copy", with no blocks.
-// Restore does not reset the counts, and what the host charges is not in them.
-func (m *Machine) Profile() (functions []FunctionProfile) {
-	for rest := m.all()[m.profile.start:m.profile.end]; len(rest) > 0; {
-		name := rest[recordHeader:][:binary.LittleEndian.Uint32(rest[recordName:])]
-		f := FunctionProfile{
-			Name:   string(name),
-			Blocks: int(binary.LittleEndian.Uint32(rest[recordBlocks:])),
-			Fuel:   int64(binary.LittleEndian.Uint64(rest)),
+// Counts is the profile of one instance, or the sum of several of one module.
+type Counts []byte
+
+// Profile returns the instance's counts, which are empty unless it was rewritten with Options.Profile.
+// They are part of its memory. Restore does not reset them, and what the host charges is not in them.
+func (m *Machine) Profile() Counts { return m.all()[m.profile.start:m.profile.end] }
+
+// A record is one function's part of some Counts.
+type record struct{ fuel, name, runs []byte }
+
+func (c Counts) records() (all []record) {
+	for len(c) > 0 {
+		nameEnd := recordHeader + binary.LittleEndian.Uint32(c[recordName:])
+		end := nameEnd + counterBytes*binary.LittleEndian.Uint32(c[recordBlocks:])
+		all, c = append(all, record{c[:counterBytes], c[recordHeader:nameEnd], c[nameEnd:end]}), c[end:]
+	}
+	return all
+}
+
+// ForgetFuel sets each function's fuel to 0.
+func (c Counts) ForgetFuel() {
+	for _, r := range c.records() {
+		clear(r.fuel)
+	}
+}
+
+// Plus returns new counts that sum c and other, which may be empty.
+func (c Counts) Plus(other Counts) Counts {
+	add := func(to, from []byte) {
+		for i := 0; i < len(to); i += counterBytes {
+			binary.LittleEndian.PutUint64(to[i:], binary.LittleEndian.Uint64(to[i:])+binary.LittleEndian.Uint64(from[i:]))
 		}
-		rest = rest[recordHeader+len(name):]
-		for range f.Blocks {
-			if binary.LittleEndian.Uint64(rest) > 0 {
+	}
+	c = slices.Clone(c)
+	sums := c.records()
+	for i, r := range other.records() {
+		add(sums[i].fuel, r.fuel)
+		add(sums[i].runs, r.runs)
+	}
+	return c
+}
+
+// Functions returns the module's functions in order.
+// Fuel for the size of bulk operations follows under names such as "tollgate_meter.memory.copy", with no blocks.
+func (c Counts) Functions() (functions []FunctionProfile) {
+	for _, r := range c.records() {
+		f := FunctionProfile{Name: string(r.name), Blocks: len(r.runs) / counterBytes, Fuel: int64(binary.LittleEndian.Uint64(r.fuel))}
+		for runs := range slices.Chunk(r.runs, counterBytes) {
+			if binary.LittleEndian.Uint64(runs) > 0 {
 				f.BlocksRun++
 			}
-			rest = rest[counterBytes:]
 		}
 		if f.Blocks > 0 || f.Fuel > 0 {
 			functions = append(functions, f)

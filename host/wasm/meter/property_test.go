@@ -105,7 +105,7 @@ func TestFuelIsTheSameEverywhere(t *testing.T) {
 				}
 			}
 		}
-		for _, f := range all[1].Profile() {
+		for _, f := range all[1].Profile().Functions() {
 			inProfile += f.Fuel
 		}
 		if inProfile != total {
