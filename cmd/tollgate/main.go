@@ -20,7 +20,8 @@ import (
 var commands = []*command{
 	&demoCommand, &serveCommand, &checkCommand, &evalCommand,
 	&pendingCommand, &approveCommand, &rejectCommand,
-	&testCommand,
+	&testCommand, &pluginNewCommand, &pluginRunCommand, &pluginBenchCommand, &pluginInspectCommand,
+	&pluginKeygenCommand, &pluginSignCommand, &pluginVectorsCommand,
 	&auditLogCommand, &auditVerifyCommand,
 }
 
@@ -41,6 +42,8 @@ func plain(run func(*invocation) error) func(*pflag.FlagSet) func(*invocation) e
 
 // A usageError is a mistake on the command line.
 type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
@@ -145,7 +148,7 @@ func overview(flags *pflag.FlagSet) string {
 	var text strings.Builder
 	text.WriteString("tollgate stands between an MCP client and its servers, and lets policies decide each call.\n\nCommands:\n")
 	for _, cmd := range commands {
-		fmt.Fprintf(&text, "  %-28s %s\n", strings.TrimPrefix(cmd.usage(), "tollgate "), cmd.summary)
+		fmt.Fprintf(&text, "  %-32s %s\n", strings.TrimPrefix(cmd.usage(), "tollgate "), cmd.summary)
 	}
 	fmt.Fprintf(&text, "\nFlags:\n%s\nStart with `tollgate demo`. `tollgate COMMAND --help` has an example.\n", flags.FlagUsages())
 	return text.String()

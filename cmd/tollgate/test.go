@@ -2,14 +2,18 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"os/signal"
 	"regexp"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/pflag"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/harness"
+	"github.com/tollgate-mcp/tollgate/host/watch"
 )
 
 var testCommand = command{
@@ -22,6 +26,9 @@ var testCommand = command{
 		flags.StringVar(&t.run, "run", "", "run only the cases whose names match `REGEXP`")
 		flags.StringVar(&t.policy, "policy", "", "run the cases on the module at `PATH`, in place of the file's")
 		flags.BoolVar(&t.Mutate, "mutate", false, "reshape the arguments of each denied case, and fail if any get through")
+		flags.StringVar(&t.coverage, "coverage", "", "show rules never hit, or blocks never run, of `WHICH` functions: own or all")
+		flags.Lookup("coverage").NoOptDefVal = "own"
+		flags.BoolVar(&t.watch, "watch", false, "run again whenever a test file, config or module changes")
 		flags.StringVar(&t.junit, "junit", "", "also write the results to `FILE`, as JUnit XML")
 		return t.test
 	},
@@ -29,7 +36,8 @@ var testCommand = command{
 
 type tester struct {
 	harness.Options
-	run, policy, junit string
+	run, policy, coverage, junit string
+	watch                        bool
 }
 
 func (t *tester) test(inv *invocation) (err error) {
@@ -44,15 +52,46 @@ func (t *tester) test(inv *invocation) (err error) {
 			return err
 		}
 	}
-	_, err = t.once(inv)
-	return err
+	if t.Cover, t.CoverAll = t.coverage != "", t.coverage == "all"; t.Cover && !t.CoverAll && t.coverage != "own" {
+		return usagef("--coverage has no choice %q: write --coverage, or --coverage=all", t.coverage)
+	}
+	if t.Cover && t.Mutate {
+		return usagef("mutations would count as coverage: give --coverage and --mutate in separate runs")
+	}
+	if t.watch {
+		return t.keepTesting(inv)
+	}
+	return t.once(inv)
 }
 
-// once runs the tests, and returns the files that they depend on.
-func (t *tester) once(inv *invocation) ([]string, error) {
+func (t *tester) keepTesting(inv *invocation) error {
+	ctx, stop := signal.NotifyContext(inv.ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	inv.ctx = ctx
+	files := func() []string {
+		found, _ := harness.Find(inv.args) // a run reports what is wrong
+		return found
+	}
+	uses := harness.Uses(files(), t.Options)
+	changes := watch.Changes(ctx, func() []string { return append(files(), uses...) })
+	round := func() {
+		if err := t.once(inv); ctx.Err() == nil {
+			exitStatus(err)
+			fmt.Fprint(os.Stderr, "Waiting for a change. Ctrl-C stops.\n\n")
+		}
+	}
+	round()
+	for range changes {
+		uses = harness.Uses(files(), t.Options)
+		round()
+	}
+	return nil
+}
+
+func (t *tester) once(inv *invocation) error {
 	report, err := harness.Run(inv.ctx, inv.args, t.Options)
 	if err != nil {
-		return report.Watch, err
+		return err
 	}
 	if inv.json {
 		printJSON(report)
@@ -70,7 +109,7 @@ func (t *tester) once(inv *invocation) ([]string, error) {
 	if err == nil && !report.OK {
 		err = errReported
 	}
-	return report.Watch, err
+	return err
 }
 
 func printTests(report harness.Report) {
@@ -92,6 +131,9 @@ func printTests(report harness.Report) {
 		case len(file.Cases) > 0:
 			printLine("ok    %s  %s in %.3fs", file.Path, count(len(file.Cases), "case"), file.Seconds)
 		}
+	}
+	for _, c := range report.Coverage {
+		printCoverage(c)
 	}
 	summary := []string{count(report.Passed, "case") + " passed"}
 	if report.Failed > 0 {
@@ -115,6 +157,21 @@ func printFailure(path string, c harness.CaseReport) {
 	if c.Account != nil {
 		printLine("")
 		printAccount("  ", *c.Account)
+	}
+	printLine("")
+}
+
+func printCoverage(c *harness.Coverage) {
+	printLine("")
+	printLine("coverage of %s: %d of %s", c.Subject, c.Covered, count(c.Total, c.Unit))
+	for _, rule := range c.Rules {
+		printLine("  %s:%d: rule %q %s", c.Subject, rule.Line, rule.Name, rule.Why)
+	}
+	for _, f := range c.Functions {
+		printLine("  %5d of %-5d never run  %s", f.Blocks-f.BlocksRun, f.Blocks, f.Name)
+	}
+	if c.Note != "" {
+		printLine("  Note: %s", c.Note)
 	}
 	printLine("")
 }

@@ -50,7 +50,10 @@ func (r *reader) readFacts(t tomlfile.Field[factsTable], under *disk) *disk {
 	d := &disk{map[string]place{}, map[string]bool{}, under}
 	for _, entry := range t.Value.Path {
 		name, given := path.Clean(absolute(r.dir, entry.Name)), entry.Value
-		p := place{"", given.Error, given.Exists.Value || !given.Exists.IsSet(), given.Directory, given.Protected, given.AboveProtected}
+		p := place{"", given.Error, given.Exists.Value, given.Directory, given.Protected, given.AboveProtected}
+		if !given.Exists.IsSet() {
+			p.Exists = given.Real == "" || given.Directory
+		}
 		if given.Real != "" {
 			p.Real = path.Clean(absolute(path.Dir(name), given.Real))
 		}
@@ -58,7 +61,7 @@ func (r *reader) readFacts(t tomlfile.Field[factsTable], under *disk) *disk {
 			r.errs.Addf(entry.At, "the path %q is listed twice, in two spellings: keep one", entry.Name)
 		}
 		d.places[name] = p
-		for folder := path.Dir(name); p.Exists && !d.folders[folder]; folder = path.Dir(folder) {
+		for folder := path.Dir(name); (p.Exists || p.Real != "") && !d.folders[folder]; folder = path.Dir(folder) {
 			d.folders[folder] = true
 		}
 	}

@@ -44,8 +44,8 @@ type reader struct {
 	dir   string
 	disk  *disk          // the file's own facts
 	lines map[string]int // by case name
-	// needs holds the config that the file names, even if that does not load.
-	needs []string
+	// configPath is the config that the file names, even if that does not load.
+	configPath string
 }
 
 // read checks the test file at path. If policy is not nil, it takes the place of the file's own.
@@ -96,7 +96,7 @@ func (r *reader) readConfig(t fileTable) (err error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(t.Config.At.File), path)
 	}
-	r.needs = append(r.needs, path)
+	r.configPath = path
 	if r.cfg, err = config.Load(path); err != nil {
 		return errors.Join(t.Config.At.Errorf("the config does not load: correct it, or its path"), err)
 	}

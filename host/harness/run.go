@@ -19,14 +19,16 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
-// Suffix ends the name of each test file that is found in a folder.
-const Suffix = "_test.toml"
+// suffix ends the name of each test file that is found in a folder.
+const suffix = "_test.toml"
 
 // Options say which cases run, and how. The zero value runs all as they are written.
 type Options struct {
 	Run    *regexp.Regexp    // selects cases by name
 	Policy *config.PluginUse // takes the place of each file's policy
 	Mutate bool
+	// Cover asks for coverage, and CoverAll for that of a language's runtime and the SDK too.
+	Cover, CoverAll bool
 }
 
 // A Report is what came of a run. Its text comes from test files and plugins.
@@ -37,8 +39,7 @@ type Report struct {
 	Failed    int          `json:"failed"`
 	Mutations int          `json:"mutations,omitzero"`
 	Files     []FileReport `json:"files"`
-	// Watch holds the files and folders that the run depended on.
-	Watch []string `json:"-"`
+	Coverage  []*Coverage  `json:"coverage,omitempty"`
 }
 
 // A FileReport is the cases of one file that ran.
@@ -69,7 +70,7 @@ type runner struct {
 // Run tests the given files, and the test files in the given folders. An error means that there is no report.
 func Run(ctx context.Context, paths []string, o Options) (Report, error) {
 	r := &runner{Options: o}
-	files, err := r.find(paths)
+	files, err := Find(paths)
 	if err != nil {
 		return r.Report, err
 	}
@@ -77,7 +78,7 @@ func Run(ctx context.Context, paths []string, o Options) (Report, error) {
 		return r.Report, err
 	}
 	defer r.engine.Close()
-	r.OK = true
+	r.OK, r.engine.Profile = true, o.Cover
 	for _, path := range files {
 		report := FileReport{Path: path}
 		if err := r.runFile(ctx, &report); err != nil {
@@ -89,13 +90,15 @@ func Run(ctx context.Context, paths []string, o Options) (Report, error) {
 		r.OK = false
 		return r.Report, fmt.Errorf("no case's name matches %q: correct --run", o.Run)
 	}
+	for _, c := range r.Coverage {
+		c.conclude(o.CoverAll)
+	}
 	r.OK = r.OK && r.Failed == 0
 	return r.Report, context.Cause(ctx)
 }
 
-// find leaves out hidden folders and those of build tools, unless they are named.
-func (r *runner) find(paths []string) (files []string, err error) {
-	r.Watch = slices.Clone(paths)
+// Find returns the given files, and the test files in the given folders. It passes over what is hidden, and node_modules.
+func Find(paths []string) (files []string, err error) {
 	for _, root := range paths {
 		root, known := filepath.Clean(root), len(files)
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
@@ -110,7 +113,7 @@ func (r *runner) find(paths []string) (files []string, err error) {
 				if entry.IsDir() {
 					return fs.SkipDir
 				}
-			case !entry.IsDir() && strings.HasSuffix(name, Suffix):
+			case !entry.IsDir() && strings.HasSuffix(name, suffix):
 				files = append(files, path)
 			}
 			return nil
@@ -119,21 +122,28 @@ func (r *runner) find(paths []string) (files []string, err error) {
 			return nil, err
 		}
 		if len(files) == known {
-			return nil, fmt.Errorf("there is no test file in %s: give each a name that ends in %s, or name the file itself", root, Suffix)
+			return nil, fmt.Errorf("there is no test file in %s: give each a name that ends in %s, or name the file itself", root, suffix)
 		}
 	}
 	slices.Sort(files)
-	r.Watch = append(r.Watch, files...)
 	return slices.Compact(files), nil
+}
+
+// Uses returns the configs, modules and signatures that test files name, as far as these can be read.
+func Uses(files []string, o Options) (uses []string) {
+	for _, path := range files {
+		var f reader
+		_ = f.read(path, o.Policy) // a run reports what is wrong
+		if uses = append(uses, f.configPath); f.file != nil && f.cfg != nil {
+			uses = append(uses, loader.Files(f.cfg)...)
+		}
+	}
+	return slices.DeleteFunc(uses, func(path string) bool { return path == "" })
 }
 
 func (r *runner) runFile(ctx context.Context, report *FileReport) error {
 	var f reader
-	err := f.read(report.Path, r.Policy)
-	if r.Watch = append(r.Watch, f.needs...); f.file != nil && f.cfg != nil {
-		r.Watch = append(r.Watch, slices.DeleteFunc(loader.Files(f.cfg), func(path string) bool { return path == "" })...)
-	}
-	if err != nil {
+	if err := f.read(report.Path, r.Policy); err != nil {
 		return err
 	}
 	cases := slices.DeleteFunc(f.cases, func(c *testCase) bool { return r.Run != nil && !r.Run.MatchString(c.name) })
@@ -143,9 +153,10 @@ func (r *runner) runFile(ctx context.Context, report *FileReport) error {
 	if err := f.load(ctx, r.engine); err != nil {
 		return err
 	}
+	covered := r.coverageOf(&f.subject)
 	defer func(start time.Time) { report.Seconds = time.Since(start).Seconds() }(time.Now())
 	for _, c := range cases {
-		result, err := r.runCase(ctx, &f.subject, c)
+		result, err := r.runCase(ctx, &f.subject, c, covered)
 		if err != nil {
 			return err
 		}
@@ -158,7 +169,7 @@ func (r *runner) runFile(ctx context.Context, report *FileReport) error {
 	return nil
 }
 
-func (r *runner) runCase(ctx context.Context, s *subject, c *testCase) (CaseReport, error) {
+func (r *runner) runCase(ctx context.Context, s *subject, c *testCase, covered *Coverage) (CaseReport, error) {
 	report := CaseReport{Name: c.name, Line: c.at.Line}
 	o, err := s.judge(ctx, &c.input, false)
 	if refused, ok := refusal(err); ok && c.want.code != "" {
@@ -167,6 +178,7 @@ func (r *runner) runCase(ctx context.Context, s *subject, c *testCase) (CaseRepo
 	} else if err != nil {
 		return report, err
 	}
+	covered.note(o.votes)
 	switch report.Mismatches = c.want.check(&o); {
 	case report.Mismatches != nil:
 		o, err = s.judge(ctx, &c.input, true)

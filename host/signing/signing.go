@@ -30,10 +30,10 @@ func statement(module call.Digest) string {
 // CheckKey says what is wrong with a public key. Its error does not quote the text, which may be a private key.
 func CheckKey(public string) error {
 	if strings.HasPrefix(public, "PRIVATE+KEY+") {
-		return errors.New("this is a private key: keep it secret, and give the public one that `tollgate plugin sign` prints")
+		return errors.New("this is a private key: keep it secret, and give the public one that `tollgate plugin keygen` printed")
 	}
 	if _, err := note.NewVerifier(public); err != nil {
-		return errors.New("this is not a public key: give the whole line NAME+ID+KEY that `tollgate plugin sign` prints")
+		return errors.New("this is not a public key: give the whole line NAME+ID+KEY that `tollgate plugin keygen` printed")
 	}
 	return nil
 }
