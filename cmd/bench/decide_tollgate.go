@@ -15,7 +15,7 @@ import (
 )
 
 // cancellable is like the gateway's contexts, which cost more to watch than one that can never end.
-var cancellable, _ = context.WithCancel(context.Background()) //nolint:govet // it lasts as long as the process
+var cancellable, _ = context.WithCancel(context.Background())
 
 // guest returns the loader of a policy that is built from source.
 func guest(build func(name string) (string, error), name string) func(string) (decider, error) {
