@@ -2,7 +2,6 @@ package sdk_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -33,11 +32,8 @@ func build(t testing.TB, language, guest string, flags ...string) []byte {
 	sdktest.Need(t, language)
 	out := t.TempDir()
 	command, module := builds[language](guest, out)
-	cmd := exec.Command(command[0], append(command[1:], flags...)...)
-	cmd.Dir = language
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	sdktest.DependOn(language)
+	sdktest.Run(t, language, append(command, flags...)...)
 	binary, err := os.ReadFile(filepath.Join(out, module))
 	if err != nil {
 		t.Fatal(err)

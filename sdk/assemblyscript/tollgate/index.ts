@@ -87,6 +87,17 @@ export function ask(fact: string, argument: string): Value {
   return new Value(host.ask(name, name.byteLength, text, text.byteLength), "");
 }
 
+/**
+ * Promises, in init, that decide returns only these or deny with the settings given.
+ * The gateway can then hide a tool that no rule could let through. To break the promise is a fault.
+ */
+export function setVerdicts(verdicts: Verdict[]): void {
+  const names = ["deny", "review", "allow", "pass"];
+  let list = '["deny"';
+  for (let i = 0; i < verdicts.length; i++) list += `,"${names[verdicts[i]]}"`;
+  output("/verdicts").set(Kind.Array, `${list}]`);
+}
+
 /** Asks that a review be done by someone with this role. */
 export function setRole(role: string): void {
   output("/role").setString(role);

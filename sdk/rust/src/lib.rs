@@ -50,6 +50,14 @@ impl Verdict {
     }
 }
 
+/// Promises, in init, that decide returns only these or deny with the settings given.
+/// The gateway can then hide a tool that no rule could let through. To break the promise is a fault.
+pub fn set_verdicts(verdicts: &[Verdict]) {
+    let names = [r#","deny""#, r#","review""#, r#","allow""#, r#","pass""#];
+    let names: String = verdicts.iter().map(|&verdict| names[verdict as usize]).collect();
+    value::output("/verdicts").set(Kind::Array, [r#"["deny""#, &names, "]"].concat());
+}
+
 /// Asks that a review be done by someone with this role.
 pub fn set_role(role: &str) {
     value::output("/role").set_str(role);

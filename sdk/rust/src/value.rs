@@ -124,7 +124,12 @@ impl Value {
     /// Reads a string. One with a lone surrogate is an error: [`Self::bytes`] reads those too.
     #[inline]
     pub fn str(self) -> Result<&'static str> {
-        str::from_utf8(self.bytes()?).map_err(|_| self.must_be("valid Unicode"))
+        let bytes = self.bytes()?;
+        if bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8. On short text, this check is much the cheaper one.
+            return Ok(unsafe { str::from_utf8_unchecked(bytes) });
+        }
+        str::from_utf8(bytes).map_err(|_| self.must_be("valid Unicode"))
     }
 
     /// Reads a string as WTF-8: UTF-8 in which a lone surrogate has the three bytes of its code point.

@@ -116,6 +116,14 @@ pub fn ask(fact: []const u8, argument: []const u8) Value {
     return .{ .node = host.ask(host.address(fact), fact.len, host.address(argument), argument.len) };
 }
 
+/// Promises, in init, that decide returns only these or deny with the settings given.
+/// The gateway can then hide a tool that no rule could let through. To break the promise is a fault.
+pub fn setVerdicts(verdicts: []const Verdict) void {
+    var names: []const u8 = "";
+    for (verdicts) |verdict| names = format("{s},\"{t}\"", .{ names, verdict });
+    output("/verdicts").set(.array, format("[\"deny\"{s}]", .{names}));
+}
+
 /// Asks that a review be done by someone with this role.
 pub fn setRole(role: []const u8) void {
     output("/role").setString(role);
