@@ -85,6 +85,7 @@ func (s *slot) run(ctx context.Context) (Server, error) {
 	ctx, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
 	changed := make(chan struct{}, 1)
+	slow := time.AfterFunc(patience, func() { s.log.Warn("the server has not answered the handshake yet, so its tools are missing") })
 	starting, started := limited(ctx)
 	server, err := s.spec.Open(starting, Events{Lost: lose, ToolsChanged: func() {
 		s.markBusy(ctx) // before the next answer is read, so that no later call meets the old list
@@ -94,6 +95,7 @@ func (s *slot) run(ctx context.Context) (Server, error) {
 		}
 	}})
 	started()
+	slow.Stop()
 	if err != nil {
 		return nil, err
 	}
