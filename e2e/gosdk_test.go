@@ -73,7 +73,7 @@ func TestTheGoSDKOnBothSides(t *testing.T) {
 		rules = [
 			{ tools = ["add"], decision = "allow" },
 			{ tools = ["add_reviewed"], decision = "review" },
-			{ tools = ["add_guarded"], policy = "std/paths", settings = { arguments = ["/path"], roots = ['$DIR/proj'] } },
+			{ tools = ["add_guarded"], policy = "std/paths", settings = { arguments = ["/path"], roots = ['$DIR/proj'], match = "allow" } },
 		]`)
 	progress := make(chan any, 1)
 	client := mcp.NewClient(&mcp.Implementation{Name: "go-sdk", Version: "1"}, &mcp.ClientOptions{

@@ -42,12 +42,14 @@ func TestIDsComeBackAsWritten(t *testing.T) {
 
 func TestNoticesSayWhatHappenedAndWhatToDo(t *testing.T) {
 	s := newSite(t)
-	up := s.server("up", script{Tools: tools("pay", "read")})
+	s.guest("guests.wasm")
+	up := s.server("up", script{Tools: tools("pay", "read", "other")})
 	g := s.configure(`
 		review.hold = "0s"
 		rules = [
 			{ name = "ask first", tools = ["pay"], decision = "review", reason = "It costs money." },
-			{ name = "stay inside", tools = ["read"], policy = "std/paths", settings = { arguments = ["/path"], roots = ['$DIR/proj'] } },
+			{ name = "stay inside", tools = ["read"], policy = "std/paths", settings = { arguments = ["/path"], roots = ['$DIR/proj'], match = "allow" } },
+			{ name = "always passes", tools = ["other"], policy = "./guests.wasm#early" },
 		]`).serve()
 
 	waiting := g.Call("pay", "{}")
@@ -59,7 +61,7 @@ func TestNoticesSayWhatHappenedAndWhatToDo(t *testing.T) {
 	denied(t, outside, "policy")
 	contains(t, outside.Text(), "did not run", `"stay inside"`, "Do not repeat")
 
-	passed := g.Call("read", pathArgument(s.path("proj/a")))
+	passed := g.Call("other", "{}")
 	denied(t, passed, "no_policy_match")
 
 	events := s.events("decision")
