@@ -147,7 +147,7 @@ func printVote(indent string, vote policy.VoteAccount) {
 		row("read", "and "+strconv.Itoa(vote.Omitted)+" more")
 	}
 	for line := range strings.Lines(vote.Log) {
-		row("log", strings.TrimSuffix(line, "\n"))
+		row("log", strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
 	}
 	row("risk", string(vote.Risk))
 	row("fallback", string(vote.Fallback))

@@ -14,16 +14,11 @@ import (
 
 // OwnFiles returns what an agent must not reach: the config, plugins, state, cache and binary.
 func OwnFiles(cfg *config.Config) *protect.Set {
-	paths := []string{cfg.Path, cfg.State, cfg.Cache}
+	paths := []string{cfg.State, cfg.Cache}
 	if binary, err := os.Executable(); err == nil {
 		paths = append(paths, binary)
 	}
-	for _, use := range pluginUses(cfg) {
-		if !use.Standard {
-			paths = append(paths, use.Path)
-		}
-	}
-	return protect.New(paths...)
+	return protect.New(append(paths, Files(cfg)...)...)
 }
 
 func selfProtection(cfg *config.Config, own *protect.Set) policy.Guard {

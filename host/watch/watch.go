@@ -16,6 +16,9 @@ import (
 // interval is the time between looks. A file must be unchanged for one, so that a half-written one is passed over.
 const interval = 150 * time.Millisecond
 
+// clockTick is how far the time on a file may lag behind the clock.
+const clockTick = 20 * time.Millisecond
+
 // Changes yields each time that any of the files has changed since Changes was called or last yielded, until ctx ends.
 // The list may change too: a file that joins it counts as changed if it was written after that moment.
 func Changes(ctx context.Context, files func() []string) iter.Seq[struct{}] {
@@ -56,7 +59,7 @@ func look(files []string) sighting {
 
 func (s sighting) differs(known sighting, since time.Time) bool {
 	for file, info := range s {
-		if before, ok := known[file]; ok && !same(info, before) || !ok && info != nil && info.ModTime().After(since) {
+		if before, ok := known[file]; ok && !same(info, before) || !ok && info != nil && info.ModTime().After(since.Add(-clockTick)) {
 			return true
 		}
 	}
