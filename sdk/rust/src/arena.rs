@@ -2,27 +2,36 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::arch::wasm32::memory_grow;
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
 use std::{ptr, slice};
 
 const PAGE: usize = 1 << 16;
 
 /// What a run can use without growing memory, which would cost the host a new instance.
-pub const RESERVE: usize = 20 * PAGE;
+const RESERVE: usize = 20 * PAGE;
 
-/// The addresses from `top` to `end` are free.
+/// The addresses from `top` to `end` are free. They lie beside the first bytes, so that a small run leaves the host
+/// one stretch of memory to restore.
+#[repr(C, align(1024))]
 pub struct Arena {
     top: Cell<usize>,
     end: Cell<usize>,
+    reserve: UnsafeCell<[u8; RESERVE]>,
 }
 
 // SAFETY: a plugin has one thread.
 unsafe impl Sync for Arena {}
 
 #[global_allocator]
-pub static ARENA: Arena = Arena { top: Cell::new(0), end: Cell::new(0) };
+pub static ARENA: Arena = Arena { top: Cell::new(0), end: Cell::new(0), reserve: UnsafeCell::new([0; RESERVE]) };
 
 impl Arena {
+    /// Starts on the reserve. Call it once.
+    pub fn open(&self) {
+        self.top.set(self.reserve.get() as usize);
+        self.end.set(self.top.get() + RESERVE);
+    }
+
     /// Returns the free space, in which a value can land before its length is known.
     #[inline]
     pub fn spare(&self) -> (*mut u8, usize) {
@@ -31,7 +40,7 @@ impl Arena {
 
     /// Makes room for `len` bytes, and reports whether it could.
     #[cold]
-    pub fn grow(&self, len: usize) -> bool {
+    fn grow(&self, len: usize) -> bool {
         let pages = len.div_ceil(PAGE);
         let start = memory_grow::<0>(pages);
         if start == usize::MAX {

@@ -1,6 +1,6 @@
 //! How Rust functions become the module's exports.
 
-use crate::arena::{ARENA, RESERVE};
+use crate::arena::ARENA;
 use crate::{Result, Verdict, log, value};
 
 /// Exports functions under their own names. For several entries, name them `decide_NAME`, `init_NAME` and so on.
@@ -70,6 +70,6 @@ fn fail(error: &crate::Error, judges: bool) -> i32 {
 
 #[unsafe(no_mangle)]
 extern "C" fn _initialize() {
-    assert!(ARENA.grow(RESERVE), "out of memory");
+    ARENA.open();
     std::panic::set_hook(Box::new(|panic| log(panic.to_string().replace('\n', " "))));
 }

@@ -50,7 +50,7 @@ pub fn exportEntries(comptime root: type) void {
         if (@hasField(@TypeOf(roles), role))
             @export(&Entry(@field(roles, role), @field(root, decl.name)).run, .{ .name = decl.name });
     }
-    @export(&arena.reserve, .{ .name = "_initialize" });
+    @export(&arena.open, .{ .name = "_initialize" });
 }
 
 fn Entry(comptime Answer: type, comptime function: anytype) type {
