@@ -76,9 +76,9 @@ func TestAKilledClientLeavesNoProcessBehind(t *testing.T) {
 	cmd := s.command("serve")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, client.Stdin, client.Stdout = stdin, stdout, stdout, answers, requests
 	check(t, client.Start())
-	defer client.Process.Kill()
+	defer func() { _ = client.Process.Kill() }()
 	check(t, cmd.Start())
-	defer cmd.Process.Kill()
+	defer func() { _ = cmd.Process.Kill() }()
 	for _, end := range []*os.File{stdin, requests, answers, stdout} {
 		end.Close()
 	}

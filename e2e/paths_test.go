@@ -39,7 +39,7 @@ func TestARuleForAFolderCoversOnlyThatFolder(t *testing.T) {
 
 // ownFiles moves all that a gateway protects into the site, and returns those files by their relative names.
 func ownFiles(s *site) []string {
-	s.guest("guests.wasm")
+	s.addGuests()
 	s.write("notes.txt", "free")
 	check(s.t, os.CopyFS(s.path("home"), os.DirFS(shared))) // the binary, and a warm cache
 	s.env = append(environment(s.path("home")), "XDG_CACHE_HOME="+s.path("home/.cache"))

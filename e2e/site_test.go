@@ -101,8 +101,9 @@ func (s *site) link(name, target string) {
 	check(s.t, os.Symlink(target, s.path(name)))
 }
 
-// guest copies one of the engine's small test modules into the site.
-func (s *site) guest(name string) {
+// addGuests copies the engine's module of small test plugins into the site.
+func (s *site) addGuests() {
+	const name = "guests.wasm"
 	s.t.Helper()
 	module, err := os.ReadFile(filepath.Join("..", "host", "wasm", "testdata", name))
 	check(s.t, err)

@@ -14,7 +14,7 @@ import (
 func withGuest(t *testing.T, rule string) (*gateway, *mcptest.Server) {
 	t.Helper()
 	s := newSite(t)
-	s.guest("guests.wasm")
+	s.addGuests()
 	up := s.server("up", script{Tools: tools("echo")})
 	return s.configure("[[rules]]\nname = 'guest'\n" + rule).serve(), up
 }

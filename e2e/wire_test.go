@@ -42,14 +42,14 @@ func TestIDsComeBackAsWritten(t *testing.T) {
 
 func TestNoticesSayWhatHappenedAndWhatToDo(t *testing.T) {
 	s := newSite(t)
-	s.guest("guests.wasm")
+	s.addGuests()
 	up := s.server("up", script{Tools: tools("pay", "read", "other")})
 	g := s.configure(`
 		review.hold = "0s"
 		rules = [
 			{ name = "ask first", tools = ["pay"], decision = "review", reason = "It costs money." },
 			{ name = "stay inside", tools = ["read"], policy = "std/paths", settings = { arguments = ["/path"], roots = ['$DIR/proj'], match = "allow" } },
-			{ name = "always passes", tools = ["other"], policy = "./guests.wasm#early" },
+			{ name = "always passes", tools = ["other"], policy = "./guests.wasm#early", settings = { any = "" } },
 		]`).serve()
 
 	waiting := g.Call("pay", "{}")
@@ -163,7 +163,7 @@ func TestAMessageWithTwoReadingsIsRefused(t *testing.T) {
 
 func TestKeysThatDifferByCase(t *testing.T) {
 	s := newSite(t)
-	s.guest("guests.wasm")
+	s.addGuests()
 	up := s.server("up", script{Tools: tools("judged",
 		`{"name":"declared","inputSchema":{"properties":{"task":{},"edits":{"items":{"properties":{"file":{}}}}}}}`)})
 	g := s.configure(allowAll + `
