@@ -23,7 +23,7 @@ func TestParseRefuses(t *testing.T) {
 		`{"a":1,"a":2}`:                  `"a" appears twice`,
 		`[{"a":1,"\u0061":2}]`:           `"a" appears twice`,
 		`{"a":1} {}`:                     "more text follows",
-		`{"a":1,}`:                       "at byte 6",
+		`{"a":1,}`:                       "at byte 7",
 		`{"a":`:                          "unexpected EOF",
 		`[1}`:                            "at byte 2",
 		"\"\xff\"":                       "not UTF-8",
@@ -219,6 +219,17 @@ func FuzzParse(f *testing.F) {
 		decoder.UseNumber()
 		if err := decoder.Decode(&want); err != nil || !reflect.DeepEqual(toGo(v), want) {
 			t.Fatalf("got %#v, want %#v (%v)", toGo(v), want, err)
+		}
+		outline, _ := Outline(text, 1)
+		whole := v.First()
+		for child := range outline.Children() {
+			if !bytes.Equal(child.Raw(), whole.Raw()) || !bytes.Equal(child.Key().Text(), whole.Key().Text()) || child.First().Exists() {
+				t.Fatalf("the outline has %s for %s", child.Raw(), whole.Raw())
+			}
+			whole = whole.Next()
+		}
+		if whole.Exists() {
+			t.Fatalf("the outline lacks %s", whole.Raw())
 		}
 		walked, reached := 0, 1
 		for inner := range v.Walk() {

@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -65,97 +66,48 @@ func MustParse(text string) Value {
 	return v
 }
 
-// The decoder takes a lone surrogate escape for invalid UTF-8, so Parse checks the encoding itself.
-var (
-	strict  = []jsontext.Options{jsontext.AllowInvalidUTF8(true)}
-	lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
-	parsers = sync.Pool{New: func() any { return new(parser) }}
-)
-
-type parser struct {
-	jsontext.Decoder
-	source bytes.Buffer // the one kind of reader that the decoder does not copy from
-	doc    *document
-}
-
+// parse leaves all judgement of the text to jsontext. Reading it whole and then indexing
+// what is known to be valid takes half the time of reading it token by token.
 func parse(text []byte, levels int, options []jsontext.Options) (Value, error) {
 	if len(text) > MaxBytes {
 		return Value{}, ErrTooLarge
 	}
+	if err := validate(text, options); err != nil {
+		return Value{}, explain(err)
+	}
 	doc := &document{text: text}
 	doc.nodes = doc.few[:0]
-	p := parsers.Get().(*parser)
-	p.doc, p.source = doc, *bytes.NewBuffer(text)
-	p.Reset(&p.source, options...)
-	err := p.value(levels)
-	if err == nil && len(bytes.TrimLeft(text[doc.nodes[0].end:], " \t\r\n")) > 0 {
-		err = errors.New("more text follows the JSON value")
-	}
-	p.doc, p.source = nil, bytes.Buffer{}
-	p.Reset(&p.source) // so that the pool does not keep text alive
-	parsers.Put(p)
-	if err != nil {
-		return Value{}, explain(err)
+	if !doc.index(levels) {
+		return Value{}, ErrTooDeep
 	}
 	return Value{doc: doc}, nil
 }
 
-func (p *parser) value(levels int) error {
-	kind := p.PeekKind()
-	if levels == 0 || kind != '{' && kind != '[' {
-		return p.leaf()
+// The decoder takes a lone surrogate escape for invalid UTF-8, so Parse checks the encoding itself.
+var (
+	strict     = []jsontext.Options{jsontext.AllowInvalidUTF8(true)}
+	lenient    = []jsontext.Options{json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))}
+	validators = sync.Pool{New: func() any { return new(validator) }}
+)
+
+type validator struct {
+	jsontext.Decoder
+	source bytes.Buffer // the one kind of reader that the decoder does not copy from
+}
+
+func validate(text []byte, options []jsontext.Options) error {
+	v := validators.Get().(*validator)
+	v.source = *bytes.NewBuffer(text)
+	v.Reset(&v.source, options...)
+	_, err := v.ReadValue()
+	if rest := text[v.InputOffset():]; err == nil && len(rest) > 0 && len(bytes.TrimLeft(rest, " \t\r\n")) > 0 {
+		err = errors.New("more text follows the JSON value")
 	}
-	if p.StackDepth() == MaxDepth {
-		return ErrTooDeep
+	if len(text) <= 64<<10 { // a pooled decoder keeps its last text alive
+		validators.Put(v)
 	}
-	if _, err := p.ReadToken(); err != nil {
-		return err
-	}
-	self := p.add(node{start: uint32(p.InputOffset()) - 1, kind: kinds[kind]})
-	closer := kind + 2 // in ASCII, for both brackets
-	for child := 0; p.PeekKind() != closer; {
-		if child != 0 {
-			p.doc.nodes[child].hasNext = true
-		}
-		if kind == '{' {
-			if err := p.leaf(); err != nil {
-				return err
-			}
-		}
-		child = len(p.doc.nodes)
-		if err := p.value(levels - 1); err != nil {
-			return err
-		}
-		p.doc.nodes[child].member = kind == '{'
-	}
-	_, err := p.ReadToken()
-	p.doc.nodes[self].end, p.doc.nodes[self].after = uint32(p.InputOffset()), uint32(len(p.doc.nodes))
 	return err
 }
-
-func (p *parser) leaf() error {
-	raw, err := p.ReadValue()
-	if err != nil {
-		return err
-	}
-	end, kind := uint32(p.InputOffset()), kinds[raw.Kind()]
-	p.add(node{
-		start: end - uint32(len(raw)), end: end, after: uint32(len(p.doc.nodes)) + 1,
-		kind: kind, escaped: kind == String && bytes.IndexByte(raw, '\\') >= 0,
-	})
-	return nil
-}
-
-func (p *parser) add(n node) int {
-	d := p.doc
-	if len(d.nodes) == cap(d.nodes) {
-		d.nodes = slices.Grow(d.nodes, len(d.nodes)) // append alone grows a large list by too little
-	}
-	d.nodes = append(d.nodes, n)
-	return len(d.nodes) - 1
-}
-
-var kinds = [256]Kind{'n': Null, 'f': False, 't': True, '0': Number, '"': String, '[': Array, '{': Object}
 
 func explain(err error) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
@@ -164,6 +116,8 @@ func explain(err error) error {
 		return errors.New("it is empty")
 	case !ok:
 		return err
+	case strings.Count(string(syntax.JSONPointer), "/") >= MaxDepth:
+		return ErrTooDeep
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		return fmt.Errorf("the key %.100q appears twice in one object", syntax.JSONPointer.LastToken())
 	}
