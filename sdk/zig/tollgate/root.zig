@@ -50,7 +50,7 @@ pub fn exportEntries(comptime root: type) void {
         if (@hasField(@TypeOf(roles), role))
             @export(&Entry(@field(roles, role), @field(root, decl.name)).run, .{ .name = decl.name });
     }
-    @export(&arena.reserve, .{ .name = "_initialize" });
+    @export(&arena.open, .{ .name = "_initialize" });
 }
 
 fn Entry(comptime Answer: type, comptime function: anytype) type {
@@ -114,6 +114,14 @@ fn output(pointer: []const u8) Value {
 /// Returns a fact from the host, such as "path". Asking for one that the plugin was not granted is a fault.
 pub fn ask(fact: []const u8, argument: []const u8) Value {
     return .{ .node = host.ask(host.address(fact), fact.len, host.address(argument), argument.len) };
+}
+
+/// Promises, in init, that decide returns only these or deny with the settings given.
+/// The gateway can then hide a tool that no rule could let through. To break the promise is a fault.
+pub fn setVerdicts(verdicts: []const Verdict) void {
+    var names: []const u8 = "";
+    for (verdicts) |verdict| names = format("{s},\"{t}\"", .{ names, verdict });
+    output("/verdicts").set(.array, format("[\"deny\"{s}]", .{names}));
 }
 
 /// Asks that a review be done by someone with this role.
