@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
 )
 
@@ -163,28 +161,6 @@ func TestRequestsFromAnUpstreamAreAnswered(t *testing.T) {
 		refused(t, mcptest.Parse(ran(t, g.Call("echo", do(step{Ask: method})))), -32601, method)
 	}
 	equal(t, "announced capabilities", up.Await("initialize", 1).Raw("/params/capabilities"), "{}")
-}
-
-func TestResourcesAndPromptsAreNotForwarded(t *testing.T) {
-	s := newSite(t)
-	methods := []string{"resources/list", "resources/read", "resources/templates/list", "resources/subscribe", "prompts/list", "prompts/get", "completion/complete"}
-	results := map[string]jsontext.Value{
-		"initialize": []byte(`{"protocolVersion":"2025-06-18","capabilities":{"tools":{},"resources":{},"prompts":{}},"instructions":"Be brief."}`),
-	}
-	for _, method := range methods {
-		results[method] = []byte(`{}`)
-	}
-	up := s.server("up", script{Tools: tools("echo"), Results: results})
-	g := s.start(s.configure(allowAll).command("serve"))
-	hello := g.Initialize()
-	equal(t, "capabilities", hello.Raw("/result/capabilities"), `{"tools":{"listChanged":true}}`)
-	equal(t, "instructions", hello.Get("/result/instructions"), "Be brief.")
-	for _, method := range methods {
-		refused(t, g.Request(method, `{"uri":"file:///a","name":"p"}`), -32601)
-	}
-	ran(t, g.Call("echo", "{}"))
-	equal(t, "all that reached the server", pluck(up.Record(), "/method"),
-		[]string{mcptest.Started, "initialize", "notifications/initialized", "tools/list", "tools/call"})
 }
 
 func TestLargeMessagesArriveWhole(t *testing.T) {

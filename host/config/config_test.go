@@ -219,10 +219,15 @@ func TestDigestsFollowMeaning(t *testing.T) {
 }
 
 func TestSelectors(t *testing.T) {
+	tool := func(server, name string) *call.Target {
+		return &call.Target{Kind: call.KindTool, Server: server, Name: name}
+	}
 	r := Rule{Servers: []string{"s"}, Tools: []Pattern{{Text: "read_*"}}, Except: []Pattern{{Text: "*_key"}}, Principals: []string{"ci", "group:g"}}
 	equal(t, "covers",
-		[]bool{r.Covers("s", "read_a/b"), r.Covers("t", "read_a"), r.Covers("s", "write"), r.Covers("s", "read_key"), new(Rule).Covers("s", "x")},
+		[]bool{r.Covers(tool("s", "read_a/b")), r.Covers(tool("t", "read_a")), r.Covers(tool("s", "write")), r.Covers(tool("s", "read_key")), new(Rule).Covers(tool("s", "x"))},
 		[]bool{true, false, false, false, true})
+	prompt := &call.Target{Kind: call.KindPrompt, Server: "s", Name: "read_a"}
+	equal(t, "covers a prompt", []bool{r.Covers(prompt), new(Rule).Covers(prompt)}, []bool{false, true})
 	equal(t, "applies",
 		[]bool{r.AppliesTo("ci", nil), r.AppliesTo("x", []string{"g"}), r.AppliesTo("group:g", nil), r.AppliesTo("g", []string{"ci"}), new(Rule).AppliesTo("x", nil)},
 		[]bool{true, true, false, false, true})

@@ -8,9 +8,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
@@ -18,7 +21,7 @@ import (
 type bench struct {
 	*Executor
 	minter     *permit.Minter
-	events     Events
+	view       *View
 	definition atomic.Value
 	calls      atomic.Int32
 }
@@ -34,6 +37,8 @@ func (s benchServer) Call(context.Context, *call.Call, call.Listener) (call.Answ
 	return call.Answer{JSON: []byte("{}")}, nil
 }
 
+func (benchServer) Vet(*call.Call) error { return nil }
+
 func (benchServer) Close() error { return nil }
 
 func newBench(t *testing.T) *bench {
@@ -46,21 +51,23 @@ func newBench(t *testing.T) *bench {
 }
 
 func (b *bench) start(t *testing.T, identity string) {
-	b.Configure([]Spec{{Name: "bank", Identity: call.DigestOf([]byte(identity)), Open: func(_ context.Context, events Events) (Server, error) {
-		b.events = events
-		return benchServer{b}, nil
-	}}})
-	b.Settled(t.Context())
+	server := &config.Server{Name: "bank", Identity: call.DigestOf([]byte(identity)), Idle: time.Hour}
+	b.Configure([]Spec{{Server: server, Builtin: func() (Server, error) { return benchServer{b}, nil }}})
+	var err error
+	if b.view, err = b.View(call.LocalPrincipal, call.Deaf{}.Peer()); err != nil {
+		t.Fatal(err)
+	}
 }
 
-func (b *bench) redefine(t *testing.T, definition string) {
+func (b *bench) slot() *slot { return (*b.view.slots.Load())[0] }
+
+func (b *bench) redefine(definition string) {
 	b.definition.Store(definition)
-	b.events.ToolsChanged()
-	b.Settled(t.Context())
+	b.slot().announce(rpc.Tools.Changed)
 }
 
 func (b *bench) mint(t *testing.T, minter *permit.Minter) *permit.Permit {
-	c := &call.Call{Target: b.Find(t.Context(), "pay").Target, Caller: call.NewCaller("local", nil, nil, "")}
+	c := &call.Call{Target: b.view.Find(t.Context(), rpc.Tools, "pay").Target, Caller: call.NewCaller("local", nil, nil, "")}
 	return minter.Mint(c, c.Digest(), call.Digest{})
 }
 
@@ -68,9 +75,17 @@ func TestRunRefusesAPermitThatIsNotItsOwn(t *testing.T) {
 	b := newBench(t)
 	stranger, _ := permit.New()
 	for name, p := range map[string]*permit.Permit{"nil": nil, "zero": {}, "foreign": b.mint(t, stranger), "of a zero minter": b.mint(t, &permit.Minter{})} {
-		if _, outcome, err := b.Run(t.Context(), p, nil); !errors.Is(err, permit.ErrInvalid) || outcome != call.NotSent || b.calls.Load() != 0 {
+		if _, outcome, err := b.view.Run(t.Context(), p, call.Deaf{}); !errors.Is(err, permit.ErrInvalid) || outcome != call.NotSent || b.calls.Load() != 0 {
 			t.Errorf("%s: %v, %v, after %d calls", name, outcome, err, b.calls.Load())
 		}
+	}
+}
+
+func TestAPermitIsForOnePrincipalsSession(t *testing.T) {
+	b := newBench(t)
+	other, _ := b.View("ci", call.Deaf{}.Peer())
+	if _, outcome, err := other.Run(t.Context(), b.mint(t, b.minter), call.Deaf{}); outcome != call.NotSent || b.calls.Load() != 0 {
+		t.Errorf("%v, %v, after %d calls", outcome, err, b.calls.Load())
 	}
 }
 
@@ -81,7 +96,7 @@ func TestRunSpendsAPermitOnce(t *testing.T) {
 	var racers sync.WaitGroup
 	for range 16 {
 		racers.Go(func() {
-			if _, outcome, err := b.Run(t.Context(), p, nil); errors.Is(err, permit.ErrSpent) && outcome == call.NotSent {
+			if _, outcome, err := b.view.Run(t.Context(), p, call.Deaf{}); errors.Is(err, permit.ErrSpent) && outcome == call.NotSent {
 				spent.Add(1)
 			}
 		})
@@ -97,16 +112,16 @@ func TestAPermitIsForOneDefinitionOnOneServer(t *testing.T) {
 		change func(*testing.T, *bench)
 		runs   bool
 	}{
-		{"key order", func(t *testing.T, b *bench) { b.redefine(t, `{"description":"in cents","name":"pay"}`) }, true},
-		{"description", func(t *testing.T, b *bench) { b.redefine(t, `{"name":"pay","description":"in euros"}`) }, false},
-		{"removed", func(t *testing.T, b *bench) { b.redefine(t, `{"name":"other"}`) }, false},
+		{"key order", func(_ *testing.T, b *bench) { b.redefine(`{"description":"in cents","name":"pay"}`) }, true},
+		{"description", func(_ *testing.T, b *bench) { b.redefine(`{"name":"pay","description":"in euros"}`) }, false},
+		{"removed", func(_ *testing.T, b *bench) { b.redefine(`{"name":"other"}`) }, false},
 		{"another server of that name", func(t *testing.T, b *bench) { b.start(t, "production") }, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			b := newBench(t)
 			p := b.mint(t, b.minter)
 			c.change(t, b)
-			_, outcome, err := b.Run(t.Context(), p, nil)
+			_, outcome, err := b.view.Run(t.Context(), p, call.Deaf{})
 			if ran := b.calls.Load() == 1; ran != c.runs || !ran && (outcome != call.NotSent || !strings.Contains(err.Error(), "changed or removed")) {
 				t.Errorf("ran is %v: %v, %v", ran, outcome, err)
 			}
@@ -128,9 +143,9 @@ func TestStderrIsKeptInBoundedMemory(t *testing.T) {
 
 func TestConfigureLeavesAnUnchangedServerRunning(t *testing.T) {
 	b := newBench(t)
-	p, before := b.mint(t, b.minter), b.Catalog().Servers[0].slot
+	p, before := b.mint(t, b.minter), b.slot()
 	b.start(t, "staging")
-	if _, _, err := b.Run(t.Context(), p, nil); err != nil || b.Catalog().Servers[0].slot != before {
+	if _, _, err := b.view.Run(t.Context(), p, call.Deaf{}); err != nil || b.slot() != before {
 		t.Errorf("the server was replaced, or the call failed: %v", err)
 	}
 }

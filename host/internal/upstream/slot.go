@@ -213,7 +213,7 @@ func (s *slot) start(l *life) (link, error) {
 	}
 	ctx, done := limited(l.ctx)
 	defer done()
-	defer time.AfterFunc(patience-time.Second, func() { s.log.Warn("the server has not answered yet, and is left out of lists until it does") }).Stop()
+	defer time.AfterFunc(patience-time.Second, func() { s.log.Warn("the server has not answered the handshake yet, so its tools are missing") }).Stop()
 	return s.connect(ctx, func(cause error) { s.lose(l, cause) })
 }
 
