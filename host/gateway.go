@@ -21,6 +21,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 	"github.com/tollgate-mcp/tollgate/host/watch"
+	"github.com/tollgate-mcp/tollgate/host/web"
 )
 
 // drainLimit is how long running calls may go on after the client's last message.
@@ -45,6 +46,7 @@ type Gateway struct {
 
 	setup     atomic.Pointer[setup]
 	watched   atomic.Pointer[[]string]
+	web       atomic.Pointer[web.Server]
 	reloading sync.Mutex
 
 	stopLoading context.CancelFunc

@@ -31,7 +31,7 @@ func (g *Gateway) read(path string) (*setup, error) {
 			return nil, err
 		}
 	}
-	g.watched.Store(new(loader.Files(s.config)))
+	g.watched.Store(new(append(loader.Files(s.config), cfg.HTTP.Files()...)))
 	return s, nil
 }
 
@@ -43,12 +43,16 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 	if err != nil {
 		return call.Digest{}, err
 	}
+	callers, err := g.prepareHTTP(s.config)
+	if err != nil {
+		return call.Digest{}, err
+	}
 	rules, err := loader.Rules(ctx, g.engine, s.config, s.own)
 	if err != nil {
 		return call.Digest{}, err
 	}
 	g.setup.Store(s)
-	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Servers: servers})
+	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Servers: servers, Callers: callers})
 	return rules.Digest, nil
 }
 

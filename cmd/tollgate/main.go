@@ -18,8 +18,9 @@ import (
 )
 
 var commands = []*command{
-	&demoCommand, &serveCommand, &checkCommand, &evalCommand,
+	&demoCommand, &initCommand, &serveCommand, &checkCommand, &evalCommand,
 	&pendingCommand, &approveCommand, &rejectCommand,
+	&tokenPrincipalCommand, &tokenReviewerCommand,
 	&testCommand, &pluginNewCommand, &pluginRunCommand, &pluginBenchCommand, &pluginInspectCommand,
 	&pluginKeygenCommand, &pluginSignCommand, &pluginVectorsCommand,
 	&auditLogCommand, &auditVerifyCommand,

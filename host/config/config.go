@@ -31,9 +31,13 @@ type Config struct {
 	Rules       []*Rule       // in file order
 	Reviewers   []Reviewer
 	Principals  map[string]Principal
+	Anonymous   bool // a caller on loopback needs no token
+	HTTP        HTTP
+	OIDC        *OIDC    // nil if there is no issuer
 	TrustedKeys []string // if there are any, each module needs a signature from one
 
-	plugins map[string]*declaredPlugin
+	plugins    map[string]*declaredPlugin
+	advertised texts
 }
 
 type (
@@ -52,10 +56,12 @@ type fileTable struct {
 	Plugins     tomlfile.Table[pluginTable]    `toml:"plugins"`
 	Reviewers   tomlfile.Table[reviewerTable]  `toml:"reviewers"`
 	Principals  tomlfile.Table[principalTable] `toml:"principals"`
+	Anonymous   tomlfile.Field[bool]           `toml:"anonymous"`
+	HTTP        tomlfile.Field[httpTable]      `toml:"http"`
+	OIDC        tomlfile.Field[oidcTable]      `toml:"oidc"`
 	TrustedKeys texts                          `toml:"trusted_keys"`
 
-	Database  tomlfile.Refused `toml:"database" remedy:"remove it, and the store is an SQLite file in the state folder"`
-	Anonymous tomlfile.Refused `toml:"anonymous" remedy:"remove it"`
+	Database tomlfile.Refused `toml:"database" remedy:"remove it, and the store is an SQLite file in the state folder"`
 }
 
 // A loader builds a Config and collects every fault on the way.
@@ -101,6 +107,7 @@ func Load(path string) (*Config, error) {
 		l.Default = l.verdict(file.Default)
 	}
 	l.placeFolders(file.State)
+	l.setHTTP(&file)
 	for _, entry := range file.Servers {
 		l.addServer(entry, len(file.Servers) == 1)
 	}

@@ -33,7 +33,6 @@ var badConfigs = map[string]string{
 	"state = ''":                       "the path is empty",
 	"review.hold = '45'":               "a number and a unit",
 	"database = 'secret'":              "not supported",
-	"anonymous = false":                "not supported",
 
 	"[servers.a]":                            "nothing to run",
 	"servers.a.url = 'secret'":               "write it in full",

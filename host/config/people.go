@@ -53,16 +53,25 @@ func (l *loader) addReviewer(entry tomlfile.Entry[reviewerTable]) {
 }
 
 func (l *loader) addPrincipal(entry tomlfile.Entry[principalTable]) {
-	l.checkName("principal", entry.Name, entry.At)
-	if strings.HasPrefix(entry.Name, groupPrefix) {
-		l.errs.Addf(entry.At, "principal %q is named like a group: rename it, and list its groups in groups", entry.Name)
-	}
 	t := entry.Value
+	l.checkPrincipal(entry.Name, entry.At, t.Token.IsSet())
 	l.callers[entry.Name] = true
 	for _, group := range t.Groups {
 		l.callers[groupPrefix+group] = true
 	}
 	l.Principals[entry.Name] = Principal{t.Scopes, t.Groups, l.token("principal", entry.Name, t.Token)}
+}
+
+func (l *loader) checkPrincipal(name string, at Position, hasToken bool) {
+	l.checkName("principal", name, at)
+	switch {
+	case strings.HasPrefix(name, groupPrefix):
+		l.errs.Addf(at, "principal %q is named like a group: rename it, and list its groups in groups", name)
+	case strings.HasPrefix(name, OIDCPrefix):
+		l.errs.Addf(at, "principal %q is named like one of the issuer's, whose scopes and groups come from their tokens: rename or remove it", name)
+	case name == AnonymousPrincipal && hasToken:
+		l.errs.Addf(at, "principal %q is the caller with no token: give the token to one of another name", name)
+	}
 }
 
 // token checks that a token stands for one party: else one person could approve twice, or an agent approve itself.

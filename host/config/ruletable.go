@@ -103,7 +103,9 @@ func (l *loader) setSelectors(r *Rule, t ruleTable) {
 		r.Servers = append(r.Servers, name.Value)
 	}
 	for _, name := range l.list("principals", t.Principals) {
-		lookUp(l, "principal", name, l.callers)
+		if !l.FromIssuer(name.Value) {
+			lookUp(l, "principal", name, l.callers)
+		}
 		r.Principals = append(r.Principals, name.Value)
 	}
 	r.Tools, r.Resources = l.patterns("tools", t.Tools), l.patterns("resources", t.Resources)

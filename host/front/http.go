@@ -37,12 +37,13 @@ func NewEndpoint(ctx context.Context, g *gate.Gate) *Endpoint {
 // Drain ends every stream that only waits, and answers "pending" to held calls, so that a shutdown waits for running calls alone.
 func (e *Endpoint) Drain() { e.drain() }
 
-// Serve answers one HTTP request by a principal.
-func (e *Endpoint) Serve(w http.ResponseWriter, req *http.Request, principal Principal) {
-	present, leave := context.WithCancel(req.Context())
+// Serve answers one HTTP request by a principal. When valid ends, as its credential does, the request is drained.
+func (e *Endpoint) Serve(valid context.Context, w http.ResponseWriter, req *http.Request, principal Principal) {
+	present, leave := context.WithCancel(valid) // as a child it ends in the same step, so no approval can slip in between
 	defer leave()
+	defer context.AfterFunc(req.Context(), leave)()
 	defer context.AfterFunc(e.open, leave)()
-	x := &exchange{Endpoint: e, req: req, out: newResponse(w, accepts(req, "text/event-stream")), revision: req.Header.Get(rpc.HeaderRevision)}
+	x := &exchange{Endpoint: e, req: req, out: newResponse(w, req), revision: req.Header.Get(rpc.HeaderRevision)}
 	x.arrival = arrival{principal, x.out, present}
 	defer x.out.close()
 

@@ -34,8 +34,12 @@ type response struct {
 	writer                     sync.WaitGroup
 }
 
-func newResponse(w http.ResponseWriter, events bool) *response {
-	return &response{w: w, control: http.NewResponseController(w), events: events}
+func newResponse(w http.ResponseWriter, req *http.Request) *response {
+	r := &response{w: w, control: http.NewResponseController(w), events: accepts(req, "text/event-stream")}
+	if req.ProtoMajor > 1 {
+		_ = r.control.SetWriteDeadline(time.Time{}) // the server's would end a call that takes its time
+	}
+	return r
 }
 
 // Send queues a message as an event.
@@ -139,4 +143,5 @@ func (r *response) close() {
 	}
 	r.mu.Unlock()
 	r.writer.Wait()
+	_ = r.control.SetWriteDeadline(time.Now().Add(stepLimit)) // for the end of the response
 }

@@ -17,6 +17,8 @@ type Setup struct {
 	Servers []upstream.Spec
 	// Hold is how long a call waits for a person.
 	Hold time.Duration
+	// Callers, if set, changes who may call. It runs within the same step, so that a new principal never meets old rules.
+	Callers func()
 }
 
 // New returns a gate at which calls wait for the first Configure.
@@ -28,6 +30,9 @@ func New(l *ledger.Ledger, executor *upstream.Executor, log *slog.Logger) *Gate 
 // so it never meets a new server under old rules, and the executor refuses an old server under new ones.
 func (g *Gate) Configure(setup Setup) {
 	g.mu.Lock()
+	if setup.Callers != nil {
+		setup.Callers()
+	}
 	g.executor.Configure(setup.Servers)
 	if g.setup == nil {
 		close(g.loaded)

@@ -12,9 +12,10 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/protect"
 )
 
-// OwnFiles returns what an agent must not reach: the config, plugins, state, cache and binary.
+// OwnFiles returns what an agent must not reach: the config, plugins, state, cache, TLS files, binary and `protect` list.
 func OwnFiles(cfg *config.Config) *protect.Set {
-	paths := []string{cfg.State, cfg.Cache}
+	paths := append([]string{cfg.State, cfg.Cache}, cfg.Protect...)
+	paths = append(paths, cfg.HTTP.Files()...)
 	if binary, err := os.Executable(); err == nil {
 		paths = append(paths, binary)
 	}

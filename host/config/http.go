@@ -1,0 +1,134 @@
+package config
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+// HTTP is how the gateway is reached over HTTP.
+type HTTP struct {
+	URL       *url.URL // of the endpoint as clients know it; nil if unset
+	Hosts     []string // in lower case with no port, that of URL included
+	Origins   []string // as browsers write them
+	Cert, Key string   // both or neither
+	TLSProxy  bool     // something in front ends TLS
+
+	MaxConnections       int
+	MaxInFlight, MaxRate int // for each principal; the rate is in requests a second
+
+	Err error // if not nil, a variable is missing and HTTP cannot be served
+}
+
+// Files returns the certificate and key, if there are any.
+func (h *HTTP) Files() []string {
+	if h.Cert == "" {
+		return nil
+	}
+	return []string{h.Cert, h.Key}
+}
+
+type httpTable struct {
+	URL            text                `toml:"url"`
+	Hosts          texts               `toml:"hosts"`
+	Origins        texts               `toml:"origins"`
+	Cert           text                `toml:"cert"`
+	Key            text                `toml:"key"`
+	TLSProxy       bool                `toml:"tls_proxy"`
+	MaxConnections tomlfile.Field[int] `toml:"max_connections"`
+	MaxInFlight    tomlfile.Field[int] `toml:"max_in_flight"`
+	MaxRate        tomlfile.Field[int] `toml:"max_rate"`
+}
+
+// IsLoopback reports whether a host's name or address can only mean this machine.
+func IsLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+func (l *loader) setHTTP(file *fileTable) {
+	t, x := file.HTTP.Value, l.expander()
+	l.HTTP = HTTP{
+		TLSProxy:       t.TLSProxy,
+		MaxConnections: l.positive("max_connections", t.MaxConnections, 20_000),
+		MaxInFlight:    l.positive("max_in_flight", t.MaxInFlight, 5_000),
+		MaxRate:        l.positive("max_rate", t.MaxRate, 200_000),
+	}
+	h := &l.HTTP
+	if h.URL = l.secureURL("url", t.URL, x); h.URL != nil {
+		if h.Hosts = []string{strings.ToLower(h.URL.Hostname())}; strings.Trim(h.URL.Path, "/") == "" {
+			h.URL.Path = "/mcp"
+		}
+	}
+	for _, host := range t.Hosts.Value {
+		if host.Value == "" || strings.ContainsAny(host.Value, ":/*@ ") {
+			l.errs.Addf(host.At, `%q is not a host's name: write it with no scheme, port or wildcard, such as "gate.example.com"`, host.Value)
+		}
+		h.Hosts = append(h.Hosts, strings.ToLower(host.Value))
+	}
+	for _, origin := range t.Origins.Value {
+		u, err := url.Parse(strings.ToLower(strings.TrimSuffix(origin.Value, "/")))
+		if err != nil || u.Host == "" || strings.Contains(u.Host, "*") ||
+			u.String() != u.Scheme+"://"+u.Host {
+			l.errs.Addf(origin.At, `%q is not an origin: write a scheme and a host with no path or wildcard, such as "https://app.example.com"`, origin.Value)
+			continue
+		}
+		h.Origins = append(h.Origins, Origin(u))
+	}
+	if t.Cert.IsSet() != t.Key.IsSet() {
+		l.errs.Addf(file.HTTP.At, "TLS needs both cert and key: add the other, or remove the one")
+	} else if t.Cert.IsSet() && !file.HTTP.Faulty {
+		h.Cert, h.Key = x.path(t.Cert), x.path(t.Key)
+	}
+	l.setOIDC(file.OIDC, x)
+	h.Err = x.unset.Err()
+
+	if l.Anonymous = file.Anonymous.Value; l.Anonymous {
+		l.callers[AnonymousPrincipal] = true
+		if h.TLSProxy || slices.ContainsFunc(h.Hosts, func(host string) bool { return !IsLoopback(host) }) {
+			l.errs.Addf(file.Anonymous.At, "anonymous is for this machine only, and [http] lets others in by url, hosts or tls_proxy: remove it, and give each caller a token")
+		}
+	}
+}
+
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
+// Origin returns the origin of u as a browser writes it.
+func Origin(u *url.URL) string {
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), ":"+defaultPorts[u.Scheme])
+}
+
+// IsSecure reports whether what is sent to u stays secret on the way.
+func IsSecure(u *url.URL) bool {
+	return u.Scheme == "https" && u.Hostname() != "" || u.Scheme == "http" && IsLoopback(u.Hostname())
+}
+
+// secureURL returns nil if t is unset, faulty or lacks a variable.
+func (l *loader) secureURL(key string, t text, x *expander) *url.URL {
+	if !t.IsSet() || t.Faulty {
+		return nil
+	}
+	missing := len(x.unset)
+	u, err := url.Parse(x.variables(t, false))
+	if len(x.unset) > missing {
+		return nil
+	}
+	if err != nil || !IsSecure(u) || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		l.errs.Addf(t.At, `%q must start with "https://" (or "http://" on loopback), and have no user, query or fragment`, key)
+		return nil
+	}
+	return u
+}
+
+func (l *loader) positive(key string, n tomlfile.Field[int], otherwise int) int {
+	if !n.IsSet() || n.Faulty {
+		return otherwise
+	}
+	if n.Value < 1 {
+		l.errs.Addf(n.At, "%q would let nothing through: give 1 or more", key)
+	}
+	return n.Value
+}

@@ -1,0 +1,82 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+// AnonymousPrincipal is the caller over HTTP that shows no token, where that is allowed.
+const AnonymousPrincipal = "anonymous"
+
+// OIDCPrefix starts the name of each principal that the issuer vouches for, and no other.
+const OIDCPrefix = "oidc:"
+
+// OIDC says whose access tokens make a caller a principal.
+type OIDC struct {
+	Issuer, Audience       string
+	NameClaim, GroupsClaim string
+}
+
+type oidcTable struct {
+	Issuer      text  `toml:"issuer"`
+	Audience    text  `toml:"audience"`
+	NameClaim   text  `toml:"name_claim"`
+	GroupsClaim text  `toml:"groups_claim"`
+	Scopes      texts `toml:"scopes"`
+}
+
+func (l *loader) setOIDC(table tomlfile.Field[oidcTable], x *expander) {
+	if !table.IsSet() {
+		return
+	}
+	t := table.Value
+	l.OIDC = &OIDC{
+		Audience:  x.variables(t.Audience, false),
+		NameClaim: cmp.Or(t.NameClaim.Value, "sub"), GroupsClaim: cmp.Or(t.GroupsClaim.Value, "groups"),
+	}
+	if table.Faulty {
+		return
+	}
+	if issuer := l.secureURL("issuer", t.Issuer, x); issuer != nil {
+		l.OIDC.Issuer = issuer.String()
+	} else if !t.Issuer.IsSet() {
+		l.errs.Addf(table.At, `[oidc] names no issuer: add one, such as issuer = "https://login.example.com"`)
+	}
+	if l.OIDC.Audience == "" {
+		l.errs.Addf(table.At, "[oidc] names no audience, so a token for any service would do: add the one under which the issuer knows this gateway")
+	}
+	for _, scope := range t.Scopes.Value {
+		if !IsScope(scope.Value) {
+			l.errs.Addf(scope.At, "%q cannot be an OAuth scope: give one word of ASCII for each", scope.Value)
+		}
+	}
+	l.advertised = t.Scopes
+}
+
+// IsScope reports whether OAuth allows a scope of this name (RFC 6749, section 3.3).
+func IsScope(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\\' })
+}
+
+// AdvertisedScopes returns the scopes that clients are told to ask the issuer for: those in [oidc], or else all that rules require.
+func (c *Config) AdvertisedScopes() (scopes []string) {
+	if c.advertised.IsSet() {
+		return values(c.advertised.Value)
+	}
+	for _, rule := range c.Rules {
+		for _, scope := range rule.RequireScopes {
+			if IsScope(scope) {
+				scopes = append(scopes, scope)
+			}
+		}
+	}
+	return set(scopes)
+}
+
+// FromIssuer reports whether a rule's selector may mean callers that only the issuer knows.
+func (c *Config) FromIssuer(selector string) bool {
+	kind, name, _ := strings.Cut(selector, ":")
+	return c.OIDC != nil && name != "" && (kind+":" == OIDCPrefix || kind+":" == groupPrefix)
+}

@@ -1,0 +1,146 @@
+// Package web is the gateway's HTTP server: the socket, TLS, the checks of Host and Origin, authentication and limits.
+// No request reaches the MCP endpoint without a principal, and no config that would let one is put in force.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/front"
+	"github.com/tollgate-mcp/tollgate/host/gate"
+	"github.com/tollgate-mcp/tollgate/host/identity"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
+)
+
+const (
+	endpointPath   = "/mcp"
+	maxHeaderBytes = 64 << 10
+	// exchangeLimit is the time for a request to arrive and for its response to be read. The endpoint extends it step by step.
+	exchangeLimit = 10 * time.Second
+	// idleLimit is longer than clients and load balancers keep a connection, so that none sends on one that is closing.
+	idleLimit = 2 * time.Minute
+)
+
+// A Server serves one gate on one address.
+type Server struct {
+	address  address
+	listener net.Listener
+	log      *slog.Logger
+	site     atomic.Pointer[site]
+
+	routes   *http.ServeMux
+	endpoint *front.Endpoint
+	quotas   tracker[string, *quota] // by principal
+	refusals *refusals
+
+	ctx  context.Context // of all requests
+	stop context.CancelFunc
+}
+
+// Listen opens the address, unless cfg is not safe to serve there. The caller must go on to Serve.
+func Listen(addr string, cfg *config.Config, g *gate.Gate, l *ledger.Ledger, log *slog.Logger) (*Server, error) {
+	at, err := resolve(addr)
+	if err != nil {
+		return nil, err
+	}
+	first, err := newSite(cfg, at)
+	if err != nil {
+		return nil, err
+	}
+	if !first.admitsAnyone() {
+		return nil, first.faultf("no caller could be told from a stranger over HTTP: add a principal with `tollgate token principal NAME`, " +
+			"or an [oidc] table, or write anonymous = true to let in anyone on this machine")
+	}
+	listener, err := net.ListenTCP("tcp", at.TCPAddr)
+	if err != nil {
+		return nil, err
+	}
+	at.Port = listener.Addr().(*net.TCPAddr).Port
+	s := &Server{
+		address: at, listener: netutil.LimitListener(listener, cfg.HTTP.MaxConnections), log: log,
+		routes: http.NewServeMux(), quotas: newTracker[string](func() *quota { return new(quota) }), refusals: newRefusals(l, log),
+	}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.endpoint = front.NewEndpoint(s.ctx, g)
+	first.directory = new(identity.Directory).Next(s.ctx, cfg, log)
+	s.site.Store(first)
+
+	s.routes.HandleFunc(endpointPath, s.forCallers(s.endpoint.Serve))
+	s.routes.HandleFunc(endpointPath+"/{$}", s.forCallers(s.endpoint.Serve))
+	s.routes.HandleFunc("GET "+metadataPath, s.serveMetadata)
+	s.routes.HandleFunc("GET "+metadataPath+"/", s.serveMetadata)
+	s.routes.HandleFunc("/", notFound)
+	return s, nil
+}
+
+// URL returns where the endpoint listens.
+func (s *Server) URL() string {
+	return s.site.Load().scheme() + "://" + s.address.String() + endpointPath
+}
+
+// Prepare checks a reloaded config, and returns what puts it in force. Reloads must take turns.
+func (s *Server) Prepare(cfg *config.Config) (commit func(), err error) {
+	old := s.site.Load()
+	next, err := newSite(cfg, s.address)
+	if err != nil {
+		return nil, err
+	}
+	if next.scheme() != old.scheme() || cfg.HTTP.MaxConnections != old.HTTP.MaxConnections {
+		return nil, next.faultf("neither max_connections nor whether there is TLS can change while tollgate runs: restart it")
+	}
+	return func() {
+		if !next.admitsAnyone() { // which is no error, since the last token must be revocable too
+			s.log.Warn("the config has no principal left, so every request over HTTP is refused")
+		}
+		next.directory = old.directory.Next(s.ctx, cfg, s.log)
+		s.site.Store(next)
+	}, nil
+}
+
+// Serve answers requests until ctx ends, and then gives running calls some time.
+func (s *Server) Serve(ctx context.Context, drainLimit time.Duration) (err error) {
+	server := &http.Server{
+		Handler:        http.HandlerFunc(s.route),
+		BaseContext:    func(net.Listener) context.Context { return s.ctx },
+		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: exchangeLimit, WriteTimeout: exchangeLimit, IdleTimeout: idleLimit,
+		HTTP2:    &http.HTTP2Config{WriteByteTimeout: exchangeLimit},
+		ErrorLog: log.New(newComplaints(s.log), "", 0),
+	}
+	failed := make(chan error, 1)
+	go func() {
+		if s.site.Load().certificate == nil {
+			failed <- server.Serve(s.listener)
+			return
+		}
+		server.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.site.Load().certificate, nil }}
+		failed <- server.ServeTLS(s.listener, "", "")
+	}()
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	await := func(limit time.Duration) {
+		ctx, done := context.WithTimeout(context.Background(), limit)
+		defer done()
+		_ = server.Shutdown(ctx) // what is left is cut off below
+	}
+	s.endpoint.Drain()
+	await(drainLimit)
+	s.stop()
+	await(time.Second / 2) // cancelled calls record their outcome, and answer
+	s.refusals.close()
+	if closeErr := server.Close(); !errors.Is(closeErr, net.ErrClosed) {
+		err = errors.Join(err, closeErr)
+	}
+	return err
+}
