@@ -82,6 +82,9 @@ func describe(e audit.Event) string {
 	add("  reason=%q", e.Reason)
 	add("  call=%s", e.Call)
 	add("  request=%s", e.Request)
+	if e.Round > 0 {
+		fmt.Fprintf(&line, "  round=%d", e.Round)
+	}
 	for _, vote := range e.Monitored {
 		fmt.Fprintf(&line, "  monitored=%q:%s", vote.Rule, vote.Verdict)
 	}

@@ -20,6 +20,7 @@ import (
 var commands = []*command{
 	&demoCommand, &initCommand, &serveCommand, &checkCommand, &evalCommand,
 	&pendingCommand, &approveCommand, &rejectCommand,
+	&pinsAcceptCommand, &pinsCommand, // the longer name first
 	&tokenPrincipalCommand, &tokenReviewerCommand,
 	&testCommand, &pluginNewCommand, &pluginRunCommand, &pluginBenchCommand, &pluginInspectCommand,
 	&pluginKeygenCommand, &pluginSignCommand, &pluginVectorsCommand,

@@ -60,6 +60,9 @@ func showRequest(out io.Writer, r review.Request) {
 	row("from", "%s, in a client that calls itself %q", r.Principal, r.Client)
 	for _, demand := range r.Demands {
 		row("rule", "%q needs %s: %s", demand.Rule, approvers(demand.Approvers, demand.Roles), demand.Reason)
+		for line := range strings.Lines(demand.Detail) {
+			row("", "%s", strings.TrimSuffix(line, "\n"))
+		}
 	}
 	for _, approval := range r.Approvals {
 		row("approved", "by %s: %q", approval.Name, approval.Reason)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -55,18 +56,22 @@ func identify(cfg *config.Config, token string) (review.Reviewer, error) {
 	return review.Reviewer{}, fmt.Errorf("%s is not the token of any reviewer in %s: give the token itself, not its hash", tokenVariable, cfg.Path)
 }
 
-// confirm shows the owner a request and has them type their consent. The owner has no token,
-// so this is what keeps an agent that can merely run a command from deciding its own request.
+// confirm shows the owner a request and has them type their consent.
 func confirm(verb string, request review.Request) error {
+	return consent(verb, "this call", "request "+request.ID, func(out io.Writer) { showRequest(out, request) })
+}
+
+// consent is what keeps an agent that can merely run a command from deciding for itself, since the owner has no token.
+func consent(verb, object, subject string, show func(io.Writer)) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return fmt.Errorf("to %s as the owner takes a confirmation typed on a terminal: run this in one, or add [reviewers] to the config and set %s",
 			verb, tokenVariable)
 	}
-	showRequest(os.Stderr, request)
-	fmt.Fprintf(os.Stderr, "\nType yes to %s this call: ", verb)
+	show(os.Stderr)
+	fmt.Fprintf(os.Stderr, "\nType yes to %s %s: ", verb, object)
 	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "yes" && answer != "y" {
-		return fmt.Errorf("request %s is unchanged, since the answer was not yes", request.ID)
+		return fmt.Errorf("%s is unchanged, since the answer was not yes", subject)
 	}
 	return nil
 }

@@ -85,10 +85,10 @@ func aboutPin(v pin.Version, eventType string) audit.Event {
 	return audit.Event{Type: eventType, Kind: call.KindTool, Server: v.Server, Tool: shorten(v.Tool), Digest: v.ID}
 }
 
-// Changes returns the changed definitions that nobody has accepted: those of one server, or of all if that is empty.
-func (l *Ledger) Changes(_ context.Context, server string) (changes []*pin.Change, err error) {
+// Changes returns the changed definitions that nobody has accepted.
+func (l *Ledger) Changes(_ context.Context) (changes []*pin.Change, err error) {
 	err = l.db.Read(func(tx store.Tx) error {
-		changes, err = pin.Table{Tx: tx, Key: l.key}.Changes(server)
+		changes, err = pin.Table{Tx: tx, Key: l.key}.Changes()
 		return err
 	})
 	return changes, err

@@ -29,9 +29,9 @@ func (t Table) Change(v Version, state State, definition jsontree.Value) (*Chang
 	return c, err
 }
 
-// Changes returns the changed definitions of one server, or of all if that is empty, by server and tool and then oldest first.
-func (t Table) Changes(server string) (changes []*Change, err error) {
-	for row, err := range t.Tx.Query("SELECT server, tool, digest FROM pins WHERE state = 'changed' AND $1 IN ('', server) ORDER BY server, tool, seq", server) {
+// Changes returns the changed definitions that nobody has accepted, by server and tool and then oldest first.
+func (t Table) Changes() (changes []*Change, err error) {
+	for row, err := range t.Tx.Query("SELECT server, tool, digest FROM pins WHERE state = 'changed' ORDER BY server, tool, seq") {
 		if err != nil {
 			return nil, err
 		}
