@@ -37,6 +37,9 @@ type testCase struct {
 	Arguments          any
 }
 
+// twin is not in the test file, since it is a fault in six forms and a plain denial in the WASI command.
+var twin = testCase{"a key in another case", "deny", "differs only by case", `{"amount":20,"Amount":9999,"currency":"EUR"}`}
+
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "server" {
 		mcptest.Serve(os.Args[2])
@@ -76,7 +79,7 @@ func TestEveryForm(t *testing.T) {
 
 			shop := mcptest.NewServer(t, mcptest.Script{Tools: mcptest.Tools("refund")})
 			check(t, os.WriteFile(filepath.Join(dir, "tollgate.toml"), fmt.Appendf(nil, config, self, shop.Script, form, settings), 0o600))
-			serve(t, tollgate("serve"), shop, file.Cases)
+			serve(t, tollgate("serve"), shop, append([]testCase{twin}, file.Cases...))
 
 			log, err := tollgate("audit", "log", "--json").Output()
 			if err != nil || !strings.Contains(string(log), "500.000000000000001") || strings.Contains(string(log), "Call me") {
