@@ -104,7 +104,7 @@ var badConfigs = map[string]string{
 	"plugins.p.path = './x#a'\n[[rules]]\npolicy = 'p#b'":              "already names an entry",
 	aPlugin + "sha256 = ''":                                            "not a SHA-256",
 	aPlugin + "memory = '128'":                                         `such as "128MiB"`,
-	aPlugin + "memory = '5GiB'":                                        "to 4GiB",
+	aPlugin + "memory = '1025MiB'":                                     "to 1GiB",
 	aPlugin + "facts = ['paths']":                                      `did you mean "path"?`,
 	aPlugin + "[[rules]]\npolicy = 'refund'":                           `did you mean "refunds"?`,
 	aPlugin + "[plugins.b]\npath='r.wasm'\n[[rules]]\npolicy='r.wasm'": "use the name of one",

@@ -151,10 +151,19 @@ func (l *loader) pluginByName(name text, entry string, x *expander) PluginUse {
 	return use
 }
 
+var (
+	regoEntry  = regexp.MustCompile(`^[\w-]+([./][\w-]+)+$`)
+	moduleFile = regexp.MustCompile(`\.(wasm|t?gz)$`)
+)
+
 // cutEntry splits "module#entry". A "#" in the name of a file or folder is left alone.
 func cutEntry(ref text) (module, entry string) {
-	if i := strings.LastIndexByte(ref.Value, '#'); i >= 0 && plainName.MatchString(ref.Value[i+1:]) {
-		return ref.Value[:i], ref.Value[i+1:]
+	if i := strings.LastIndexByte(ref.Value, '#'); i >= 0 {
+		module, entry = ref.Value[:i], ref.Value[i+1:]
+		whole := moduleFile.MatchString(module) || plainName.MatchString(module)
+		if plainName.MatchString(entry) || whole && regoEntry.MatchString(entry) && !moduleFile.MatchString(entry) {
+			return module, entry
+		}
 	}
 	return ref.Value, ""
 }
@@ -217,8 +226,8 @@ func (l *loader) memory(t text) (size uint64) {
 		n, _ := strconv.ParseUint(m[1], 10, 64)
 		size = n << (10 * (1 + strings.Index("KMG", m[2])))
 	}
-	if t.IsSet() && (size < 64<<10 || size > 4<<30) {
-		l.errs.Addf(t.At, `"memory" is not a size from 64KiB to 4GiB: give a whole number of KiB, MiB or GiB, such as "128MiB"`)
+	if t.IsSet() && (size < 64<<10 || size > 1<<30) {
+		l.errs.Addf(t.At, `"memory" is not a size from 64KiB to 1GiB: give a whole number of KiB, MiB or GiB, such as "128MiB"`)
 	}
 	return size
 }

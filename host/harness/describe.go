@@ -10,7 +10,6 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
-	"github.com/tollgate-mcp/tollgate/abi"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/loader"
@@ -53,7 +52,8 @@ func Describe(ctx context.Context, use *config.PluginUse, trustedKeys []string) 
 			d.BadSignature = err.Error()
 		}
 	}
-	_ = meter.Examine(ctx, binary, d.listLinks) // the load below says what is wrong
+	code, _, _ := wasm.Unbundle(binary)
+	_ = meter.Examine(ctx, code, d.listLinks) // the load below says what is wrong
 
 	engine, err := wasm.NewEngine(config.UserCache())
 	if err != nil {
@@ -85,7 +85,7 @@ func (d *Description) load(ctx context.Context, engine *wasm.Engine, use *config
 	if err != nil {
 		return err
 	}
-	d.Flavour = abi.Module
+	d.Flavour = module.Flavour()
 	for role, names := range module.Entries() {
 		for _, name := range names {
 			d.Entries[name] = append(d.Entries[name], wasm.Role(role).String())

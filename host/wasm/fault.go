@@ -69,14 +69,18 @@ func (r *run) outOfFuel() *Fault {
 	return faultf(CodeOutOfFuel, "the plugin spent all of its %d fuel: %s", r.budget, remedy)
 }
 
+func (r *run) outOfMemory() *Fault {
+	return faultf(CodeOutOfMemory, "the plugin needed more than its %.4g MiB of memory: make it use less, or raise `memory` in its [plugins] table",
+		float64(r.program.key.maxMemory)/(1<<20))
+}
+
 // trapped explains a guest that ended itself.
 func (r *run) trapped(how string) *Fault {
 	switch {
 	case r.machine.TooDeep():
 		return faultf(CodeTooDeep, "the plugin's calls nested too deeply: look for recursion without end")
 	case r.machine.MemoryRefused():
-		return faultf(CodeOutOfMemory, "the plugin needed more than its %.4g MiB of memory: make it use less, or raise `memory` in its [plugins] table",
-			float64(r.program.key.maxMemory)/(1<<20))
+		return r.outOfMemory()
 	}
 	// What follows an empty line is a Go stack trace, which the log has.
 	if words, _, _ := bytes.Cut(bytes.TrimSpace(r.log.lastWords), []byte("\n\n")); len(words) > 0 {

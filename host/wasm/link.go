@@ -20,20 +20,18 @@ type hostFunction struct {
 	do func(r *run, stack []uint64)
 }
 
-var hostModules = map[string]map[string]hostFunction{
-	abi.Module:       abiImports,
-	abi.WASI:         wasiImports,
-	meter.HostModule: {meter.RefuelImport: {do: func(r *run, _ []uint64) { r.refuel() }}},
-}
+var meterImports = map[string]hostFunction{meter.RefuelImport: {do: func(r *run, _ []uint64) { r.refuel() }}}
 
 // link gives a module the imports that it names, and nothing else.
-func link(ctx context.Context, runtime wazero.Runtime, compiled wazero.CompiledModule) error {
+func link(ctx context.Context, runtime wazero.Runtime, compiled wazero.CompiledModule, offered map[string]map[string]hostFunction) error {
+	sources := slices.Sorted(maps.Keys(offered))
+	offered[meter.HostModule] = meterImports
 	builders := map[string]wazero.HostModuleBuilder{}
 	for _, imported := range compiled.ImportedFunctions() {
 		from, name, _ := imported.Import()
-		f, known := hostModules[from][name]
+		f, known := offered[from][name]
 		if !known {
-			return errUnknownImport(from, name)
+			return errUnknownImport(from, name, sources)
 		}
 		if !f.matches(imported) {
 			return fmt.Errorf("the module imports %s from %s as %s: declare it as %s",
@@ -69,8 +67,10 @@ func metered(price int, do func(*run, []uint64)) api.GoFunc {
 	}
 }
 
-func errUnknownImport(from, name string) error {
+func errUnknownImport(from, name string, sources []string) error {
 	switch {
+	case from == abi.Module && !slices.Contains(sources, from):
+		return fmt.Errorf("the module imports from %s, but exports no function decide, project or screen: export one, and build it as a library", from)
 	case from == abi.Module:
 		return fmt.Errorf("the module imports %.100q, which %s does not have: use only %s",
 			name, from, strings.Join(slices.Sorted(maps.Keys(abiImports)), ", "))
@@ -78,8 +78,8 @@ func errUnknownImport(from, name string) error {
 		return fmt.Errorf("the module is for the ABI %.100q, and this tollgate has %s: upgrade tollgate, or rebuild the module with this version's SDK",
 			from, abi.Module)
 	}
-	return fmt.Errorf("the module imports %.100q from %.100q, which tollgate does not provide: build it to import only from %s and %s",
-		name, from, abi.Module, abi.WASI)
+	return fmt.Errorf("the module imports %.100q from %.100q, which tollgate does not provide: build it to import only from %s",
+		name, from, strings.Join(sources, " and "))
 }
 
 // A signature has a letter for each value: i for an i32, and I for an i64.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/abi"
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/wasm/meter"
 )
 
 // A Role is one of the jobs that an entry can do.
@@ -39,7 +38,7 @@ type Module struct {
 // Its plugins must not start another run.
 func (m *Module) Close() { m.closing.Do(func() { m.engine.unshare(m.program) }) }
 
-// Digest returns the SHA-256 of the module's bytes.
+// Digest returns the SHA-256 of the file as it was given.
 func (m *Module) Digest() call.Digest { return m.program.key.digest }
 
 // Entries holds the sorted names of a module's entries for each Role. The unnamed entry is "".
@@ -47,6 +46,9 @@ type Entries [len(roleNames)][]string
 
 // Entries returns what the module exports.
 func (m *Module) Entries() (entries Entries) {
+	if f := m.program.flavour; f != nil {
+		return Entries{f.entries(), f.entries(), f.entries()}
+	}
 	for _, export := range m.program.exports {
 		if role, entry, ok := splitExport(export); ok {
 			entries[role] = append(entries[role], entry)
@@ -84,22 +86,22 @@ func checkExports(compiled wazero.CompiledModule) (exports []string, err error) 
 	}
 	slices.Sort(exports)
 	switch {
-	case functions["_start"] != nil:
+	case functions[commandStart] != nil:
 		return nil, errors.New("the module is a command, which exports _start: build it as a library " +
 			"(Go: -buildmode=c-shared; clang: -mexec-model=reactor) that exports decide, project or screen")
 	case !hasRole:
 		return nil, errors.New("the module exports no function decide, project or screen: export one, or decide_NAME for the entry NAME")
-	case compiled.ExportedMemories()[abi.Memory] == nil || len(compiled.ImportedMemories()) > 0:
-		return nil, errors.New(`the module has no memory of its own under the name "memory": define one, and export it`)
 	}
-	for _, name := range append([]string{meter.StartExport, abi.Initialize}, exports...) {
-		want := signature{"", "i"}
-		if name == meter.StartExport || name == abi.Initialize {
-			want.results = ""
-		}
+	return exports, checkTypes(compiled, signature{"", "i"}, exports...)
+}
+
+// checkTypes checks those of the named functions that the module exports.
+func checkTypes(compiled wazero.CompiledModule, want signature, names ...string) error {
+	functions := compiled.ExportedFunctions()
+	for _, name := range names {
 		if f := functions[name]; f != nil && !want.matches(f) {
-			return nil, fmt.Errorf("the module exports %.100q as %s: declare it as %s", name, describe(f.ParamTypes(), f.ResultTypes()), want)
+			return fmt.Errorf("the module exports %.100q as %s: declare it as %s", name, describe(f.ParamTypes(), f.ResultTypes()), want)
 		}
 	}
-	return exports, nil
+	return nil
 }

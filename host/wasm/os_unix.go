@@ -3,6 +3,7 @@
 package wasm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 )
 
@@ -34,18 +36,31 @@ func checkPrivate(dir string) error {
 
 // reserve maps address space for a guest's memory outside Go's heap, so that it grows with no copy, costs only
 // the pages that are touched, and goes back to the system the moment that it is freed.
-func reserve(ctx context.Context, size int) (_ context.Context, free func(), err error) {
+func reserve(ctx context.Context, size int) (context.Context, *mapping, error) {
 	space, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
 	if err != nil {
 		return nil, nil, err
 	}
-	allocate := func(_, _ uint64) experimental.LinearMemory { return mapping(space) }
-	return experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(allocate)), func() { _ = syscall.Munmap(space) }, nil
+	m := &mapping{space: space}
+	allocate := func(_, _ uint64) experimental.LinearMemory { return m }
+	return experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(allocate)), m, nil
 }
 
-type mapping []byte
+type mapping struct {
+	space []byte
+	cut   uint64 // if set, the size that Reallocate gives, whatever it is asked for
+}
 
-func (m mapping) Reallocate(size uint64) []byte { return m[:size] }
+func (m *mapping) Reallocate(size uint64) []byte { return m.space[:cmp.Or(m.cut, size)] }
+
+// resize makes a memory smaller. wazero can only grow one, but takes the new size from its allocator.
+func (m *mapping) resize(memory api.Memory, size uint64) {
+	m.cut = size
+	memory.Grow(1)
+	m.cut = 0
+}
+
+func (m *mapping) unmap() { _ = syscall.Munmap(m.space) }
 
 // Free does nothing: wazero does not call it for an instance that failed to start.
-func (mapping) Free() {}
+func (*mapping) Free() {}

@@ -35,6 +35,10 @@ type Plugin struct {
 	snapshot *meter.Snapshot
 	exports  [len(roleNames)]int // by role, the index in program.exports or -1
 	ruledOut verdictSet
+
+	// For Rego.
+	entrypoint uint32
+	names      spellings // in the settings
 }
 
 // Configure runs an entry's init, and keeps what that changed. An error from init is a *Fault.
@@ -43,7 +47,13 @@ func (m *Module) Configure(ctx context.Context, setup Setup) (*Plugin, error) {
 	if setup.Settings.Kind() != jsontree.Object {
 		return nil, errors.New("the settings are not an object: give a table of names and values")
 	}
-	p := &Plugin{program: m.program, setup: setup, snapshot: m.program.base}
+	p := &Plugin{program: m.program, setup: setup, snapshot: m.program.loaded}
+	if f := m.program.flavour; f != nil {
+		if err := f.configure(p); err != nil {
+			return nil, err
+		}
+		return p, nil
+	}
 	for role, job := range roleNames {
 		p.exports[role] = slices.Index(m.program.exports, exportName(job, setup.Entry))
 	}
@@ -77,7 +87,7 @@ func (p *Plugin) init(ctx context.Context, export int) *Fault {
 		return fault
 	}
 	defer func() { p.program.finish(r, p.snapshot) }()
-	r.begin(ctx, &p.setup, max(p.setup.Fuel, abi.BaseFuel+abi.FuelPerByte*uint64(len(p.setup.Settings.Raw()))))
+	r.begin(ctx, &p.setup, max(p.setup.Fuel, abi.BaseFuel+fuelFor(p.setup.Settings)))
 	status, fault := r.call(r.function(export))
 	if fault != nil {
 		return fault.during(abi.Init)
@@ -94,7 +104,7 @@ func (p *Plugin) init(ctx context.Context, export int) *Fault {
 }
 
 // Has reports whether the entry has an export for the role.
-func (p *Plugin) Has(role Role) bool { return p.exports[role] >= 0 }
+func (p *Plugin) Has(role Role) bool { return p.program.flavour != nil || p.exports[role] >= 0 }
 
 // Decide returns the plugin's verdict on a call. t may be nil. An error is a *Fault, here and for the other roles.
 func (p *Plugin) Decide(ctx context.Context, q *call.Question, t *Trace) (out Output, err error) {
@@ -127,8 +137,10 @@ func (p *Plugin) run(ctx context.Context, role Role, q *call.Question, t *Trace,
 	if t != nil {
 		r.factsBefore = len(t.Facts)
 	}
-	result, fault := r.call(r.function(p.exports[role]))
-	if fault == nil {
+	var result int32
+	if f := p.program.flavour; f != nil {
+		fault = catch(func() { f.answer(r, p) })
+	} else if result, fault = r.call(r.function(p.exports[role])); fault == nil {
 		fault = r.conclude(result)
 	}
 	if fault == nil && role == Decide && !p.MayVote(r.out.Verdict) {

@@ -78,6 +78,7 @@ func (p *pool) takeIdle(s *meter.Snapshot) *run {
 // finish ends a run that started from s, and keeps its instance if that can be brought back there.
 func (p *program) finish(r *run, s *meter.Snapshot) {
 	r.reset()
+	r.machine.Shrink(s, r.space.resize)
 	if !r.machine.Fits(s) || r.machine.TooDeep() { // wazero would hold on to the huge stack
 		r.discard()
 		r = nil

@@ -25,8 +25,10 @@ type program struct {
 	err    error
 
 	code
-	exports []string // the functions of the ABI, sorted
-	base    *meter.Snapshot
+	flavour flavour  // nil for a module that is written to the ABI
+	exports []string // the functions that the host calls
+	// base is what a new instance is at, and loaded is where a plugin starts from. Only a flavour makes them differ.
+	base, loaded *meter.Snapshot
 	pool
 	retired meter.Counts // of the instances that are gone; under the pool's lock
 }
@@ -47,23 +49,32 @@ func newProgram(key programKey, cancel context.CancelFunc) *program {
 	return p
 }
 
-func (p *program) build(ctx context.Context, cache cache, binary []byte) (err error) {
+func (p *program) build(ctx context.Context, cache cache, file []byte) (err error) {
 	var first *run
 	defer func() { p.release(first) }()
+	binary, bundleData, err := Unbundle(file)
+	if err != nil {
+		return err
+	}
 	if p.code, err = cache.compile(ctx, p.key, binary); err != nil {
 		return err
 	}
-	if p.exports, err = checkExports(p.compiled); err != nil {
+	p.flavour = flavourOf(p.compiled, bundleData)
+	imports, err := p.checkLinks()
+	if err != nil {
 		return err
 	}
-	if err = link(ctx, p.runtime, p.compiled); err != nil {
+	if err = link(ctx, p.runtime, p.compiled, imports); err != nil {
 		return err
 	}
 	if first, err = p.instantiate(ctx); err != nil {
 		return err
 	}
 	p.base, err = first.machine.Snapshot(nil)
-	return err
+	if p.loaded = p.base; err != nil || p.flavour == nil {
+		return err
+	}
+	return p.loadFlavour(ctx, first)
 }
 
 // compile turns a rewritten module into machine code, which wazero keeps in dir unless that is "".
@@ -95,14 +106,14 @@ func (c code) free() {
 // instantiate returns a new instance that has run its start. That is deterministic, so it ends at p.base.
 func (p *program) instantiate(ctx context.Context) (*run, error) {
 	pages, _ := p.compiled.ExportedMemories()[abi.Memory].Max()
-	withMemory, freeMemory, err := reserve(context.Background(), int(pages)<<16)
+	withMemory, space, err := reserve(context.Background(), int(pages)<<16)
 	if err != nil {
 		return nil, errNoMemory()
 	}
-	r := &run{Context: context.Background(), program: p, freeMemory: freeMemory}
+	r := &run{Context: context.Background(), program: p, space: space}
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions()
 	if r.instance, err = p.runtime.InstantiateModule(withMemory, p.compiled, config); err != nil {
-		freeMemory()
+		space.unmap()
 		return nil, fmt.Errorf("the module cannot start (%s): rebuild it", firstLine(err))
 	}
 	if r.machine, err = meter.Attach(r.instance); err == nil {

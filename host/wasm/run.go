@@ -30,12 +30,12 @@ var maxRunTime = 10 * time.Second
 type run struct {
 	// Context is empty. wazero hands each import the context of the call, so a run poses as one and needs no lookup.
 	context.Context
-	program    *program
-	instance   api.Module
-	freeMemory func()
-	machine    *meter.Machine
-	functions  []api.Function // like program.exports, and filled in on first use
-	stack      [1]uint64
+	program   *program
+	instance  api.Module
+	space     *mapping
+	machine   *meter.Machine
+	functions []api.Function // like program.exports, and filled in on first use
+	stack     [2]uint64
 
 	// These outlive a run only to save allocations.
 	spelling, name []byte
@@ -53,6 +53,9 @@ type runState struct {
 	question *call.Question // nil before and in init
 	out      Output
 	edits    *edits
+
+	stdio      *stdio // in a command
+	evaluating *heap  // while Rego may call a built-in
 
 	budget   int64 // 0 until the first slice is spent, if it is the default
 	granted  int64 // in all slices so far
@@ -89,7 +92,7 @@ func (r *run) reset() {
 func (r *run) discard() {
 	r.retireProfile()
 	r.instance.Close(r.Context)
-	r.freeMemory()
+	r.space.unmap()
 }
 
 func (r *run) function(export int) api.Function {
@@ -150,10 +153,15 @@ func (r *run) overBudget() bool {
 	if r.budget == 0 {
 		r.budget = abi.BaseFuel
 		for _, p := range [...]part{partArguments, partResult, partDefinition, partSettings} {
-			r.budget += abi.FuelPerByte * int64(len(r.root(p).Raw()))
+			r.budget += int64(fuelFor(r.root(p)))
 		}
 	}
 	return r.granted-r.fuel > r.budget
+}
+
+// fuelFor is what a part of the input adds to the default budget. Work on a value costs much the same however short it is.
+func fuelFor(part jsontree.Value) uint64 {
+	return abi.FuelPerByte*uint64(len(part.Raw())) + abi.FuelPerValue*uint64(max(0, part.Span()-1))
 }
 
 func (r *run) spent() uint64 {

@@ -7,7 +7,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/abi"
 )
 
-// WASI preview 1 is here only so that a language's runtime can start. Nothing in it reaches the machine.
+// WASI preview 1 is here so that a language's runtime can start, and a command can read and answer. Nothing in it reaches the machine.
 
 const (
 	errnoSuccess = 0
@@ -20,7 +20,7 @@ const (
 
 var wasiImports = func() map[string]hostFunction {
 	imports := map[string]hostFunction{
-		"proc_exit": {signature{"i", ""}, func(r *run, s []uint64) { panic(r.trapped(fmt.Sprint("exit status ", int32(s[0])))) }},
+		"proc_exit": {signature{"i", ""}, (*run).procExit},
 	}
 	add := func(params string, do func(r *run, s []uint64) (errno uint64), names ...string) {
 		for _, name := range names {
@@ -58,6 +58,13 @@ var wasiImports = func() map[string]hostFunction {
 	return imports
 }()
 
+func (r *run) procExit(s []uint64) {
+	if r.stdio != nil && uint32(s[0]) == 0 {
+		panic(exited)
+	}
+	panic(r.trapped(fmt.Sprint("exit status ", int32(s[0]))))
+}
+
 // store writes a number of size bytes to guest memory.
 func (r *run) store(address, size, value uint64) (errno uint64) {
 	var encoded [8]byte
@@ -94,7 +101,16 @@ func (r *run) fdRead(s []uint64) uint64 {
 	if uint32(s[0]) != fdStdin {
 		return errnoBadFile
 	}
-	return r.store(s[3], 4, 0)
+	if r.stdio == nil {
+		return r.store(s[3], 4, 0)
+	}
+	before := len(r.stdio.in)
+	for vectors := r.records(s[1], s[2], 8); len(vectors) > 0; vectors = vectors[8:] {
+		vector := binary.LittleEndian.Uint64(vectors)
+		r.fill(vector, vector>>32, r.stdio.in)
+		r.stdio.in = r.stdio.in[min(vector>>32, uint64(len(r.stdio.in))):]
+	}
+	return r.store(s[3], 4, uint64(before-len(r.stdio.in)))
 }
 
 func (r *run) fdWrite(s []uint64) uint64 {
@@ -106,7 +122,11 @@ func (r *run) fdWrite(s []uint64) uint64 {
 		vector := binary.LittleEndian.Uint64(vectors)
 		text := r.read(vector, vector>>32)
 		r.charge(len(text) / abi.CopyBytes)
-		r.writeLog(text, fd == fdStderr)
+		if fd == fdStdout && r.stdio != nil {
+			r.writeAnswer(text)
+		} else {
+			r.writeLog(text, fd == fdStderr)
+		}
 		written += len(text)
 	}
 	return r.store(s[3], 4, uint64(written))

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"sort"
+
+	"github.com/tetratelabs/wazero/api"
 )
 
 // A Snapshot is a guest's memory and mutable globals. It never changes, so machines may share it.
@@ -110,6 +112,27 @@ func (m *Machine) Fits(s *Snapshot) bool { return m.fits(m.all(), s) }
 
 func (m *Machine) fits(all []byte, s *Snapshot) bool {
 	return m.at != nil && m.at.root == s.root && uint32(len(all))-m.prefix <= s.size && all[m.prefix-taintedFlag] == 0
+}
+
+// maxShrink bounds the pages that an idle machine keeps from the system.
+const maxShrink = 16 << 20
+
+// Shrink undoes a little growth since the machine was at s, so that it may fit s again.
+// resize must give the memory a smaller size, or else leave it alone.
+func (m *Machine) Shrink(s *Snapshot, resize func(memory api.Memory, size uint64)) {
+	if grown := uint32(m.Size()) - s.size; m.at != s || grown == 0 || grown > maxShrink {
+		return
+	}
+	all := m.all()
+	cards, guest := m.cards(all), all[m.prefix:]
+	for card := max(0, int(s.size)-reach-cardSize) >> cardBits; card < len(cards); card++ {
+		start, end := max(card<<cardBits-reach, int(s.size)), min((card+1)<<cardBits+reach, len(guest))
+		if cards[card] != 0 && start < end {
+			clear(guest[start:end]) // as the next grow must find it
+		}
+	}
+	clear(cards[cardsFor(s.size):])
+	resize(m.memory, uint64(m.prefix+s.size))
 }
 
 // Restore makes memory and globals identical to s, between runs, and clears TooDeep and MemoryRefused.

@@ -1,0 +1,109 @@
+package wasm
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/abi"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+// The host cannot see a Rego policy's lookups, but it knows the strings that they can be made of. If a key differs from
+// one only by case, the policy also judges the call as a server that folds case would read it, and must vote the same.
+// So {"Path": …} cannot slip past a deny on path, and {"env": {"PATH": …}} is not refused for it.
+
+// spellings holds strings by their folded form.
+type spellings map[string][]string
+
+func (s spellings) add(text []byte) {
+	if len(text) > abi.MaxName {
+		return
+	}
+	if folded := jsontree.Fold(string(text)); !slices.Contains(s[folded], string(text)) {
+		s[folded] = append(s[folded], string(text))
+	}
+}
+
+func (s spellings) addStrings(root jsontree.Value) {
+	for v := range root.Walk() {
+		if key := v.Key(); key.Exists() {
+			s.add(key.Text())
+		}
+		if v.Kind() == jsontree.String {
+			s.add(v.Text())
+		}
+	}
+}
+
+// regoConstants returns the policy's strings. OPA's compiler writes a value for each, in a row after true and false.
+func (r *run) regoConstants() spellings {
+	const booleans, size = "\x09\x01\x09\x00", 12
+	constant := []byte{opaConstantString, 0, 0, 0}
+	memory := r.read(0, r.machine.Size())
+	start := bytes.LastIndex(memory, append([]byte(booleans), constant...))
+	if start < 0 {
+		unknownOPA()
+	}
+	s := spellings{}
+	for row := memory[start+len(booleans):]; len(row) >= size && bytes.HasPrefix(row, constant); row = row[size:] {
+		r.charge(fuelValue + abi.FuelStep*abi.MaxName)
+		words := binary.LittleEndian.Uint64(row[4:])
+		s.add(r.read(words>>32, words))
+	}
+	return s
+}
+
+// A reading is one way to spell the keys of a call.
+type reading struct {
+	known [2]spellings // the module's and the settings'
+	// round 0 has the keys as sent, and round n has each in the n-th spelling that the policy knows.
+	round, rounds int
+	doubt         jsontree.CaseError // the first key that the last round changed
+}
+
+// respell returns a key as this round reads it. named holds the object's keys so far that the policy has a spelling of.
+func (h *heap) respell(key []byte, named *map[string][]byte) []byte {
+	h.charge(abi.FuelStep * len(key))
+	folded := jsontree.Fold(string(key))
+	known := h.known[0][folded]
+	if more := h.known[1][folded]; more != nil {
+		known = slices.Concat(known, more)
+	}
+	if !slices.ContainsFunc(known, func(name string) bool { return name != string(key) }) && h.round == 0 || known == nil {
+		return key
+	}
+	if h.rounds = max(h.rounds, len(known)); h.round == 0 {
+		return key
+	}
+	if twin, ok := (*named)[folded]; ok { // a server might take either
+		if string(key) == known[0] {
+			key = twin
+		}
+		panic(&Fault{call.CodeAmbiguousKey, (&jsontree.CaseError{Sent: string(key), Known: known[0]}).Error()})
+	}
+	if *named == nil {
+		*named = map[string][]byte{}
+	}
+	(*named)[folded] = key
+	name := known[(h.round-1)%len(known)]
+	if name != string(key) && h.doubt.Sent == "" {
+		h.doubt = jsontree.CaseError{Sent: string(key), Known: name}
+	}
+	return []byte(name)
+}
+
+// checkOtherReadings follows an evaluation of the call as sent.
+func (h *heap) checkOtherReadings(evaluate func()) {
+	sent := h.out
+	for h.round < h.rounds {
+		h.round, h.doubt = h.round+1, jsontree.CaseError{}
+		evaluate()
+		if o := &h.out; o.Verdict != sent.Verdict || o.Role != sent.Role || o.Approvers != sent.Approvers || o.TTL != sent.TTL ||
+			!slices.Equal(o.Tokens, sent.Tokens) || !bytes.Equal(o.Risk, sent.Risk) || !bytes.Equal(o.Fallback, sent.Fallback) {
+			panic(&Fault{call.CodeAmbiguousKey, h.doubt.Error()})
+		}
+	}
+	h.out = sent
+}
