@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"os"
+	"testing"
+
+	"github.com/tollgate-mcp/tollgate/internal/mcptest"
+)
+
+// reconfigure edits the config of a running gateway, and waits for its nth reload.
+func (g *gateway) reconfigure(config string, n int) {
+	g.t.Helper()
+	g.configure(config)
+	g.awaitReloads(n)
+}
+
+func (g *gateway) awaitReloads(n int) {
+	g.t.Helper()
+	mcptest.Eventually(g.t, "a reload", func() bool { return len(g.events("reload")) >= n })
+}
+
+func TestAnEditTakesEffectAndTheClientIsTold(t *testing.T) {
+	g, up := simple(t, allowAll)
+	equal(t, "tools", g.ToolNames(), []string{"echo"})
+	g.reconfigure("default = 'allow'\nreview.hold = '1s'", 1)
+	ran(t, g.Call("echo", "{}"))
+	equal(t, "notifications after an edit that changes no list", len(g.Unread()), 0)
+
+	g.reconfigure(`default = "deny"`, 2)
+	g.Notification("notifications/tools/list_changed")
+	equal(t, "tools", len(g.ToolNames()), 0)
+	refused(t, g.Call("echo", "{}"), -32602)
+	equal(t, "starts of the server", len(up.Received(mcptest.Started)), 1)
+}
+
+func TestABrokenEditKeepsTheOldRules(t *testing.T) {
+	g, _ := simple(t, allowAll)
+	ran(t, g.Call("echo", "{}"))
+	for i, broken := range []string{`defualt = "deny"`, "[[rules]]\npolicy = 'std/paths'", "[[rules]]\npolicy = './guests.wasm#prefix'\nsettings.root = '/srv/'"} {
+		g.configure(broken)
+		g.awaitLog("NOT RELOADED", i+1)
+		ran(t, g.Call("echo", "{}"))
+	}
+	contains(t, g.stderr.String(), "tollgate.toml:2", "defualt")
+	equal(t, "reloads", pluck(g.events("reload"), "/details/ok"), []string{"false", "false", "false"})
+
+	g.addGuests() // the module that the last edit lacked
+	g.awaitReloads(4)
+	denied(t, g.Call("echo", pathArgument("/etc/passwd")), "policy")
+	denied(t, g.Call("echo", pathArgument(g.path("guests.wasm"))), "protected_path")
+
+	check(t, os.WriteFile(g.path("guests.wasm"), []byte("half a build"), 0o600))
+	g.awaitLog("NOT RELOADED", 4)
+	ran(t, g.Call("echo", pathArgument("/srv/a")))
+}
+
+func TestACallInFlightKeepsItsRulesAndItsServer(t *testing.T) {
+	s := newSite(t)
+	old := s.server("up", script{Tools: tools("echo")})
+	g := s.configure(maskSecrets).serve()
+	slow := g.BeginCall("echo", do(step{Await: "go"}, step{Result: `{"content":[{"type":"text","text":"` + credential + `"}]}`}))
+	old.Await("tools/call", 1)
+
+	s.servers = ""
+	next := s.server("up", script{Tools: tools("echo")})
+	g.reconfigure(allowAll, 1)
+	contains(t, ran(t, g.Call("echo", `{"text":"`+credential+`"}`)), credential)
+	old.Release("go")
+	lacks(t, ran(t, slow.Wait()), credential)
+	equal(t, "calls to each server", []int{len(old.Calls()), len(next.Calls())}, []int{1, 1})
+	awaitGone(t, old)
+}
+
+func TestAHeldCallMeetsTheRulesAndScopesOfItsApproval(t *testing.T) {
+	const rule = "[[rules]]\ndecision = 'review'\nrequire_scopes = ['pay']\n"
+	g, up := simple(t, rule+"[principals.local]\nscopes = ['pay']")
+	waiting := g.BeginCall("echo", "{}")
+	id := g.awaitHeld(1)
+	g.reconfigure(rule, 1)
+	g.run("approve", id)
+	denied(t, waiting.Wait(), "missing_scope")
+	equal(t, "calls", len(up.Calls()), 0)
+}
