@@ -1,0 +1,28 @@
+# List the recipes.
+default:
+    @just --list
+
+# Watch three calls go through the gateway.
+demo:
+    go run ./cmd/tollgate demo
+
+# Run the tests. One that needs more than Go skips, and says what it needs.
+test:
+    go test ./...
+
+# Install what the tests need, and run all tests and linters.
+ci:
+    bash .ci/run
+
+# Measure tollgate beside its peers. `just bench --help` lists the options.
+[positional-arguments]
+bench *args:
+    cd cmd/bench && go run . "$@"
+
+# Rebuild the standard policies, after a change to plugins/std or sdk/go.
+generate:
+    go generate ./plugins
+
+# Run every fuzz target for a while.
+fuzz time="30s":
+    bash .ci/fuzz {{ time }}
