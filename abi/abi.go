@@ -63,7 +63,8 @@ const (
 const (
 	DefaultMemory = 128 << 20
 	BaseFuel      = 50_000_000
-	FuelPerByte   = 500 // of input
+	FuelPerByte   = 500     // of input
+	FuelPerValue  = 100_000 // inside the input, names included
 )
 
 // The prices of imports, in fuel. One instruction costs about 1.

@@ -85,7 +85,7 @@ func TestTheBudgetIsExact(t *testing.T) {
 	}
 	q := ask(`{"do": "loop"}`)
 	out, _ := configure(t, m, "bad", `{"a": 1}`).Decide(t.Context(), q, nil)
-	if want := abi.BaseFuel + abi.FuelPerByte*len(string(q.Arguments.Raw())+string(q.Definition.Raw())+`{"a": 1}`); out.Fuel != uint64(want) {
+	if want := abi.BaseFuel + abi.FuelPerValue*(4+q.Definition.Span()-1) + abi.FuelPerByte*len(string(q.Arguments.Raw())+string(q.Definition.Raw())+`{"a": 1}`); out.Fuel != uint64(want) {
 		t.Errorf("the default budget is %d, want %d", out.Fuel, want)
 	}
 }
