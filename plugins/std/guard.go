@@ -9,9 +9,22 @@ import (
 // A guard checks that every string at some pointers lies inside what a rule names: folders, commands or hosts.
 // It gives its match verdict only if it found a value and nothing objected to any.
 type guard struct {
-	arguments        []string
-	except           []string // globs, which each guard reads in its own way
-	match, otherwise tollgate.Verdict
+	arguments []string
+	except    []string // globs, which each guard reads in its own way
+	outcomes
+}
+
+// outcomes are the verdicts of a policy that makes one check.
+type outcomes struct{ match, otherwise tollgate.Verdict }
+
+// readOutcomes also declares them as the policy's verdicts.
+func readOutcomes(s *settings) outcomes {
+	o := outcomes{
+		match:     s.verdict("match", tollgate.Pass, tollgate.Pass, tollgate.Allow),
+		otherwise: s.verdict("otherwise", tollgate.Deny, tollgate.Deny, tollgate.Review),
+	}
+	tollgate.SetVerdicts(o.match, o.otherwise)
+	return o
 }
 
 // An objection says why a value is not inside, and what the model can do about it. Nil is no objection.
@@ -22,12 +35,7 @@ type objection struct {
 
 // readGuard reads the settings that all guards share. The example is a likely pointer.
 func readGuard(s *settings, example string) guard {
-	g := guard{
-		arguments: s.pointers("arguments"),
-		except:    s.list("except"),
-		match:     s.verdict("match", tollgate.Pass, tollgate.Pass, tollgate.Allow),
-		otherwise: s.verdict("otherwise", tollgate.Deny, tollgate.Deny, tollgate.Review),
-	}
+	g := guard{s.pointers("arguments"), s.list("except"), readOutcomes(s)}
 	s.require("arguments", g.arguments, `list the arguments to check, such as arguments = ["`+example+`"]`)
 	return g
 }

@@ -35,6 +35,7 @@ func InitPaths() tollgate.Status {
 	if base := s.text("base"); base != "" {
 		p.base = realSetting(&s, "base", base)
 	}
+	tollgate.SetVerdicts(p.match, p.otherwise, min(p.existing, p.match))
 	if s.problem == "" {
 		p.syntax = pathSyntax{windows: hasDrive(p.roots[0])}
 		p.stayInside = "use a path inside " + clip(strings.Join(p.roots, " or "))
