@@ -1,0 +1,160 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	tollgate "github.com/tollgate-mcp/tollgate/sdk/go"
+)
+
+// A scanner looks for something in every string and key of a call's arguments, or of what a server sent back.
+// It can only object: it never votes allow, and its reasons never quote what it found.
+type scanner struct {
+	// find names the first thing that it finds in text, or returns "". member is the name of the member that holds text.
+	find func(member, text string) (what string)
+	// suspects is true of the JSON of any value in which find would find something, and of few others.
+	suspects func(json string) bool
+	// mask returns a stand-in for the text in which find has just found something, or "" if none would do.
+	mask func(text string, isURI bool) string
+	// skipsHandles leaves out the values that a client only hands back, which may well look like credentials.
+	skipsHandles bool
+	remedy       string
+
+	onCall tollgate.Verdict
+	masks  bool
+}
+
+// readSettings reads the settings that all scanners share, and returns the kinds to look for as a set of indexes.
+func (sc *scanner) readSettings(s *settings, kinds []string, byDefault int, result string) (chosen uint) {
+	sc.onCall = s.verdict("call", tollgate.Deny, tollgate.Deny, tollgate.Review)
+	tollgate.SetVerdicts(sc.onCall, tollgate.Pass)
+	if value, set := s.value("result"); set {
+		if result, _ = value.Text(); result != "mask" && result != "withhold" {
+			s.refuse("result", `must be "mask" or "withhold"`)
+		}
+	}
+	sc.masks = result == "mask"
+
+	if !s.has("kinds") {
+		return 1<<byDefault - 1
+	}
+	names, remedy := s.list("kinds"), "choose from "+strings.Join(kinds, ", ")
+	s.require("kinds", names, remedy+", or leave it out")
+	for _, name := range names {
+		if i := slices.Index(kinds, name); i >= 0 {
+			chosen |= 1 << i
+		} else {
+			s.refuse("kinds", "holds "+quote(name)+": "+remedy)
+		}
+	}
+	return chosen
+}
+
+func (sc *scanner) decide() tollgate.Verdict {
+	w := scanWalk{scanner: sc, root: tollgate.Arg("")}
+	for name, value := range w.root.Members() {
+		if what := sc.find("", name); what != "" {
+			return sc.onCall.Because("the name of an argument holds ", what, ": ", sc.remedy)
+		}
+		if !w.value(name, value, false) {
+			if w.what == "" {
+				break
+			}
+			return sc.onCall.Because("the argument ", quote(name), " holds ", w.what, ": ", sc.remedy)
+		}
+	}
+	return tollgate.Pass
+}
+
+func (sc *scanner) screen() tollgate.Verdict {
+	w := scanWalk{scanner: sc, root: tollgate.Result(""), masking: sc.masks}
+	if w.value("", w.root, true); w.what != "" {
+		return tollgate.Deny.Because("it holds ", w.what)
+	}
+	return tollgate.Pass
+}
+
+// A scanWalk visits values until it finds something that it cannot mask. Its methods report whether to go on.
+// Their protocol says that names are MCP's: inside a tool's own data, a member called type or blob is like any other.
+type scanWalk struct {
+	*scanner
+	root    tollgate.Value
+	masking bool
+	what    string // that it stopped at, if anything
+
+	values, bytes int // seen so far
+	skimmed       bool
+}
+
+// isClean reports, at most once, that there is nothing to find in the whole root. To visit a value costs as much as
+// to scan some hundred bytes, so where values turn out small and many, it is worth one pass over their JSON.
+func (w *scanWalk) isClean() bool {
+	if w.values++; w.skimmed || w.values < 24+w.bytes/1024 {
+		return false
+	}
+	w.skimmed = true
+	_, json := w.root.Read()
+	return !w.suspects(json)
+}
+
+func (w *scanWalk) value(member string, v tollgate.Value, protocol bool) bool {
+	if w.isClean() {
+		return false
+	}
+	switch v.Kind() {
+	case tollgate.String:
+		return w.text(member, v, protocol)
+	case tollgate.Array:
+		return w.array(member, v, protocol)
+	case tollgate.Object:
+		return w.object(v, protocol)
+	}
+	return true
+}
+
+func (w *scanWalk) array(member string, v tollgate.Value, protocol bool) bool {
+	for item := range v.Items() {
+		if !w.value(member, item, protocol) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *scanWalk) object(v tollgate.Value, protocol bool) bool {
+	for name, member := range v.Members() {
+		if what := w.find("", name); what != "" {
+			w.what = what + " in a member's name"
+			return false
+		}
+		role := fieldRole(name, protocol)
+		if role == binaryField && isBinary(v, name, member) {
+			continue
+		}
+		if !w.value(name, member, protocol && role != payloadField && role != binaryField) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *scanWalk) text(member string, v tollgate.Value, protocol bool) bool {
+	text, _ := v.Text()
+	w.bytes += len(text)
+	what := w.find(member, text)
+	if what == "" {
+		return true
+	}
+	role := fieldRole(member, protocol)
+	if role == handleField && w.skipsHandles {
+		return true
+	}
+	if w.masking && role != fixedField && role != handleField {
+		if standIn := w.mask(text, role == uriField); standIn != "" {
+			v.SetText(standIn)
+			return true
+		}
+	}
+	w.what = what
+	return false
+}
