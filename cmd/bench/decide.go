@@ -25,10 +25,12 @@ var engines = []engine{
 	{name: "tollgate-go", load: guest(buildGoGuest, "prefix")},
 	{name: "tollgate-c", load: guest(buildCGuest, "prefix")},
 	{name: "tollgate-std-paths", load: stdPaths, files: true},
+	{name: "tollgate-rego", load: guest(buildRegoGuest, "prefix")},
 	{name: "cel-go", load: celOnMaps},
 	{name: "cel-go-struct", load: celOnStructs},
 	{name: "cedar-go", load: cedarGo},
 	{name: "opa", load: opa},
+	{name: "opa-same-source", load: opaOnGuest},
 	{name: "extism", load: extismGo},
 }
 
@@ -44,10 +46,12 @@ and cycles through %d calls of which half are denied.
 |---|---|
 | tollgate-go, tollgate-c | A guest on the SDK, with fuel and reset on. A denial gives a reason |
 | tollgate-std-paths | The same, but it follows links on real files |
+| tollgate-rego | A bundle from opa build -t wasm, with fuel and reset on. It is given the whole input |
 | cel-go | Compiled with OptOptimize and no cost limit; encoding/json into a map |
 | cel-go-struct | The same, into a Go struct with only the two fields that this policy reads |
 | cedar-go | encoding/json into a map, and from it the request's context |
 | opa | A prepared query with a parsed input, one transaction and no metrics |
+| opa-same-source | The same, on the very policy of tollgate-rego, which answers with an object |
 | extism | One instance for all calls, with no fuel or reset; a Go guest with encoding/json |
 `
 
@@ -93,6 +97,8 @@ func decideSection(b *bench) error {
 		atMost("tollgate-go ÷ cel-go-struct, 150B", share(small, "tollgate-go", "cel-go-struct"), 0.5),
 		atMost("tollgate-go ÷ cel-go-struct, 100kB", share(large, "tollgate-go", "cel-go-struct"), 0.25),
 		atLeast("opa ÷ tollgate-go, 150B", share(small, "opa", "tollgate-go"), 8),
+		atLeast("opa-same-source ÷ tollgate-rego, 150B", share(small, "opa-same-source", "tollgate-rego"), 1),
+		atLeast("opa-same-source ÷ tollgate-rego, 100kB", share(large, "opa-same-source", "tollgate-rego"), 1),
 		atLeast("extism ÷ tollgate-go, 150B", share(small, "extism", "tollgate-go"), 25),
 	)
 	return nil

@@ -188,6 +188,16 @@ func TestNoSpellingDodgesAPin(t *testing.T) {
 	wantError(t, err, `unknown plugin "p": write "std/p" for a standard policy, or "./p.wasm" for a file`)
 }
 
+func TestEntryNames(t *testing.T) {
+	for ref, want := range map[string]string{
+		"./b.tar.gz#a/b": "a/b", "./p.wasm#a.b": "a.b", "rules#data.a.b_c": "data.a.b_c", "./p#e": "e",
+		"./a#b.wasm": "", "a#b.tar.gz": "", "dir#1/p.wasm": "", "./dir#1/policy": "",
+	} {
+		_, entry := cutEntry(text{Value: ref})
+		equal(t, ref, entry, want)
+	}
+}
+
 func TestDigestsFollowMeaning(t *testing.T) {
 	home := scratchHome(t)
 	const head = "principals.local.groups = ['g']\n[servers.s]\ncommand = 'c'\n"

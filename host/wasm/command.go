@@ -7,7 +7,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
-const commandStart = "_start"
+const (
+	commandStart = "_start"
+	// commandFuel multiplies the default budget. A command parses all of its input, which in Go costs over 500 a byte.
+	commandFuel = 4
+)
 
 // A wasiCommand reads the input from stdin, and writes its answer to stdout.
 type wasiCommand struct{}
@@ -32,7 +36,8 @@ func (c wasiCommand) configure(p *Plugin) error {
 }
 
 func (wasiCommand) answer(r *run, _ *Plugin) {
-	r.stdio = &stdio{in: r.text(node{})}
+	r.stdio = new(stdio) // first, since it raises the budget
+	r.stdio.in = r.text(node{})
 	if _, fault := r.call(r.function(0)); fault != nil && fault != exited {
 		panic(fault)
 	}

@@ -133,7 +133,7 @@ func wantVerdict(t testing.TB, p *Plugin, arguments string, want call.Verdict) O
 	t.Helper()
 	out, err := p.Decide(t.Context(), ask(arguments), nil)
 	if err != nil || out.Verdict != want {
-		t.Errorf("%s: got %s, %v, want %s", arguments, out.Verdict, err, want)
+		t.Errorf("%.300s: got %s, %v, want %s", arguments, out.Verdict, err, want)
 	}
 	return out
 }

@@ -101,10 +101,7 @@ func (g *rego) configure(p *Plugin) error {
 }
 
 func (g *rego) answer(r *run, p *Plugin) {
-	h := &heap{run: r}
-	if r.role != Project {
-		h.known = [...]spellings{g.names, p.names}
-	}
+	h := &heap{run: r, reading: reading{known: [...]spellings{g.names, p.names}}}
 	g.evaluate(h, p.entrypoint)
 	h.checkOtherReadings(func() { g.evaluate(h, p.entrypoint) })
 }

@@ -96,7 +96,7 @@ func (h *heap) rational(number string) *big.Rat {
 			return n
 		}
 	}
-	panic(faultf(CodeBadABIUse, "the policy tried to print %.40q, which is not a number of at most %d digits: check its size first", number, maxDigits))
+	panic(faultf(CodeBadABIUse, "the policy was given %.40q, which is not a number of at most %d digits when written out: send a shorter one", number, maxDigits))
 }
 
 // print logs a line for each way to pick one value for every operand. OPA's compiler makes each operand a set.

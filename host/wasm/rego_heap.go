@@ -95,13 +95,14 @@ func (h *heap) integer(n int64) uint32 { return h.record(opaInteger, 0, uint32(n
 
 func (h *heap) input() uint32 {
 	input := h.object(int(firstFact) - 1)
+	judging := h.role != Project
 	for n := h.partAfter(wholeInput); n.Exists(); n = h.partAfter(n.part) {
-		h.insert(&input, []byte(partNames[n.part]), h.value(n.Value, n.part == partArguments || n.part == partResult))
+		h.insert(&input, []byte(partNames[n.part]), h.value(n.Value, judging && (n.part == partArguments || n.part == partResult)))
 	}
 	return h.finish(input)
 }
 
-// value writes v. Only keys from an agent or a server are untrusted, and may be read in another spelling.
+// value writes v. What is from an agent or a server is untrusted, and may be read in another spelling.
 func (h *heap) value(v jsontree.Value, untrusted bool) uint32 {
 	h.charge(fuelValue)
 	switch v.Kind() {
@@ -112,7 +113,11 @@ func (h *heap) value(v jsontree.Value, untrusted bool) uint32 {
 	case jsontree.True:
 		return h.record(opaTrue)
 	case jsontree.Number:
-		return h.record(opaDecimal, 0, h.bytes(v.Raw()), uint32(len(v.Raw())), 0)
+		number := v.Raw()
+		if untrusted {
+			number = h.plainDigits(number)
+		}
+		return h.record(opaDecimal, 0, h.bytes(number), uint32(len(number)), 0)
 	case jsontree.String:
 		if !v.Escaped() {
 			return h.string(v.Text())

@@ -155,6 +155,9 @@ func (r *run) overBudget() bool {
 		for _, p := range [...]part{partArguments, partResult, partDefinition, partSettings} {
 			r.budget += int64(fuelFor(r.root(p)))
 		}
+		if r.stdio != nil {
+			r.budget *= commandFuel
+		}
 	}
 	return r.granted-r.fuel > r.budget
 }

@@ -2,7 +2,10 @@ package wasm
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/abi"
@@ -55,12 +58,12 @@ func (r *run) regoConstants() spellings {
 	return s
 }
 
-// A reading is one way to spell the keys of a call.
+// A reading is one way to spell the keys and numbers of a call.
 type reading struct {
 	known [2]spellings // the module's and the settings'
-	// round 0 has the keys as sent, and round n has each in the n-th spelling that the policy knows.
+	// round 0 has all as sent. Round n has each key in the n-th spelling that the policy knows, and numbers in plain digits.
 	round, rounds int
-	doubt         jsontree.CaseError // the first key that the last round changed
+	doubt         error // names the first thing that this round changed
 }
 
 // respell returns a key as this round reads it. named holds the object's keys so far that the policy has a spelling of.
@@ -88,21 +91,40 @@ func (h *heap) respell(key []byte, named *map[string][]byte) []byte {
 	}
 	(*named)[folded] = key
 	name := known[(h.round-1)%len(known)]
-	if name != string(key) && h.doubt.Sent == "" {
-		h.doubt = jsontree.CaseError{Sent: string(key), Known: name}
+	if name != string(key) && h.doubt == nil {
+		h.doubt = &jsontree.CaseError{Sent: string(key), Known: name}
 	}
 	return []byte(name)
 }
+
+// plainDigits returns a number as this round reads it. The module finds a number in a set by a float that it works out
+// inexactly from an exponent, so 1e-1 would slip past a deny on the set {0.1}, and -0 past one on a large set with 0.
+func (h *heap) plainDigits(number []byte) []byte {
+	if !bytes.ContainsAny(number, "eE") && (number[0] != '-' || len(bytes.Trim(number, "-0.")) > 0) {
+		return number
+	}
+	if h.rounds = max(h.rounds, 1); h.round == 0 {
+		return number
+	}
+	exact := h.rational(string(number))
+	places, _ := exact.FloatPrec()
+	if h.doubt == nil {
+		h.doubt = fmt.Errorf("the policy's vote depends on how a number or key is spelled: write %.40s in plain digits", number)
+	}
+	return []byte(exact.FloatString(places))
+}
+
+var errUnsteady = errors.New("the policy gave two votes on the same input: build it again with opa")
 
 // checkOtherReadings follows an evaluation of the call as sent.
 func (h *heap) checkOtherReadings(evaluate func()) {
 	sent := h.out
 	for h.round < h.rounds {
-		h.round, h.doubt = h.round+1, jsontree.CaseError{}
+		h.round, h.doubt = h.round+1, nil
 		evaluate()
 		if o := &h.out; o.Verdict != sent.Verdict || o.Role != sent.Role || o.Approvers != sent.Approvers || o.TTL != sent.TTL ||
 			!slices.Equal(o.Tokens, sent.Tokens) || !bytes.Equal(o.Risk, sent.Risk) || !bytes.Equal(o.Fallback, sent.Fallback) {
-			panic(&Fault{call.CodeAmbiguousKey, h.doubt.Error()})
+			panic(faultf(call.CodeAmbiguousKey, "%v", cmp.Or(h.doubt, errUnsteady)))
 		}
 	}
 	h.out = sent

@@ -1,0 +1,55 @@
+// A WASI command that does what its arguments say.
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+)
+
+var (
+	runs int
+	kept [][]byte
+)
+
+func main() {
+	input, _ := io.ReadAll(os.Stdin)
+	var in struct {
+		Arguments struct {
+			Stdout, Stderr, Do string
+			Exit               int
+		}
+	}
+	if json.Unmarshal(input, &in) != nil {
+		os.Exit(9)
+	}
+	if runs++; runs != 1 {
+		panic("it remembers")
+	}
+	a := in.Arguments
+	os.Stderr.WriteString(a.Stderr)
+	os.Stdout.WriteString(a.Stdout)
+	switch a.Do {
+	case "echo":
+		os.Stdout.WriteString(`{"projection": ` + string(input) + `}`)
+	case "grow": // Go trusts new pages to be zero
+		fresh := make([]byte, 4<<20)
+		for i := 0; i < len(fresh); i += 61 {
+			if fresh[i]++; fresh[i] != 1 {
+				panic("a new page is not zero")
+			}
+		}
+	case "spin":
+		for {
+		}
+	case "hoard":
+		for {
+			kept = append(kept, make([]byte, 32<<20))
+		}
+	case "flood":
+		for block := make([]byte, 1<<20); ; {
+			os.Stdout.Write(block)
+		}
+	}
+	os.Exit(a.Exit)
+}
