@@ -35,6 +35,7 @@ type Config struct {
 	HTTP        HTTP
 	OIDC        *OIDC    // nil if there is no issuer
 	TrustedKeys []string // if there are any, each module needs a signature from one
+	Protect     []string // more files and folders that no agent may reach
 
 	plugins    map[string]*declaredPlugin
 	advertised texts
@@ -46,8 +47,9 @@ type (
 )
 
 type fileTable struct {
-	Default text `toml:"default"`
-	State   text `toml:"state"`
+	Default text  `toml:"default"`
+	State   text  `toml:"state"`
+	Protect texts `toml:"protect"`
 	Review  struct {
 		Hold time.Duration `toml:"hold"`
 	} `toml:"review"`
@@ -108,6 +110,7 @@ func Load(path string) (*Config, error) {
 	}
 	l.placeFolders(file.State)
 	l.setHTTP(&file)
+	l.protect(file.Protect)
 	for _, entry := range file.Servers {
 		l.addServer(entry, len(file.Servers) == 1)
 	}

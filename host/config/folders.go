@@ -40,6 +40,15 @@ func (l *loader) placeFolders(state text) {
 	l.Cache = cmp.Or(UserCache(), filepath.Join(l.State, "cache"))
 }
 
+// protect refuses an unset variable at once, since the file would otherwise be left open.
+func (l *loader) protect(paths texts) {
+	x := l.expander()
+	for _, path := range paths.Value {
+		l.Protect = append(l.Protect, x.path(path))
+	}
+	l.errs = append(l.errs, x.unset...)
+}
+
 // UserCache returns this user's folder of compiled plugins, or "" if they have no place for one.
 func UserCache() string {
 	if dir, err := os.UserCacheDir(); err == nil && filepath.IsAbs(dir) {
