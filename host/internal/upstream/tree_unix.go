@@ -13,6 +13,7 @@ type processTree struct{ group int }
 // startTree gives the child a session of its own. That is a process group to signal, and it has no
 // terminal, so the child cannot type the confirmation that the owner's approval takes.
 func startTree(cmd *exec.Cmd) (*processTree, error) {
+	locate(cmd)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err
