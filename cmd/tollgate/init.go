@@ -1,0 +1,145 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/tollgate-mcp/tollgate/host/adopt"
+	"github.com/tollgate-mcp/tollgate/internal/terminal"
+)
+
+var initCommand = command{
+	name:    "init",
+	summary: "Put tollgate between your MCP clients and their servers",
+	example: "tollgate init --from ~/.cursor/mcp.json",
+	setup: func(flags *pflag.FlagSet) func(*invocation) error {
+		from := flags.String("from", "", "the client's config `FILE`; else all that are found")
+		yes := flags.BoolP("yes", "y", false, "apply the change without asking")
+		undo := flags.Bool("undo", false, "give the clients their own entries back")
+		return func(inv *invocation) error { return initialize(inv, *from, *yes, *undo) }
+	},
+}
+
+// The configs that init writes say cwd = "${PWD}", and a client, unlike a shell, may leave that unset or stale.
+func init() {
+	if dir, err := os.Getwd(); err == nil {
+		_ = os.Setenv("PWD", dir) // a path is always a valid value
+	}
+}
+
+func initialize(inv *invocation, from string, yes, undo bool) error {
+	options, err := adoptOptions(inv, from)
+	if err != nil {
+		return err
+	}
+	_, done := inv.supervise(slog.LevelWarn)
+	defer done()
+	answers, attended := bufio.NewReader(os.Stdin), term.IsTerminal(int(os.Stdin.Fd()))
+	options.Preview = !yes && !attended
+	options.Trust = func(file string, servers []string) bool {
+		if yes {
+			return from != "" // a yes given in advance cannot cover a file that the user has not named
+		}
+		fmt.Fprintf(os.Stderr, "%s may have been written by somebody else. To list their tools, tollgate would start:\n", terminal.Escape(file))
+		for _, server := range servers {
+			fmt.Fprintln(os.Stderr, " ", terminal.Escape(server))
+		}
+		return inv.askYes(answers, "start them")
+	}
+	var plan *adopt.Plan
+	if undo {
+		plan, err = adopt.PrepareUndo(options)
+	} else {
+		plan, err = adopt.Prepare(inv.ctx, options)
+	}
+	if err != nil {
+		return err
+	}
+	if !inv.json {
+		showPlan(os.Stdout, plan)
+	} else if attended && !yes {
+		showPlan(os.Stderr, plan)
+	}
+	switch {
+	case plan.Empty():
+	case options.Preview:
+		err = errors.New("nothing was started or changed: run this on a terminal, or add --yes")
+	case yes || inv.askYes(answers, "make these changes"):
+		err = plan.Apply()
+	default:
+		err = errors.New("nothing was changed, since the answer was not yes")
+	}
+	if inv.json {
+		printJSON(plan)
+	} else {
+		printOutcome(plan, undo)
+	}
+	for _, file := range plan.Files {
+		if file.Error != "" {
+			err = errors.Join(err, errors.New(file.Error))
+		}
+	}
+	return err
+}
+
+func adoptOptions(inv *invocation, from string) (o adopt.Options, err error) {
+	if o.Config = cmp.Or(inv.configFlag, os.Getenv("TOLLGATE_CONFIG")); o.Config == "" {
+		dir, err := os.UserConfigDir()
+		if err != nil {
+			return o, usagef("this user has no config folder to hold a config: name one with -c FILE")
+		}
+		o.Config = filepath.Join(dir, "tollgate", "tollgate.toml")
+	}
+	if o.Config, err = filepath.Abs(o.Config); err == nil && from != "" {
+		o.From, err = filepath.Abs(from)
+	}
+	if err == nil {
+		o.Binary, err = ownPath()
+	}
+	return o, err
+}
+
+// ownPath prefers the path by which tollgate was run: a package manager's link outlives the version behind it.
+func ownPath() (string, error) {
+	binary, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	found, _ := exec.LookPath(os.Args[0]) // if that or Abs fails, the files differ below
+	found, _ = filepath.Abs(found)
+	binaryInfo, _ := os.Stat(binary)
+	if foundInfo, _ := os.Stat(found); os.SameFile(binaryInfo, foundInfo) {
+		return found, nil
+	}
+	return binary, nil
+}
+
+// askYes takes an interrupt, or no answer, for no.
+func (inv *invocation) askYes(answers *bufio.Reader, action string) bool {
+	if inv.ctx.Err() != nil {
+		return false
+	}
+	fmt.Fprintf(os.Stderr, "Type yes to %s: ", action)
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := answers.ReadString('\n')
+		typed <- line
+	}()
+	select {
+	case line := <-typed:
+		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line)))
+	case <-inv.ctx.Done():
+		return false
+	}
+}
