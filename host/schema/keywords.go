@@ -172,7 +172,8 @@ func (n *node) members(name string, v jsontree.Value) bool {
 			exact = false
 			break
 		}
-		key, same := member.Key().AsString(), false
+		key := member.Key().AsString()
+		var same bool
 		if name == "dependentRequired" || name == "dependencies" && member.Kind() == jsontree.Array {
 			n.subschemas++
 			members[key], same = n.names(member)

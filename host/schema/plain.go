@@ -83,7 +83,8 @@ func (p *plain) passes(v jsontree.Value) bool {
 	for child := v.First(); child.Exists(); child = child.Next() {
 		inner := p.items
 		if kind == jsontree.Object {
-			name, declared := child.Key().Text(), false
+			name := child.Key().Text()
+			var declared bool
 			if inner, declared = p.members[string(name)]; !declared {
 				inner = p.others
 			}
