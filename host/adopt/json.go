@@ -160,7 +160,7 @@ func removeMember(object *hujson.Object, i int) {
 	if i+1 < len(object.Members) {
 		next = &object.Members[i+1].Name.BeforeExtra
 	}
-	if around := hujson.Extra(slices.Concat(m.Name.BeforeExtra, m.Name.AfterExtra, m.Value.BeforeExtra, m.Value.AfterExtra)); !around.IsStandard() {
+	if around := slices.Concat(m.Name.BeforeExtra, m.Name.AfterExtra, m.Value.BeforeExtra, m.Value.AfterExtra); !around.IsStandard() {
 		if bytes.HasPrefix(bytes.TrimLeft(*next, " \t\r"), []byte("\n")) {
 			around = bytes.TrimRight(around, " \t\r\n")
 		}
