@@ -40,6 +40,10 @@ type quota struct {
 	pace     atomic.Pointer[rate.Limiter]
 }
 
+func newQuotas() tracker[string, *quota] {
+	return newTracker[string](func() *quota { return new(quota) })
+}
+
 // enter counts a request, which must then leave, or else returns the name of the limit that it exceeds.
 func (q *quota) enter(limits *config.HTTP) (exceeded string) {
 	pace := q.pace.Load()

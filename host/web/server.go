@@ -68,7 +68,7 @@ func Listen(addr string, cfg *config.Config, g *gate.Gate, l *ledger.Ledger, log
 	at.Port = listener.Addr().(*net.TCPAddr).Port
 	s := &Server{
 		address: at, listener: netutil.LimitListener(listener, cfg.HTTP.MaxConnections), log: log,
-		routes: http.NewServeMux(), quotas: newTracker[string](func() *quota { return new(quota) }), refusals: newRefusals(l, log),
+		routes: http.NewServeMux(), quotas: newQuotas(), refusals: newRefusals(l, log),
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.endpoint = front.NewEndpoint(s.ctx, g)

@@ -37,7 +37,7 @@ const (
 // Settings are what a test may change while the provider runs.
 type Settings struct {
 	User     string         // who signs in; "ana" at first
-	Lifetime time.Duration  // of access tokens; an hour at first, and may be negative
+	Lifetime time.Duration  // of access tokens; an hour at first. With 0 they have expired when they arrive
 	Claims   map[string]any // added to access tokens
 	Down     bool           // every request gets 503
 }

@@ -71,7 +71,7 @@ func (s storage) AuthRequestByCode(_ context.Context, code string) (op.AuthReque
 func (storage) DeleteAuthRequest(context.Context, string) error { return nil }
 
 func (s storage) CreateAccessToken(context.Context, op.TokenRequest) (string, time.Time, error) {
-	return rand.Text(), time.Now().Add(s.current().Lifetime), nil
+	return rand.Text(), time.Now().Add(max(s.current().Lifetime, 0)), nil
 }
 
 func (s storage) CreateAccessAndRefreshTokens(_ context.Context, r op.TokenRequest, _ string) (id, refresh string, expiry time.Time, err error) {
@@ -81,7 +81,7 @@ func (s storage) CreateAccessAndRefreshTokens(_ context.Context, r op.TokenReque
 	}
 	refresh = rand.Text()
 	s.put("refresh "+refresh, g)
-	return rand.Text(), refresh, time.Now().Add(s.current().Lifetime), nil
+	return rand.Text(), refresh, time.Now().Add(max(s.current().Lifetime, 0)), nil
 }
 
 func (s storage) TokenRequestByRefreshToken(_ context.Context, token string) (op.RefreshTokenRequest, error) {

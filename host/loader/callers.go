@@ -1,0 +1,35 @@
+package loader
+
+import (
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+)
+
+// Callers returns who may call under a config, the local principal first. An issuer may vouch for anyone
+// with any scopes, so its principals are stood for by one for each selector, and one that none selects.
+func Callers(cfg *config.Config) []*call.Caller {
+	callers := []*call.Caller{Caller(cfg, call.LocalPrincipal)}
+	for name := range cfg.Principals {
+		callers = append(callers, Caller(cfg, name))
+	}
+	if cfg.Anonymous {
+		callers = append(callers, Caller(cfg, config.AnonymousPrincipal))
+	}
+	if cfg.OIDC == nil {
+		return callers
+	}
+	var scopes, selectors []string
+	for _, rule := range cfg.Rules {
+		scopes, selectors = append(scopes, rule.RequireScopes...), append(selectors, rule.Principals...)
+	}
+	for _, selector := range selectors {
+		if group, ok := strings.CutPrefix(selector, "group:"); ok {
+			callers = append(callers, call.NewCaller(config.OIDCPrefix, scopes, []string{group}, ""))
+		} else if cfg.FromIssuer(selector) {
+			callers = append(callers, call.NewCaller(selector, scopes, nil, ""))
+		}
+	}
+	return append(callers, call.NewCaller(config.OIDCPrefix, scopes, nil, ""))
+}
