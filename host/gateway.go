@@ -19,6 +19,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/login"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 	"github.com/tollgate-mcp/tollgate/host/watch"
 	"github.com/tollgate-mcp/tollgate/host/web"
@@ -41,6 +42,7 @@ type Gateway struct {
 	only     string
 	engine   *wasm.Engine
 	ledger   *ledger.Ledger
+	logins   *login.Keeper
 	executor *upstream.Executor
 	gate     *gate.Gate
 
@@ -83,7 +85,8 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 	}
 	g.setup.Store(s)
 	cfg := s.config
-	servers, err := loader.Servers(cfg.Servers, g.ownFiles)
+	g.logins = login.NewKeeper()
+	servers, err := loader.Servers(cfg.Servers, g.ownFiles, g.logins)
 	if err != nil {
 		return err
 	}
@@ -94,6 +97,7 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 	if g.engine, err = wasm.NewEngine(cfg.Cache); err != nil {
 		return errors.Join(err, g.ledger.Close())
 	}
+	g.logins.Store = g.ledger
 	g.executor = upstream.NewExecutor(redeemer, g.log)
 	g.gate = gate.New(g.ledger, g.executor, g.log)
 	g.executor.Configure(servers)
@@ -130,6 +134,7 @@ func (g *Gateway) Serve(ctx context.Context, in io.Reader, out io.Writer) error 
 func (g *Gateway) Close() error {
 	g.stopLoading()
 	g.executor.Close()
+	g.logins.Close()
 	g.engine.Close()
 	return g.ledger.Close()
 }

@@ -39,7 +39,7 @@ func (g *Gateway) ownFiles() *protect.Set { return g.setup.Load().own }
 
 // apply loads the rules of s and puts all of it in force, or else changes nothing.
 func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
-	servers, err := loader.Servers(s.config.Servers, g.ownFiles)
+	servers, err := loader.Servers(s.config.Servers, g.ownFiles, g.logins)
 	if err != nil {
 		return call.Digest{}, err
 	}

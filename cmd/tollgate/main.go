@@ -19,6 +19,7 @@ import (
 
 var commands = []*command{
 	&demoCommand, &initCommand, &serveCommand, &checkCommand, &evalCommand,
+	&loginCommand, &logoutCommand,
 	&pendingCommand, &approveCommand, &rejectCommand,
 	&pinsAcceptCommand, &pinsCommand, // the longer name first
 	&tokenPrincipalCommand, &tokenReviewerCommand,

@@ -2,6 +2,7 @@ package config
 
 import (
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,7 +16,9 @@ var ownHeaders = []string{"Accept", "Connection", "Content-Length", "Content-Typ
 // setURL quotes neither the URL nor a header's value, either of which may hold a secret.
 func (l *loader) setURL(s *Server, t serverTable, x *expander) {
 	s.URL, s.Headers = x.variables(t.URL, false), map[string]string{}
-	if u, err := url.Parse(s.URL); len(x.unset) == 0 && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "") {
+	u, err := url.Parse(s.URL)
+	known := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+	if !known && len(x.unset) == 0 {
 		l.errs.Addf(t.URL.At, `the url is not one that tollgate can reach: write it in full, such as "https://example.com/mcp"`)
 	}
 	for _, header := range t.Headers.Value {
@@ -27,7 +30,38 @@ func (l *loader) setURL(s *Server, t serverTable, x *expander) {
 			l.errs.Addf(header.At, "the header %q is given twice, in different letter case: keep one", name)
 		case slices.Contains(ownHeaders, name) || strings.HasPrefix(name, "Mcp-"):
 			l.errs.Addf(header.At, "tollgate writes the header %q itself: remove it", name)
+		case strings.TrimPrefix(name, "X-") == "Idempotency-Key": // net/http repeats a request that has one
+			l.errs.Addf(header.At, "the header %q would mark all calls as one, and as safe to repeat: remove it", name)
 		}
 		s.Headers[name] = value
 	}
+	if t.OAuth.IsSet() && !t.OAuth.Faulty {
+		l.setOAuth(s, t.OAuth, x)
+	}
+	switch exposed := known && !SafeForSecrets(u); {
+	case t.OAuth.IsSet() && s.HasOwnCredentials():
+		l.errs.Addf(t.OAuth.At, "server %q has oauth, and also an Authorization header or a user in its url: keep one", s.Name)
+	case exposed && t.OAuth.IsSet():
+		l.errs.Addf(t.URL.At, "plain http would show the tokens to the network: use an https url")
+	case exposed && !t.PlainHTTP && (len(s.Headers) > 0 || u.User != nil):
+		l.errs.Addf(t.URL.At, "plain http would show this server's headers or password to the network: use an https url, or add plain_http = true if you trust the network")
+	}
+}
+
+// HasOwnCredentials reports whether the config gives the server's Authorization header, so that no login can.
+func (s *Server) HasOwnCredentials() bool {
+	u, err := url.Parse(s.URL)
+	_, given := s.Headers["Authorization"]
+	return given || err == nil && u.User != nil
+}
+
+// SafeForSecrets reports whether what is sent to u is encrypted, or stays on this machine.
+func SafeForSecrets(u *url.URL) bool {
+	return u.Scheme == "https" && u.Hostname() != "" || u.Scheme == "http" && OnLoopback(u)
+}
+
+// OnLoopback reports whether u names this machine. It does not take the word of DNS for that.
+func OnLoopback(u *url.URL) bool {
+	address, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address
+	return u.Hostname() == "localhost" || address.IsLoopback()
 }

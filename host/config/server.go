@@ -24,6 +24,7 @@ type Server struct {
 	Sandbox  string // the folder that the built-in server serves
 	URL      string
 	Headers  map[string]string
+	OAuth    OAuth
 	Shared   bool          // one session serves all principals
 	Timeout  time.Duration // how long it may be silent in a call
 	Idle     time.Duration // after how long a principal's unused session is closed
@@ -85,6 +86,9 @@ type serverTable struct {
 	Shared  bool                                   `toml:"shared"`
 	Timeout tomlfile.Field[time.Duration]          `toml:"timeout"`
 	Idle    tomlfile.Field[time.Duration]          `toml:"idle"`
+
+	OAuth     tomlfile.Field[oauthTable] `toml:"oauth"`
+	PlainHTTP bool                       `toml:"plain_http"`
 }
 
 // plainName leaves room for a tool's own name within the 64 characters that models accept.
@@ -108,6 +112,8 @@ func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
 		l.errs.Addf(s.At, `server %q has nothing to run: add command = "PROGRAM", url = "URL" or sandbox = "DIR"`, s.Name)
 	case t.Headers.IsSet() && !t.URL.IsSet():
 		l.errs.Addf(t.Headers.At, "only a server with a url takes headers: pass credentials to a command in env")
+	case (t.OAuth.IsSet() || t.PlainHTTP) && !t.URL.IsSet():
+		l.errs.Addf(s.At, "server %q has no url, and so takes no oauth or plain_http: remove them", s.Name)
 	case t.Command.IsSet():
 		l.setCommand(s, t, x)
 	case t.Args.IsSet() || t.Env.IsSet() || t.Cwd.IsSet():
@@ -128,7 +134,7 @@ func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
 		s.Prefix += "_"
 	}
 
-	s.Identity = digest([]string{"server", s.Name, s.Command, s.Dir, s.Sandbox, s.URL}, s.Args, assignments(s.Env), assignments(s.Headers))
+	s.Identity = digest([]string{"server", s.Name, s.Command, s.Dir, s.Sandbox, s.URL}, s.Args, assignments(s.Env), assignments(s.Headers), s.OAuth.identity())
 	s.Err = x.unset.Err()
 	l.Servers = append(l.Servers, s)
 }

@@ -1,17 +1,21 @@
 // Package inspect holds a config up to its real servers, with the same rules and plans that the gate uses.
-// It has no ledger and so no permit: it lists tools, and can run none.
+// It opens the ledger only for logins, and has no permit: it lists tools, and can run none.
 package inspect
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"slices"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/login"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/protect"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
@@ -23,10 +27,19 @@ var fullClient = call.Peer{Revision: call.LegacyRevision, Capabilities: jsontree
 // open loads the rules and starts the given servers, calls look, and stops them again.
 func open(ctx context.Context, cfg *config.Config, servers []*config.Server, principal string, log *slog.Logger, look func(*policy.Set, *upstream.View, []upstream.Status)) error {
 	own := loader.OwnFiles(cfg)
-	specs, err := loader.Servers(servers, func() *protect.Set { return own })
+	logins := login.NewKeeper()
+	specs, err := loader.Servers(servers, func() *protect.Set { return own }, logins)
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(servers, func(s *config.Server) bool { return s.URL != "" }) {
+		if logins.Store, err = ledger.Open(ctx, cfg.State, nil); err == nil {
+			defer logins.Store.Close()
+		} else if !errors.Is(err, ledger.ErrNoState) {
+			return err
+		}
+	}
+	defer logins.Close()
 	engine, err := wasm.NewEngine(cfg.Cache)
 	if err != nil {
 		return err

@@ -7,22 +7,18 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
+	"github.com/tollgate-mcp/tollgate/host/login"
 	"github.com/tollgate-mcp/tollgate/host/protect"
 	"github.com/tollgate-mcp/tollgate/host/sandbox"
 )
 
-// transport keeps enough connections for calls that run side by side. Go's default is two for each host.
-var transport = func() *http.Transport {
-	t := http.DefaultTransport.(*http.Transport).Clone()
-	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 256
-	return t
-}()
-
 // Servers returns how to start each of the configured servers. Own gives the protected files, which a reload may change.
-func Servers(servers []*config.Server, own func() *protect.Set) (specs []upstream.Spec, err error) {
+func Servers(servers []*config.Server, own func() *protect.Set, logins *login.Keeper) (specs []upstream.Spec, err error) {
 	for _, server := range servers {
 		err = errors.Join(err, server.Err)
-		spec := upstream.Spec{Server: server, Transport: func(string) http.RoundTripper { return transport }}
+		spec := upstream.Spec{Server: server, Transport: func(principal string) http.RoundTripper {
+			return logins.Transport(login.Account{Server: server, Principal: principal})
+		}}
 		if server.Sandbox != "" {
 			spec.Builtin = func() (upstream.Server, error) { return sandbox.Open(server.Sandbox, own) }
 		}

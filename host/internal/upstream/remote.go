@@ -2,32 +2,39 @@ package upstream
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"mime"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
-	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+const (
+	// A status says nearly all that a refusal has to say, so its body gets little room and time.
+	maxRefusal, refusalWait = 1 << 20, 2 * time.Second
+	// briefly is how long a caller is held up for something that may as well finish behind its back.
+	briefly = 250 * time.Millisecond
+	// quickestResume keeps a server that ends every stream at once from making the gateway spin.
+	quickestResume = 20 * time.Millisecond
 )
 
 // errSessionGone is a server's word that it does not know the session, as after its restart.
-var errSessionGone = errors.New("the server has ended the session")
+var errSessionGone = errors.New("the session has ended")
 
-// A remote is a server at a URL, reached by Streamable HTTP. None of its errors holds the URL, which may hold a secret.
+// A remote is a server at a URL, reached by Streamable HTTP. None of its errors holds more of the URL than
+// its host, since the rest may hold a secret.
 type remote struct {
 	*client
 	spec      *Spec
 	http      *http.Client
 	sessionID atomic.Value // string
+	lockedOut atomic.Pointer[LoginError]
 }
 
 func newRemote(spec *Spec, to *client) *remote {
@@ -79,13 +86,7 @@ func (r *remote) send(m rpc.Message, method string, x *exchange) error {
 		mirrorInHeaders(request.Header, method, x)
 	}
 	if x == nil {
-		defer abort()
-		defer time.AfterFunc(patience, abort).Stop()
-		response, err := r.do(request)
-		if err == nil {
-			response.Body.Close()
-		}
-		return err
+		return r.tell(request, method, abort)
 	}
 	x.abort = abort
 	go func() {
@@ -93,6 +94,30 @@ func (r *remote) send(m rpc.Message, method string, x *exchange) error {
 		r.finish(x, reply{err: r.exchange(request, x)}) // which does nothing if the answer has come
 	}()
 	return nil
+}
+
+// tell posts a message that has no answer.
+func (r *remote) tell(request *http.Request, method string, abort func()) error {
+	told := make(chan error, 1)
+	go func() {
+		defer abort()
+		defer time.AfterFunc(patience, abort).Stop()
+		response, err := r.do(request)
+		if err == nil {
+			response.Body.Close()
+		}
+		told <- err
+	}()
+	var impatient <-chan time.Time
+	if method == "notifications/cancelled" { // a server that left the call unanswered may do the same to this
+		impatient = time.After(briefly)
+	}
+	select {
+	case err := <-told:
+		return err
+	case <-impatient:
+		return nil
+	}
 }
 
 func mirrorInHeaders(header http.Header, method string, x *exchange) {
@@ -115,140 +140,33 @@ func mirrorInHeaders(header http.Header, method string, x *exchange) {
 // do sends a request. Its error is a NotSentError if the server cannot have seen it.
 func (r *remote) do(request *http.Request) (*http.Response, error) {
 	var connected atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	trace := &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) }, // a further attempt is made only if the last was turned away
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	}
 	response, err := r.http.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		if err = wrapped.Err; !connected.Load() {
-			err = NotSentError{err}
-		}
+	wrapped, failed := errors.AsType[*url.Error](err)
+	if !failed {
+		return response, err
 	}
-	return response, err
-}
-
-// exchange posts a request and reads what comes back. It returns why there was no answer, if there was none.
-func (r *remote) exchange(request *http.Request, x *exchange) error {
-	response, err := r.do(request)
-	if err != nil {
-		return err
+	err = wrapped.Err
+	if refusal, ok := errors.AsType[*LoginError](err); ok {
+		r.lockedOut.Store(refusal)
+	} else if errors.Is(err, ErrNewLogin) {
+		r.lost(err)
+	} else if strings.Contains(err.Error(), "Location header") { // net/http quotes it, and it may repeat the URL
+		err = errors.New("the server answered with a redirect that cannot be read")
 	}
-	if x.method == "initialize" {
-		r.sessionID.Store(response.Header.Get(rpc.HeaderSession))
+	if !connected.Load() {
+		err = NotSentError{err}
 	}
-	if response.StatusCode >= http.StatusMultipleChoices {
-		defer response.Body.Close()
-		return r.refusal(response, x)
-	}
-	// A legacy server may end the stream early, and have the client ask for the rest. That sends nothing twice.
-	var mark rpc.Bookmark
-	for {
-		seen := mark.LastID
-		err = r.read(response, x, &mark)
-		if !r.isWaiting(x) || mark.LastID == "" || r.modern() || errors.Is(err, jsontree.ErrTooLarge) {
-			return cmp.Or(err, errors.New("the server ended its response with no answer"))
-		}
-		if mark.LastID == seen {
-			mark.Retry = max(mark.Retry, time.Second)
-		}
-		sleep(request.Context(), mark.Retry)
-		if response, err = r.openStream(request.Context(), mark.LastID); err != nil {
-			return fmt.Errorf("the response broke off, and could not be resumed: %s", err.Error()) // not wrapped: this call was sent
-		}
-	}
-}
-
-func (r *remote) read(response *http.Response, x *exchange, mark *rpc.Bookmark) error {
-	defer response.Body.Close()
-	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind != "text/event-stream" {
-		body, err := readBody(response)
-		if err == nil && len(body) > 0 {
-			r.receive(rpc.Line{Text: body}, x)
-		}
-		return err
-	}
-	var lingering *time.Timer
-	return rpc.ReadEvents(response.Body, mark, func(line rpc.Line) {
-		r.receive(line, x)
-		if x != nil && lingering == nil && !r.isWaiting(x) { // reading to the end keeps the connection for the next call
-			lingering = time.AfterFunc(time.Second, x.abort)
-		}
-	})
-}
-
-func readBody(response *http.Response) ([]byte, error) {
-	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 1<<20)+bytes.MinRead))
-	_, err := body.ReadFrom(io.LimitReader(response.Body, jsontree.MaxBytes+1))
-	if body.Len() > jsontree.MaxBytes {
-		err = fmt.Errorf("the server's answer could not be read: %w", jsontree.ErrTooLarge)
-	}
-	return body.Bytes(), err
-}
-
-// refusal handles a status that is no success. The modern revision sends some of its errors so.
-func (r *remote) refusal(response *http.Response, x *exchange) error {
-	body, _ := readBody(response) // the status alone will do
-	message, _ := jsontree.Outline(body, 2)
-	answer, answered := rpc.AnswerIn(message)
-	status, own := response.StatusCode, bytes.Equal(rpc.ID(message), x.id)
-	cause := fmt.Errorf("the server answered HTTP %d %s", status, http.StatusText(status))
-	switch {
-	case r.sessionID.Load() != "" && (status == http.StatusNotFound || status == http.StatusBadRequest && !own):
-		r.lost(errSessionGone) // the TypeScript SDK's examples answer 400 where the protocol says 404
-		return NotSentError{errSessionGone}
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return NotSentError{fmt.Errorf("%w: check its `headers`, or run `tollgate login %s`", cause, r.spec.Name)}
-	case answered && answer.Error && own:
-		r.finish(x, reply{answer: answer})
-	case status < http.StatusBadRequest:
-		return fmt.Errorf("%w, a redirect that tollgate does not follow: set `url` to where it leads", cause)
-	case status < http.StatusInternalServerError && status != http.StatusRequestTimeout:
-		return NotSentError{fmt.Errorf("%w: %w", errRefused, cause)}
-	}
-	return cause
-}
-
-func (r *remote) openStream(ctx context.Context, lastID string) (*http.Response, error) {
-	request, err := r.newRequest(ctx, http.MethodGet, nil)
-	if err != nil {
-		return nil, err
-	}
-	if lastID != "" {
-		request.Header.Set("Last-Event-Id", lastID)
-	}
-	response, err := r.do(request)
-	if err == nil && response.StatusCode != http.StatusOK {
-		response.Body.Close()
-		if err = fmt.Errorf("the server answered HTTP %d", response.StatusCode); response.StatusCode < http.StatusInternalServerError {
-			err = errors.Join(errRefused, err)
-		}
-	}
-	return response, err
-}
-
-// established opens the stream on which a legacy server speaks outside of any call, and keeps it open.
-func (r *remote) established() {
-	opened, open := context.WithTimeout(r.ctx, 250*time.Millisecond) // some servers send no header until they have an event
-	go func() {
-		defer open()
-		var mark rpc.Bookmark
-		for pause, worked := time.Second, false; r.ctx.Err() == nil; pause = min(2*pause, longestPause) {
-			response, err := r.openStream(r.ctx, mark.LastID)
-			switch open(); {
-			case err == nil:
-				_ = r.read(response, nil, &mark) // however it ends, it is opened again
-				pause, worked = max(mark.Retry, time.Second), true
-			case errors.Is(err, errRefused) && !worked:
-				return // it has no such stream
-			case errors.Is(err, errRefused) && response.StatusCode != http.StatusConflict:
-				r.lost(errSessionGone)
-				return
-			}
-			sleep(r.ctx, pause)
-		}
-	}()
-	<-opened.Done()
+	return nil, err
 }
 
 func (r *remote) close() string {
+	if refusal := r.lockedOut.Load(); refusal != nil && r.onLoss.Load() == nil { // the handshake failed for it
+		r.slot.executor.lives.Go(func() { r.slot.startAfterLogin(refusal) })
+	}
 	if r.sessionID.Load() != "" {
 		ctx, done := context.WithTimeout(context.Background(), grace)
 		defer done()
