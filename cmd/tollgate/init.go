@@ -31,13 +31,6 @@ var initCommand = command{
 	},
 }
 
-// The configs that init writes say cwd = "${PWD}", and a client, unlike a shell, may leave that unset or stale.
-func init() {
-	if dir, err := os.Getwd(); err == nil {
-		_ = os.Setenv("PWD", dir) // a path is always a valid value
-	}
-}
-
 func initialize(inv *invocation, from string, yes, undo bool) error {
 	options, err := adoptOptions(inv, from)
 	if err != nil {

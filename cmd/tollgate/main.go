@@ -53,7 +53,13 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // errReported ends a command that has printed its own account of a failed check or a refusal.
 var errReported = errors.New("reported")
 
-func main() { os.Exit(exitStatus(run(os.Args[1:]))) }
+func main() {
+	// A config may say "${PWD}", which a client, unlike a shell, may leave unset or stale.
+	if dir, err := os.Getwd(); err == nil {
+		_ = os.Setenv("PWD", dir) // a path is always a valid value
+	}
+	os.Exit(exitStatus(run(os.Args[1:])))
+}
 
 func exitStatus(err error) int {
 	if err == nil {

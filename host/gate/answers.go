@@ -39,6 +39,9 @@ func denial(kind string, n call.Notice) call.Answer {
 	if n.Code == call.CodeInvalidArguments || n.Code == call.CodeAmbiguousKey {
 		return n.Answer(kind, fmt.Sprintf("This call did not run, because of its arguments: %s. Correct them, and call it again.", reason))
 	}
+	if n.Code == call.CodeBadState || n.Code == ledger.CodeRulesChanged { // their reasons say how to go on
+		return n.Answer(kind, fmt.Sprintf("tollgate stopped this call between two of its rounds: %s.", reason))
+	}
 	return n.Answer(kind, fmt.Sprintf("tollgate denied this call, and it did not run (rule %q): %s. Do not repeat it unchanged; if it is needed, tell the user.",
 		n.Rule, reason))
 }
