@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,12 +23,18 @@ type shape struct {
 }
 
 type shapeReader struct {
-	root jsontree.Value
-	read map[jsontree.Value]*shape // schemas refer to themselves
+	root     jsontree.Value
+	read     map[jsontree.Value]*shape // schemas refer to themselves
+	referred map[string]*shape
+	children map[jsontree.Value]map[string]jsontree.Value
+	anchors  func() map[string][]jsontree.Value
 }
 
 func readShape(schema jsontree.Value) *shape {
-	return shapeReader{schema, map[jsontree.Value]*shape{}}.shape(schema)
+	return shapeReader{
+		root: schema, read: map[jsontree.Value]*shape{}, referred: map[string]*shape{}, children: map[jsontree.Value]map[string]jsontree.Value{},
+		anchors: sync.OnceValue(func() map[string][]jsontree.Value { return findAnchors(schema) }),
+	}.shape(schema)
 }
 
 func (r shapeReader) shape(schema jsontree.Value) *shape {
@@ -56,8 +64,8 @@ func (r shapeReader) shape(schema jsontree.Value) *shape {
 			s.also = append(s.also, r.each(keyword)...)
 		case "if", "then", "else":
 			s.also = append(s.also, r.shape(keyword))
-		case "$ref":
-			s.also = append(s.also, r.shape(r.resolve(keyword.AsString())))
+		case "$ref", "$dynamicRef":
+			s.also = append(s.also, r.reference(keyword.AsString()))
 		}
 	}
 	return s
@@ -70,23 +78,61 @@ func (r shapeReader) each(schemas jsontree.Value) (shapes []*shape) {
 	return shapes
 }
 
-// resolve follows a reference within the schema. Any other is absent: nothing is fetched.
-func (r shapeReader) resolve(ref string) jsontree.Value {
+func (r shapeReader) reference(ref string) *shape {
+	s := r.referred[ref]
+	if s == nil {
+		s = new(shape)
+		r.referred[ref] = s
+		for _, schema := range r.resolve(ref) {
+			s.also = append(s.also, r.shape(schema))
+		}
+	}
+	return s
+}
+
+// resolve follows a reference within the schema, to the places that it may mean. Nothing is fetched.
+func (r shapeReader) resolve(ref string) []jsontree.Value {
 	u, err := url.Parse(ref)
 	if err != nil || ref == "" || ref[0] != '#' {
-		return jsontree.Value{}
+		return nil
+	}
+	if u.Fragment != "" && u.Fragment[0] != '/' {
+		return r.anchors()[u.Fragment]
 	}
 	at := r.root
 	for token := range jsontext.Pointer(u.Fragment).Tokens() {
-		if index, err := strconv.Atoi(token); err == nil && at.Kind() == jsontree.Array {
-			for at = at.First(); index > 0 && at.Exists(); index-- {
-				at = at.Next()
+		at = r.childrenOf(at)[token]
+	}
+	return []jsontree.Value{at}
+}
+
+// childrenOf indexes a value once, so that many references into one large $defs take linear time.
+func (r shapeReader) childrenOf(parent jsontree.Value) map[string]jsontree.Value {
+	if r.children[parent] == nil {
+		children := map[string]jsontree.Value{}
+		for child := range parent.Children() {
+			if parent.Kind() == jsontree.Array {
+				children[strconv.Itoa(len(children))] = child
+			} else {
+				children[child.Key().AsString()] = child
 			}
-		} else {
-			at = at.Get(token)
+		}
+		r.children[parent] = children
+	}
+	return r.children[parent]
+}
+
+// findAnchors returns the schemas that carry each name. Draft 7 writes one as an $id.
+func findAnchors(root jsontree.Value) map[string][]jsontree.Value {
+	anchors := map[string][]jsontree.Value{}
+	for schema := range root.Walk() {
+		for _, keyword := range []string{"$anchor", "$dynamicAnchor", "$id"} {
+			if name := strings.TrimPrefix(schema.Get(keyword).AsString(), "#"); name != "" {
+				anchors[name] = append(anchors[name], schema)
+			}
 		}
 	}
-	return at
+	return anchors
 }
 
 // closure adds to shapes all that apply at the same place, once each.
