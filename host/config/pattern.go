@@ -14,10 +14,12 @@ type Pattern struct {
 	uri string
 }
 
-// Selects reports whether a target's name fits p.
+// Selects reports whether a target's name fits p. A URI fits with or without a slash at its end, which many servers ignore.
 func (p Pattern) Selects(t *call.Target) bool {
 	if t.Kind == call.KindResource || t.Kind == call.KindTemplate {
+		name := strings.TrimSuffix(t.Name, "/")
 		p.Text = p.uri
+		return p.Match(name) || p.Match(name+"/")
 	}
 	return p.Match(t.Name)
 }

@@ -24,7 +24,7 @@ var defaultPorts = map[string]string{"http": ":80", "ws": ":80", "https": ":443"
 // Normalize returns the name by which rules know a URI, and the form to send for it, which names the same resource.
 //
 // The name has its scheme and host in lower case, its escapes decoded, and no user, default port, query,
-// fragment, dot segment or doubled slash. The form to send loses only its fragment and dot segments.
+// fragment, dot segment, doubled slash or slash after the last segment. The form to send loses only its fragment and dot segments.
 func Normalize(text string) (name, send string, err error) {
 	if len(text) > maxBytes {
 		return "", "", fmt.Errorf("the URI is over the limit of %d KiB", maxBytes>>10)
@@ -50,7 +50,7 @@ func Normalize(text string) (name, send string, err error) {
 	if authority != "" || scheme == "file" {
 		name += "//" + host
 	}
-	if web && decodedPath == "" {
+	if decodedPath = strings.TrimRight(decodedPath, "/"); decodedPath == "" && (web || path != "") {
 		decodedPath = "/"
 	}
 	return name + doubledSlashes.ReplaceAllString(decodedPath, "/"), send + authority + path + query, nil

@@ -11,7 +11,8 @@ func TestNormalize(t *testing.T) {
 	for _, c := range []struct{ text, name, send string }{
 		{"notes://Team/a", "notes://team/a", "notes://Team/a"},
 		{"FILE:/srv//p/%2e%2E/%73ecret%20key#.md", "file:///srv/secret key", "FILE:/srv//%73ecret%20key"},
-		{"file://localhost/a/./b/..", "file:///a/", "file://localhost/a/"},
+		{"file://localhost/a/./b/..", "file:///a", "file://localhost/a/"},
+		{"file:///", "file:///", "file:///"},
 		{"https://good.test@Bad.test.:443?x=.md", "https://bad.test/", "https://good.test@Bad.test.:443?x=.md"},
 		{"repo://x/a%2Fb", "repo://x/a/b", "repo://x/a%2Fb"},
 		{"urn:isbn:100%", "urn:isbn:100%", "urn:isbn:100%"},
