@@ -2,6 +2,7 @@ package front
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
@@ -113,7 +114,7 @@ func (r *request) gatherInputs(ctx context.Context, requests jsontree.Value) (js
 		if !r.client.peer.Answers(method) {
 			return jsontree.Value{}, fmt.Errorf("this client does not answer %.100q", method)
 		}
-		answer := r.Ask(ctx, method, input.Get("params"))
+		answer := r.Ask(ctx, method, withElicitationID(input.Get("params")))
 		if answer.Error {
 			return jsontree.Value{}, fmt.Errorf("the client answered %.300s", answer.JSON)
 		}
@@ -124,6 +125,15 @@ func (r *request) gatherInputs(ctx context.Context, requests jsontree.Value) (js
 		return jsontree.Value{}, nil
 	}
 	return jsontree.Parse(jsontree.Value{}.AppendWith(nil, responses...))
+}
+
+// withElicitationID adds what only the legacy revision has, and requires, in an elicitation by URL.
+func withElicitationID(params jsontree.Value) jsontree.Value {
+	if params.Get("mode").AsString() == "url" && !params.Get("elicitationId").Exists() {
+		id := jsontree.Member{Name: "elicitationId", JSON: jsontree.AppendQuote(nil, rand.Text())}
+		params, _ = jsontree.Outline(params.AppendWith(nil, id), 1) // it was just written
+	}
+	return params
 }
 
 // withObjectContent drops a modern server's structuredContent if it is not an object, which a legacy client

@@ -33,11 +33,23 @@ func (g *Gate) List(ctx context.Context, f *rpc.Family, catalog *upstream.Catalo
 	text, separator := slices.Grow([]byte(`{"`+f.Plural+`":[`), size), ""
 	for i, k := range all {
 		if !k.plan.Hidden(caller) {
-			renamed := jsontree.Edit{Old: k.shown.Get(f.Key), New: jsontree.AppendQuote(nil, catalog.Items[i].Listed)}
-			text, separator = k.shown.AppendEdited(append(text, separator...), renamed), ","
+			shown := k.shown
+			if catalog.Legacy {
+				shown = withObjectOutput(shown)
+			}
+			renamed := jsontree.Edit{Old: shown.Get(f.Key), New: jsontree.AppendQuote(nil, catalog.Items[i].Listed)}
+			text, separator = shown.AppendEdited(append(text, separator...), renamed), ","
 			list.Provisional = list.Provisional || k.change != nil
 		}
 	}
 	list.JSON = append(text, "]}"...)
 	return list, nil
+}
+
+// withObjectOutput drops an output schema of any other type, which a legacy client would refuse along with the whole list.
+func withObjectOutput(tool jsontree.Value) jsontree.Value {
+	if output := tool.Get("outputSchema"); output.Exists() && string(output.Get("type").Text()) != "object" {
+		return jsontree.MustParse(string(tool.AppendWith(nil, jsontree.Member{Name: "outputSchema"})))
+	}
+	return tool
 }

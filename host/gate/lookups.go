@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/uri"
 )
 
 // Neither of these requests runs or reads anything, so they take no permit.
@@ -24,7 +26,33 @@ func (g *Gate) Subscribe(ctx context.Context, r *Request) call.Answer {
 	if err := g.ledger.Record(ctx, "subscribe", map[string]string{"principal": c.Caller.Principal, "server": c.Server, "uri": c.Name}); err != nil {
 		return g.unrecorded(ctx, c.Kind, err)
 	}
-	return orError(r.View.Subscribe(ctx, c.Target, target.entry.Own, r.Listener))
+	return orError(r.View.Subscribe(ctx, c.Target, target.entry.Own, &updates{r.Listener, ctx, g, c.Target, r.Caller}))
+}
+
+// updates judges each update as a read, since it may name a part of the resource, and the rules may have changed.
+type updates struct {
+	call.Listener // the client's
+
+	ctx        context.Context
+	gate       *Gate
+	subscribed *call.Target
+	caller     func() *call.Caller
+}
+
+// Notify passes on an update unless the rules deny its resource.
+func (u *updates) Notify(method string, params jsontree.Value) {
+	name, address, err := uri.Normalize(params.Get("uri").AsString())
+	if err != nil {
+		return
+	}
+	target := u.subscribed
+	if name != target.Name {
+		target = call.NewTarget(target.Kind, target.Server, target.Identity, name, upstream.NoDefinition)
+	}
+	read := &call.Call{Target: target, Caller: u.caller(), Arguments: call.ResourceArguments(address)}
+	if u.gate.current().Rules.Plan(target).Judge(u.ctx, &call.Question{Call: read, Time: time.Now()}).Verdict != call.Deny {
+		u.Listener.Notify(method, params)
+	}
 }
 
 // Complete asks for completions of an argument of a prompt or template that the caller is shown, and screens them.

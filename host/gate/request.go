@@ -3,11 +3,13 @@ package gate
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/uri"
 )
 
 // A Client is who is at the gate.
@@ -102,6 +104,9 @@ func (g *Gate) RecordMalformed(ctx context.Context, caller *call.Caller, name st
 }
 
 func (g *Gate) recordRefusal(ctx context.Context, caller *call.Caller, name string, code call.Code) {
+	if strings.ContainsAny(name, "@?#") { // these parts of a URI may be secret, like arguments
+		name, _, _ = uri.Normalize(name)
+	}
 	if _, err := g.ledger.Refuse(context.WithoutCancel(ctx), caller, name, code); err != nil {
 		g.log.Error("a refusal could not be recorded", "cause", err)
 	}

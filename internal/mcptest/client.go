@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
 // A Client speaks raw lines. It reads all the time, and keeps each message until the test takes it.
@@ -19,6 +21,7 @@ type Client struct {
 	t      testing.TB
 	out    io.Writer
 	lastID atomic.Int64
+	meta   []jsontree.Member // what a modern client adds to each request
 
 	arrived chan struct{}
 	ended   chan struct{}
@@ -119,6 +122,10 @@ type Pending struct {
 func (c *Client) Begin(method, params string) Pending {
 	c.t.Helper()
 	id := strconv.FormatInt(1000+c.lastID.Add(1), 10)
+	if c.meta != nil {
+		sent := jsontree.MustParse(params)
+		params = string(sent.AppendWith(nil, jsontree.Member{Name: "_meta", JSON: sent.Get("_meta").AppendWith(nil, c.meta...)}))
+	}
 	c.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, id, method, params))
 	return Pending{id, c}
 }
@@ -156,9 +163,29 @@ func (c *Client) Call(tool, arguments string) Message {
 // Initialize shakes hands, and returns the answer.
 func (c *Client) Initialize() Message {
 	c.t.Helper()
-	answer := c.Request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test client","version":"1"}}`)
+	return c.Greet("2025-11-25", "{}")
+}
+
+// Greet is Initialize in any revision. In the modern one it discovers, and all later requests carry the _meta.
+func (c *Client) Greet(revision, capabilities string) Message {
+	c.t.Helper()
+	const info = `{"name":"test client","version":"1"}`
+	if revision == Modern {
+		c.meta = []jsontree.Member{
+			{Name: reserved + "protocolVersion", JSON: []byte(encode(revision))},
+			{Name: reserved + "clientCapabilities", JSON: []byte(capabilities)}, {Name: reserved + "clientInfo", JSON: []byte(info)},
+		}
+		return c.Request("server/discover", "{}")
+	}
+	answer := c.Request("initialize", fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, revision, capabilities, info))
 	c.Send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	return answer
+}
+
+// Reply answers a request that the client was sent.
+func (c *Client) Reply(to Message, result string) {
+	c.t.Helper()
+	c.Send(`{"jsonrpc":"2.0","id":` + to.Raw("/id") + `,"result":` + result + `}`)
 }
 
 // Tools returns the listed tools.

@@ -22,13 +22,22 @@ type Script struct {
 	Results map[string]jsontext.Value `json:"results,omitzero"`
 	// Start is what the server does before it reads anything.
 	Start []Step `json:"start,omitzero"`
+	// Revision, if set, is the only one that it speaks. Otherwise it agrees to any legacy one.
+	Revision string `json:"revision,omitzero"`
+	// Prompts, Resources and Templates are names and URIs to list. With any of them it also has
+	// subscriptions, completion and logging. Getting or reading anything returns the request's params as text.
+	Prompts   []string `json:"prompts,omitzero"`
+	Resources []string `json:"resources,omitzero"`
+	Templates []string `json:"templates,omitzero"`
+	// On has the steps to take at a method, before the answer.
+	On map[string][]Step `json:"on,omitzero"`
 	// Silent reads, and never answers.
 	Silent bool `json:"silent,omitzero"`
 	// Stubborn outlives the end of its input and SIGTERM.
 	Stubborn bool `json:"stubborn,omitzero"`
 }
 
-// A Step is one thing that a server does, with one field set. A call brings its own: see Do.
+// A Step is one thing that a server does, with one kind of field set. A call brings its own: see Do.
 // If none of them answers, the answer's text is the call's params as they arrived.
 type Step struct {
 	// Say writes a line to stdout. Complain writes to stderr, with no newline, Times times or once.
@@ -39,8 +48,20 @@ type Step struct {
 	Progress int `json:"progress,omitzero"`
 	// Await blocks until the test calls Release with this name.
 	Await string `json:"await,omitzero"`
-	// Ask sends the client a request with this method, and answers with the reply as text.
-	Ask string `json:"ask,omitzero"`
+	// Ask sends the client a request with this method and Params, and answers with the reply as text.
+	// A modern server asks in a round, and its text is the next round's params.
+	Ask    string `json:"ask,omitzero"`
+	Params string `json:"params,omitzero"`
+	// Log sends a message at this level, and Update says that this URI has changed, to whoever has subscribed to anything.
+	Log    string `json:"log,omitzero"`
+	Update string `json:"update,omitzero"`
+	// Announce says that this list, "prompts" or "resources", has changed.
+	Announce string `json:"announce,omitzero"`
+	// Sleep waits for this many milliseconds.
+	Sleep int `json:"sleep,omitzero"`
+	// Ignore gives no answer, and StopReading leaves the rest of the input unread.
+	Ignore      bool `json:"ignore,omitzero"`
+	StopReading bool `json:"stop_reading,omitzero"`
 	// SetTools replaces the tools and announces it.
 	SetTools []jsontext.Value `json:"set_tools,omitzero"`
 	// Result and Error answer with this JSON, and Fill with a text of this many bytes.
@@ -90,6 +111,9 @@ func NewServer(t testing.TB, script Script) *Server {
 	s.write("", encode(script))
 	return s
 }
+
+// Rewrite changes the script for the server's next start.
+func (s *Server) Rewrite(script Script) { s.write("", encode(script)) }
 
 func (s *Server) write(suffix, content string) {
 	s.t.Helper()

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 type process struct {
 	path    string
 	replies sync.Map // a chan Message for each id that it has asked under
+	listens sync.Map // the filter of each open subscriptions/listen, by id
+	deaf    atomic.Bool
 
 	mu sync.Mutex // guards stdout and Tools
 	Script
@@ -41,6 +44,9 @@ func Serve(path string) {
 	fmt.Fprintln(record, encode(map[string]any{"method": Started, "params": map[string]any{"pid": os.Getpid(), "args": os.Args, "env": os.Environ()}}))
 	p.follow(p.Start, Message{})
 	for in := bufio.NewReader(os.Stdin); ; {
+		if _, _ = in.Peek(1); p.deaf.Load() { // the read below has any error
+			time.Sleep(2 * Patience)
+		}
 		line, err := in.ReadString('\n')
 		if err != nil {
 			return
@@ -65,24 +71,19 @@ func (p *process) receive(m Message) {
 		if asker, ok := p.replies.LoadAndDelete(m.Raw("/id")); ok {
 			asker.(chan Message) <- m
 		}
+	case method == "notifications/cancelled":
+		p.listens.Delete(m.Raw("/params/requestId"))
 	case m.Raw("/id") == "":
-	case p.Results[method] != nil:
-		p.answer(m, "result", string(p.Results[method]))
-	case method == "initialize":
-		p.answer(m, "result", `{"protocolVersion":`+m.Raw("/params/protocolVersion")+
-			`,"capabilities":{"tools":{"listChanged":true}},"serverInfo":{"name":"scripted","version":"1"}}`)
-	case method == "tools/list":
-		p.answer(m, "result", p.page(m.Get("/params/cursor")))
-	case method == "tools/call":
+	case method == "tools/call" || p.On[method] != nil:
 		var steps []Step
 		must(json.Unmarshal([]byte(cmp.Or(m.Raw("/params/arguments/steps"), "[]")), &steps))
 		go func() {
-			if !p.follow(steps, m) {
-				p.answerText(m, m.Raw("/params"))
+			if !p.follow(append(steps, p.On[method]...), m) {
+				p.serve(m, m.Raw("/params"))
 			}
 		}()
 	default:
-		p.answer(m, "error", `{"code":-32601,"message":"no such method"}`)
+		p.serve(m, m.Raw("/params"))
 	}
 }
 
@@ -127,7 +128,17 @@ func (p *process) follow(steps []Step, call Message) (answered bool) {
 			p.mu.Lock()
 			p.Tools = step.SetTools
 			p.mu.Unlock()
-			p.say(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
+			p.publish("toolsListChanged", "tools/list_changed", map[string]any{})
+		case step.Announce != "":
+			p.publish(step.Announce+"ListChanged", step.Announce+"/list_changed", map[string]any{})
+		case step.Update != "":
+			p.publish("resourceSubscriptions", "resources/updated", map[string]any{"uri": step.Update})
+		case step.Log != "":
+			p.say(fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/message","params":{"level":%q,"data":"news"}}`, step.Log))
+		case step.Sleep > 0:
+			time.Sleep(time.Duration(step.Sleep) * time.Millisecond)
+		case step.StopReading:
+			p.deaf.Store(true)
 		case step.Exit != 0:
 			os.Exit(step.Exit)
 		default:
@@ -140,11 +151,17 @@ func (p *process) follow(steps []Step, call Message) (answered bool) {
 
 func (p *process) conclude(step Step, call Message) {
 	switch {
+	case step.Ignore:
+	case step.Ask != "" && p.modern() && call.Raw("/params/inputResponses") != "":
+		p.serve(call, call.Raw("/params"))
+	case step.Ask != "" && p.modern():
+		p.answer(call, "result", fmt.Sprintf(`{"resultType":"input_required","requestState":%q,"inputRequests":{"question":{"method":%q,"params":%s}}}`,
+			ServerState, step.Ask, cmp.Or(step.Params, "{}")))
 	case step.Ask != "":
 		reply := make(chan Message, 1)
 		p.replies.Store(call.Raw("/id"), reply) // the call's own id, since each direction has its own
-		p.say(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":{}}`, call.Raw("/id"), step.Ask))
-		p.answerText(call, (<-reply).Line)
+		p.say(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, call.Raw("/id"), step.Ask, cmp.Or(step.Params, "{}")))
+		p.serve(call, (<-reply).Line)
 	case step.Result != "":
 		p.answer(call, "result", step.Result)
 	case step.Error != "":
@@ -152,10 +169,6 @@ func (p *process) conclude(step Step, call Message) {
 	default:
 		p.answer(call, "result", `{"content":[{"type":"text","text":"`+strings.Repeat("x", step.Fill)+`"}]}`)
 	}
-}
-
-func (p *process) answerText(to Message, text string) {
-	p.answer(to, "result", `{"content":[{"type":"text","text":`+encode(text)+`}]}`)
 }
 
 // answer writes the id last, as the TypeScript SDK does.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/uri"
@@ -23,6 +24,8 @@ const (
 // A Catalog is all servers' lists of one family at one moment. It never changes.
 type Catalog struct {
 	Items []*Item
+	// Legacy says that it is for clients of a legacy revision.
+	Legacy bool
 
 	slots    *[]*slot
 	listings []*listing
@@ -48,7 +51,7 @@ func (v *View) Known(ctx context.Context, f *rpc.Family) *Catalog {
 	return v.refresh(ctx, f, forever, "")
 }
 
-// Find returns the tool or prompt that is listed under name, or nil. It waits only for servers that could have it.
+// Find returns the tool, prompt or template that is listed under name, or nil. It waits only for servers that could have it.
 func (v *View) Find(ctx context.Context, f *rpc.Family, name string) *Item {
 	if c := v.catalogs[f.Index].Load(); c != nil && c.slots == v.slots.Load() {
 		if item := c.byName[name]; item != nil && item.slot.list(ctx, f, forever).byDigest[item.Digest] == item.Entry {
@@ -73,12 +76,13 @@ func (v *View) FindResource(ctx context.Context, asked string) (*Entry, error) {
 		return item.Entry, nil
 	}
 	if s := v.likelyOwner(ctx, resources, normal); s != nil {
-		return s.entry(rpc.Resources.Kind, name, normal, noDefinition), nil
+		return s.entry(rpc.Resources.Kind, name, normal, NoDefinition), nil
 	}
 	return nil, nil
 }
 
-var noDefinition = jsontree.MustParse("{}")
+// NoDefinition is the definition of a resource that is not listed.
+var NoDefinition = jsontree.MustParse("{}")
 
 // likelyOwner finds the server of a resource that none lists: by the longest fixed start of a template,
 // else by the scheme of its resources, else because no other has resources at all.
@@ -109,12 +113,14 @@ func (v *View) likelyOwner(ctx context.Context, resources *Catalog, address stri
 // refresh brings the lists up to date, or only those that could have name, and returns their catalog.
 func (v *View) refresh(ctx context.Context, f *rpc.Family, maxAge time.Duration, name string) *Catalog {
 	slots := v.slots.Load()
-	asked := slices.DeleteFunc(slices.Clone(*slots), func(s *slot) bool { return name != "" && !strings.HasPrefix(name, s.spec.Load().Prefix) })
+	asked := slices.DeleteFunc(slices.Clone(*slots), func(s *slot) bool {
+		return name != "" && f.Key == "name" && !strings.HasPrefix(name, s.spec.Load().Prefix) // a URI has none
+	})
 	gather(ctx, asked,
 		func(s *slot) bool { return s.lists[f.Index].current(maxAge) },
 		func(ctx context.Context, s *slot) { s.list(ctx, f, maxAge) })
 
-	next := &Catalog{slots: slots}
+	next := &Catalog{Legacy: v.key.revision != call.ModernRevision, slots: slots}
 	for _, s := range *slots {
 		next.listings = append(next.listings, s.lists[f.Index].last())
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -25,6 +26,8 @@ type client struct {
 	self     About
 	onLoss   atomic.Pointer[func(error)]
 	logLevel atomic.Int32 // of a legacy session: how many of the levels, from the top, it was set to send
+	// subscribing keeps the end of one subscription from overtaking the start of the next.
+	subscribing sync.Mutex
 }
 
 func (c *client) about() About { return c.self }

@@ -1,7 +1,10 @@
 package upstream
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,19 +32,26 @@ func (s *session) notified(method string, params jsontree.Value, origin *exchang
 			listener.Notify(method, params)
 		}
 	case "notifications/cancelled":
-		s.mu.Lock()
-		cancel := s.asks[string(params.Get("requestId").Raw())]
-		s.mu.Unlock()
-		if cancel != nil {
-			cancel()
-		}
+		s.withdraw(params.Get("requestId").Raw())
 	default:
 		s.slot.announce(method)
 	}
 }
 
+// withdraw forgets a request that the server has cancelled.
+func (s *session) withdraw(id []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cancel := s.asks[string(id)]; cancel != nil {
+		cancel()
+	}
+	for _, x := range s.waiting {
+		maps.DeleteFunc(x.pending, func(_ string, input input) bool { return bytes.Equal(input.id, id) })
+	}
+}
+
 // concerned returns the call that a message belongs to, if any, and who should get the message. One that names no
-// call goes to the newest, or else to the principal's newest session. From a shared server it could be about anyone,
+// call goes to the likeliest, or else to the principal's newest session. From a shared server it could be about anyone,
 // and so goes to nobody.
 func (s *session) concerned(origin *exchange) (*exchange, call.Listener) {
 	s.mu.Lock()
@@ -52,19 +62,25 @@ func (s *session) concerned(origin *exchange) (*exchange, call.Listener) {
 	if s.slot.owner == nil {
 		return nil, call.Deaf{}
 	}
-	var newest *exchange
+	var likeliest *exchange
 	for _, x := range s.waiting {
-		if x.call != nil && (newest == nil || x.number > newest.number) {
-			newest = x
+		if x.call != nil && (likeliest == nil || x.likelierThan(likeliest)) {
+			likeliest = x
 		}
 	}
-	if newest != nil {
-		return newest, newest.listener
+	if likeliest != nil {
+		return likeliest, likeliest.listener
 	}
 	if watchers := s.slot.owner.audience(); len(watchers) > 0 && s.slot.owner.key.revision != call.ModernRevision {
 		return nil, watchers[len(watchers)-1]
 	}
 	return nil, call.Deaf{}
+}
+
+// likelierThan prefers a call that is not waiting for its client, and then the newer. The caller holds the session's lock.
+func (x *exchange) likelierThan(other *exchange) bool {
+	open := func(x *exchange) int { return len(x.pending) + int(x.asking.Load()) }
+	return cmp.Or(cmp.Compare(open(other), open(x)), cmp.Compare(x.number, other.number)) > 0
 }
 
 func (s *session) subscribed(params jsontree.Value) (listeners []call.Listener) {

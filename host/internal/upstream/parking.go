@@ -16,8 +16,12 @@ import (
 // A legacy server asks its client in the middle of a call, which a modern client cannot take. So the call is
 // parked, still running, and answered "input_required" as a modern server would. Its next round takes it up again.
 
-// parkLimit is how long a parked call waits for its next round.
-const parkLimit = 10 * time.Minute
+const (
+	// parkLimit is how long a parked call waits for its next round.
+	parkLimit = 10 * time.Minute
+	// maxParked bounds them in one session, since a client's budget does not count them.
+	maxParked = 256
+)
 
 // inputs is what the server has asked of a modern client during one exchange. The session's lock guards it.
 type inputs struct {
@@ -37,7 +41,7 @@ type input struct {
 func (s *session) collect(x *exchange, id []byte, method string, params jsontree.Value) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if x.asked == nil || len(x.pending) >= maxAsks {
+	if x.asked == nil || s.waiting[x.number] != x || len(x.pending) >= maxAsks || len(s.parked) >= maxParked {
 		return false
 	}
 	x.count++
@@ -64,7 +68,6 @@ func (s *session) park(x *exchange) (call.Answer, bool) {
 	s.parked[token], x.listener = x, between{peer: x.listener.Peer()}
 	x.expiry = time.AfterFunc(parkLimit, func() {
 		if s.unpark(token, call.Deaf{}) != nil {
-			s.answerInputs(x, jsontree.Value{}, true)
 			_, _ = s.abandon(x, nil) // nobody is left to tell
 		}
 	})
@@ -101,6 +104,14 @@ func (s *session) resume(ctx context.Context, round call.Round, listener call.Li
 	s.answerInputs(x, round.Responses, false)
 	x.extend()
 	return s.await(ctx, x)
+}
+
+// handOver gives the requests that a finished call leaves behind to another, whose they must have been.
+func (s *session) handOver(x *exchange) {
+	for _, input := range x.pending {
+		params, _ := jsontree.Outline(input.Params, 1) // it may have none
+		s.asked(input.id, input.Method, params, nil)
+	}
 }
 
 // answerInputs replies to each pending request that has a response. The rest are refused if last is set, else asked again.

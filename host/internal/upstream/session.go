@@ -114,6 +114,9 @@ func (s *session) await(ctx context.Context, x *exchange) (call.Answer, error) {
 	for {
 		select {
 		case r := <-x.done:
+			if len(x.pending) > 0 {
+				s.handOver(x)
+			}
 			return r.answer, r.err
 		case <-x.asked:
 			if answer, ok := s.park(x); ok {
@@ -138,7 +141,8 @@ func (x *exchange) extend() {
 
 // abandon cancels an exchange, unless its answer has won the race.
 func (s *session) abandon(x *exchange, cause error) (call.Answer, error) {
-	if !s.take(x) {
+	taken := s.take(x)
+	if s.answerInputs(x, jsontree.Value{}, true); !taken {
 		r := <-x.done
 		return r.answer, r.err
 	}

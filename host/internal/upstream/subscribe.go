@@ -19,10 +19,14 @@ func (c *client) subscribe(ctx context.Context, uri string, listener call.Listen
 		return c.listen(ctx, map[string]any{"resourceSubscriptions": []string{uri}}, listener, end)
 	}
 	params := map[string]string{"uri": uri}
+	c.subscribing.Lock()
+	defer c.subscribing.Unlock()
 	c.mu.Lock()
 	c.subscribers[uri] = append(c.subscribers[uri], &listener)
 	c.mu.Unlock()
 	context.AfterFunc(ctx, func() {
+		c.subscribing.Lock()
+		defer c.subscribing.Unlock()
 		if c.unsubscribe(uri, &listener) {
 			ctx, done := limited(c.ctx)
 			defer done()
@@ -69,9 +73,16 @@ type acknowledging struct {
 func (a *acknowledging) Notify(method string, params jsontree.Value) {
 	if method == "notifications/subscriptions/acknowledged" {
 		a.acknowledged()
-	} else {
-		a.Listener.Notify(method, params)
+		return
 	}
+	// The subscription's id is the gateway's, and means nothing to the client.
+	meta, _ := jsontree.Outline(params.Get("_meta").Raw(), 1) // the update was routed by it
+	rest := jsontree.Member{Name: "_meta"}
+	if meta.First().Next().Exists() {
+		rest.JSON = meta.AppendWith(nil, jsontree.Member{Name: rpc.MetaSubscription})
+	}
+	params, _ = jsontree.Outline(params.AppendWith(nil, rest), 1) // it was just written
+	a.Listener.Notify(method, params)
 }
 
 // followLists keeps a subscription to a modern server's list changes open for as long as the session lasts.
