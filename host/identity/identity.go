@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
@@ -27,20 +26,14 @@ func NewToken() (token, sha256Hex string) {
 // A Pass is one credential that was found good.
 type Pass struct {
 	caller atomic.Pointer[call.Caller]
-	valid  context.Context // until a reload withdraws the credential
-	expiry time.Time       // zero if it has none
+	valid  context.Context
 }
 
 // Caller returns the principal with the scopes and groups that it has now.
 func (p *Pass) Caller() *call.Caller { return p.caller.Load() }
 
-// Validity returns a context that ends when the credential expires or is withdrawn.
-func (p *Pass) Validity() (context.Context, context.CancelFunc) {
-	if p.expiry.IsZero() {
-		return p.valid, func() {}
-	}
-	return context.WithDeadline(p.valid, p.expiry)
-}
+// Validity returns a context that ends when the credential expires or is withdrawn. The pass must be kept alive as long as that.
+func (p *Pass) Validity() context.Context { return p.valid }
 
 // A Refusal says why a caller is no principal. Its reason may be shown to that caller.
 type Refusal struct {

@@ -40,8 +40,9 @@ type issuer struct {
 
 // A verified token is verified again when the keys have been fetched anew, so that it falls with its key.
 type verified struct {
-	pass *Pass
-	by   *keySet
+	pass   *Pass
+	by     *keySet
+	expiry time.Time // by the wall clock, which goes on while a machine sleeps
 }
 
 func newIssuer(ctx context.Context, cfg config.OIDC, log *slog.Logger) *issuer {
@@ -53,10 +54,7 @@ func newIssuer(ctx context.Context, cfg config.OIDC, log *slog.Logger) *issuer {
 }
 
 func (i *issuer) authenticate(ctx context.Context, token string, sum hash) (*Pass, *Refusal) {
-	if known, ok := i.verified.Get(sum); ok && known.by == i.keys.current.Load() {
-		if time.Now().After(known.pass.expiry) {
-			return nil, expired
-		}
+	if known, ok := i.verified.Get(sum); ok && known.by == i.keys.current.Load() && known.pass.valid.Err() == nil && time.Now().Before(known.expiry) {
 		return known.pass, nil
 	}
 	signed, err := jose.ParseSignedCompact(token, algorithms)
@@ -87,8 +85,10 @@ func (i *issuer) authenticate(ctx context.Context, token string, sum hash) (*Pas
 	if err != nil {
 		return nil, &Refusal{BadToken, err.Error()}
 	}
-	pass := &Pass{valid: i.valid, expiry: good.Expiry}
+	valid, release := context.WithDeadline(i.valid, good.Expiry)
+	pass := &Pass{valid: valid}
+	runtime.AddCleanup(pass, func(release context.CancelFunc) { release() }, release) // once neither the cache nor a request has it
 	pass.caller.Store(caller)
-	i.verified.Add(sum, verified{pass, set})
+	i.verified.Add(sum, verified{pass, set, good.Expiry})
 	return pass, nil
 }

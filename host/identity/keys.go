@@ -111,7 +111,7 @@ func (s *keySet) named(id string) (keys []crypto.PublicKey) {
 func fetchKeys(ctx context.Context, issuer string) (keys []jose.JSONWebKey, err error) {
 	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, issuerClient), issuer)
 	if err != nil {
-		return nil, fmt.Errorf("%.300s", err) // it may quote a whole page
+		return nil, fmt.Errorf("%.300s", err.Error()) // it may quote a whole page
 	}
 	var metadata struct {
 		URL string `json:"jwks_uri"`

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"runtime"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -41,9 +42,8 @@ func (s *Server) forCallers(serve callerHandler) http.HandlerFunc {
 			return
 		}
 		defer quota.leave()
-		valid, done := pass.Validity()
-		defer done()
-		serve(valid, w, req, pass.Caller)
+		serve(pass.Validity(), w, req, pass.Caller)
+		runtime.KeepAlive(pass)
 	}
 }
 

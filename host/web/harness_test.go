@@ -143,12 +143,13 @@ func (g *gateway) events(kind string) (all []audit.Event) {
 	return all
 }
 
-func (g *gateway) awaitPending(count int) (requests []review.Request) {
+func (g *gateway) awaitPending() (id string) {
 	g.t.Helper()
+	var requests []review.Request
 	g.ledger(func(l *ledger.Ledger) {
-		eventually(g.t, "a request waits", func() bool { requests = must(l.Pending(g.t.Context())); return len(requests) == count })
+		eventually(g.t, "a request waits", func() bool { requests = must(l.Pending(g.t.Context())); return len(requests) == 1 })
 	})
-	return requests
+	return requests[0].ID
 }
 
 func (g *gateway) approve(id string) {
@@ -214,7 +215,7 @@ type agent struct{ *mcp.ClientSession }
 func (g *gateway) connect(token, revision string, options *mcp.ClientOptions) agent {
 	g.t.Helper()
 	client := mcp.NewClient(&mcp.Implementation{Name: "agent", Version: "1"}, options)
-	client.AddRoots(&mcp.Root{URI: "file:///root-of-a-client"})
+	client.AddRoots(&mcp.Root{URI: "file:///root-of-a-client"}) //nolint:staticcheck // clients still have roots
 	transport := &mcp.StreamableClientTransport{Endpoint: g.url, HTTPClient: &http.Client{Transport: bearer{token, g.client.Transport}}}
 	session, err := client.Connect(g.t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -171,6 +172,7 @@ func TestExpiryEndsWaitingButNotRunning(t *testing.T) {
 	receive(t, running).is(t, 200, "slept")
 	g.post(brief, "echo", "").is(t, 401, "expired")
 
+	runtime.GC() // a pass that is in use is not cleaned up
 	g.reload(trusting(issuer, audience))
 	if g.post(lasting, "echo", "").is(t, 200); len(lastingStreams) != 0 {
 		t.Error("a good token's stream ended")

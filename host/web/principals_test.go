@@ -100,7 +100,7 @@ func TestRemovedPrincipal(t *testing.T) {
 		g := start(t, principal("ana")+principal("bob")+writesNeedPerson)
 		ana, anasStreams, bobsStreams := g.connect("ana-token", revision, nil), g.streams("ana-token"), g.streams("bob-token")
 		held := later(func() string { return ana.call("write", "written") })
-		id := g.awaitPending(1)[0].ID
+		id := g.awaitPending()
 		g.reload(principal("bob") + writesNeedPerson)
 		g.approve(id)
 		contains(t, receive(t, held), id)
@@ -119,7 +119,7 @@ func TestRemovedPrincipal(t *testing.T) {
 func TestHeldCallLosesItsScope(t *testing.T) {
 	g := start(t, principal("ana", mayWrite)+writesNeedScope+writesNeedPerson)
 	held := later(func() reply { return g.post("ana-token", "write", "") })
-	id := g.awaitPending(1)[0].ID
+	id := g.awaitPending()
 	g.reload(principal("ana") + writesNeedScope + writesNeedPerson)
 	g.approve(id)
 	if receive(t, held).is(t, 200, `"verdict":"deny"`); g.saw("called write") != 0 {
@@ -182,7 +182,7 @@ func TestSessionsAndApprovalsAreNotShared(t *testing.T) {
 	g.send("POST", "ana-token", ping, "Mcp-Session-Id", session).is(t, 404)
 
 	g.post("ana-token", "write", "same").is(t, 200, `"verdict":"review"`)
-	id := g.awaitPending(1)[0].ID
+	id := g.awaitPending()
 	g.approve(id)
 	if got := g.post("bob-token", "write", "same").is(t, 200, `"verdict":"review"`); strings.Contains(got.text, id) || g.saw("called write") != 0 {
 		t.Errorf("bob joined ana's request: %s", got.text)

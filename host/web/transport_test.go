@@ -257,7 +257,7 @@ func TestShutdownDrains(t *testing.T) {
 	streams := g.streams("ana-token")
 	held := later(func() reply { return g.post("ana-token", "write", "") })
 	endless := later(func() reply { return g.post("ana-token", "sleep", "1h") })
-	g.awaitPending(1)
+	g.awaitPending()
 	brief := later(func() reply { return g.post("ana-token", "sleep", "500ms") })
 	eventually(t, "the calls run", func() bool { return g.saw("called sleep") == 2 })
 	g.stop()

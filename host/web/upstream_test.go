@@ -65,10 +65,10 @@ func newUpstream(record func(string)) *mcp.Server {
 		return &mcp.ElicitParams{Message: text, RequestedSchema: map[string]any{"type": "object", "properties": map[string]any{"name": map[string]any{"type": "string"}}}}
 	})
 	add("roots", func(_ context.Context, req *mcp.CallToolRequest, _ string) any {
-		if answer, ok := req.Params.InputResponses["q"].(*mcp.ListRootsResult); ok && len(answer.Roots) > 0 {
+		if answer, ok := req.Params.InputResponses["q"].(*mcp.ListRootsResult); ok && len(answer.Roots) > 0 { //nolint:staticcheck // servers still ask for roots
 			return answer.Roots[0].URI
 		}
-		return &mcp.ListRootsParams{}
+		return &mcp.ListRootsParams{} //nolint:staticcheck // as above
 	})
 	return server
 }
