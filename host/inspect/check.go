@@ -48,10 +48,7 @@ type Problem struct {
 
 // Check starts every server and holds the rules up to their tools. An error means that the config does not load.
 func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Report, err error) {
-	callers := []*call.Caller{loader.Caller(cfg, call.LocalPrincipal)}
-	for name := range cfg.Principals {
-		callers = append(callers, loader.Caller(cfg, name))
-	}
+	callers := loader.Callers(cfg)
 	err = open(ctx, cfg, cfg.Servers, call.LocalPrincipal, log, func(rules *policy.Set, view *upstream.View, statuses []upstream.Status) {
 		var problems tomlfile.Errors
 		var silent []string
