@@ -1,6 +1,7 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -84,12 +85,9 @@ func (a Account) authorize(ctx context.Context, g grant, issuer *issuerMetadata,
 		return g, errors.New("login is not supported, since the authorization server does not offer PKCE: give the server a token in `headers`")
 	}
 	for _, endpoint := range []string{issuer.Authorization, issuer.Token} {
-		u, err := url.Parse(endpoint)
-		if err == nil {
-			_, err = a.issuerWeb().route(u)
-		}
-		if err != nil {
-			return g, fmt.Errorf("the authorization server's endpoint %.100q cannot be used: %w", endpoint, withoutURL(err))
+		u, _ := url.Parse(endpoint) // what is no URL is no https URL
+		if _, err := a.issuerWeb().route(cmp.Or(u, new(url.URL))); err != nil {
+			return g, fmt.Errorf("the authorization server's endpoint %.100q cannot be used: %w", endpoint, err)
 		}
 	}
 	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", a.Server.OAuth.RedirectPort))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -156,6 +157,8 @@ func (r *remote) do(request *http.Request) (*http.Response, error) {
 		r.lost(err)
 	} else if strings.Contains(err.Error(), "Location header") { // net/http quotes it, and it may repeat the URL
 		err = errors.New("the server answered with a redirect that cannot be read")
+	} else if errors.Is(err, io.EOF) {
+		err = errors.New("the server closed the connection")
 	}
 	if !connected.Load() {
 		err = NotSentError{err}

@@ -54,17 +54,26 @@ func (r *remote) read(response *http.Response, x *exchange, mark *rpc.Bookmark) 
 	} else if kind != eventStream {
 		body, err := readBody(response, jsontree.MaxBytes)
 		if err == nil && len(body) > 0 {
-			r.receive(rpc.Line{Text: body}, x)
+			r.hear(rpc.Line{Text: body}, x)
 		}
 		return err
 	}
 	var lingering *time.Timer
 	return rpc.ReadEvents(response.Body, mark, func(line rpc.Line) {
-		r.receive(line, x)
+		r.hear(line, x)
 		if x != nil && lingering == nil && !r.isWaiting(x) { // reading to the end keeps the connection for the next call
 			lingering = time.AfterFunc(time.Second, x.abort)
 		}
 	})
+}
+
+// hear keeps from the session what is plainly no message. That would log it, and a web server's own text often repeats the URL.
+func (r *remote) hear(line rpc.Line, x *exchange) {
+	if bytes.Contains(line.Text, []byte("jsonrpc")) {
+		r.receive(line, x)
+	} else {
+		r.slot.log.Warn("skipped output that is not a protocol message", "bytes", len(line.Text))
+	}
 }
 
 const eventStream = "text/event-stream"
