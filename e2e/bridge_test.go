@@ -200,7 +200,7 @@ func TestAQuestionThatTheServerWithdrawsIsNotAskedAgain(t *testing.T) {
 	b := newBridge(t, modern, fullScript(legacy), allowAll)
 	arguments := do(step{Say: `{"jsonrpc":"2.0","id":"q","method":"roots/list"}`}, step{Await: "withdraw"},
 		step{Say: `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"q"}}`}, step{Announce: "prompts"}, step{Await: "end"})
-	b.subscribe("notes://team/a")
+	b.subscribe()
 	_, answer := b.question(b.BeginCall("echo", arguments), arguments, "roots/list")
 	b.up.Release("withdraw")
 	b.Notification("notifications/prompts/list_changed")
@@ -265,7 +265,8 @@ func TestLogMessagesFollowTheClientsLevel(t *testing.T) {
 }
 
 // subscribe asks for all list changes and the updates of a resource, and returns what ends that.
-func (b bridge) subscribe(uri string) (end func()) {
+func (b bridge) subscribe() (end func()) {
+	const uri = "notes://team/a"
 	b.t.Helper()
 	if b.client != modern {
 		equal(b.t, "the subscription's error", b.Request("resources/subscribe", `{"uri":"`+uri+`"}`).Raw("/error"), "")
@@ -286,7 +287,7 @@ func (b bridge) subscriptions() int {
 func TestSubscriptionsAndListChangesOutliveARestart(t *testing.T) {
 	acrossEras(t, allowAll, func(t *testing.T, b bridge) {
 		b.Tools()
-		end := b.subscribe("notes://team/a")
+		end := b.subscribe()
 		updated := func() {
 			ran(t, b.Call("echo", do(step{Update: "notes://team/a"})))
 			update := b.Notification("notifications/resources/updated")
@@ -313,7 +314,7 @@ func TestSubscriptionsAndListChangesOutliveARestart(t *testing.T) {
 func TestSubscribingAgainLeavesTheServerSubscribed(t *testing.T) {
 	b := newBridge(t, legacy, fullScript(legacy), allowAll)
 	for range 50 {
-		b.subscribe("notes://team/a")
+		b.subscribe()
 		ran(t, b.Call("echo", "{}"))
 		record := slices.DeleteFunc(pluck(b.up.Record(), "/method"), func(method string) bool { return !strings.HasSuffix(method, "subscribe") })
 		equal(t, "the server's last word on it", record[len(record)-1], "resources/subscribe")

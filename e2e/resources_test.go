@@ -105,7 +105,7 @@ func TestAnApprovalIsForOneQuery(t *testing.T) {
 
 func TestUpdatesAreOnlyOfWhatMayBeRead(t *testing.T) {
 	acrossEras(t, libraryRules, func(t *testing.T, b bridge) {
-		b.subscribe("notes://team/a")
+		b.subscribe()
 		ran(t, b.Call("echo", do(step{Update: "notes://team/a/private"}, step{Update: "notes://team/a/public"})))
 		equal(t, "the first update", b.Notification("notifications/resources/updated").Get("/params/uri"), "notes://team/a/public")
 

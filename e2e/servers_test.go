@@ -102,7 +102,7 @@ func TestAChangedToolStaysPinnedUntilItIsAccepted(t *testing.T) {
 			server := fullScript(legacy)
 			server.Tools = tools(described("old words"))
 			b := newBridge(t, client, server, allowAll+"\nreview.hold = 0")
-			b.subscribe("notes://team/a")
+			b.subscribe()
 			ran(t, b.Call("echo", do(step{SetTools: tools(described("new words"))}, step{Fill: 1})))
 			b.Notification("notifications/tools/list_changed")
 			equal(t, "the description", b.Tools()[0].Get("/description"), "old words")
