@@ -19,6 +19,7 @@ export function init(): Status {
   const refusal = setting("/refuse").string();
   if (refusal !== null) return tg.fail(refusal);
   greeting = setting("/greeting").read();
+  if (setting("/promise").kind !== Kind.Absent) tg.setVerdicts([Verdict.Review, Verdict.Pass]);
   return Status.Ok;
 }
 

@@ -13,7 +13,8 @@ static tg_value argument(tg_text path) { return tg_get(TG_INPUT, in_arguments(pa
 TG_INIT {
   tg_value refuse = tg_get(TG_INPUT, TG("/settings/refuse"));
   if (refuse.kind == TG_STRING) return tg_fail(refuse.text);
-  greeting = tg_string(TG_INPUT, TG("/settings/greeting"));
+  greeting = tg_get(TG_INPUT, TG("/settings/greeting")).text;
+  if (tg_kind_of(TG_INPUT, TG("/settings/promise")) != TG_ABSENT) tg_set_verdicts((tg_verdict[]){TG_REVIEW, TG_PASS}, 2);
   return 0;
 }
 
@@ -76,7 +77,7 @@ static bool mask(tg_node parent, tg_text path) {
     tg_kind kind = tg_kind_of(node, HERE);
     if (kind >= TG_ARRAY) changed |= mask(node, HERE);
     else if (kind == TG_NULL) tg_remove(node, HERE), changed = true;
-    else if (tg_starts_with(tg_string(node, HERE), TG("secret"))) tg_put_string(node, HERE, TG("***")), changed = true;
+    else if (kind == TG_STRING && tg_starts_with(tg_string(node, HERE), TG("secret"))) tg_put_string(node, HERE, TG("***")), changed = true;
   }
   return changed;
 }

@@ -66,6 +66,13 @@ static inline char *tg_alloc(uint32_t len) {
   return tg_free - len;
 }
 
+static inline tg_text tg_join(tg_text a, tg_text b) {
+  char *data = tg_alloc(a.len + b.len);
+  __builtin_memcpy(data, a.data, a.len);
+  __builtin_memcpy(data + a.len, b.data, b.len);
+  return (tg_text){data, a.len + b.len};
+}
+
 // Reading. A path is a JSON Pointer from the node.
 
 static inline tg_value tg_get(tg_node node, tg_text path) {
@@ -81,10 +88,13 @@ static inline tg_kind tg_kind_of(tg_node node, tg_text path) {
   return (tg_kind)(tg_host_get(node, path.data, path.len, NULL, 0) >> 32);
 }
 
-// tg_string is empty for any other kind. Use tg_get where that must not pass for an empty string.
+// tg_string traps, and so denies, if the value is absent or of another kind. Read an optional one with tg_get.
 static inline tg_text tg_string(tg_node node, tg_text path) {
   tg_value value = tg_get(node, path);
-  return value.kind == TG_STRING ? value.text : TG("");
+  if (value.kind == TG_STRING) return value.text;
+  tg_text problem = tg_join(path, TG(" must be a string"));
+  tg_host_log(problem.data, problem.len);
+  __builtin_trap();
 }
 
 // tg_int reports whether the value is a number of at most 18 plain digits, and stores it if so.
@@ -159,11 +169,12 @@ static inline bool tg_starts_with(tg_text text, tg_text prefix) {
 
 static inline bool tg_equal(tg_text a, tg_text b) { return a.len == b.len && tg_starts_with(a, b); }
 
-static inline tg_text tg_join(tg_text a, tg_text b) {
-  char *data = tg_alloc(a.len + b.len);
-  __builtin_memcpy(data, a.data, a.len);
-  __builtin_memcpy(data + a.len, b.data, b.len);
-  return (tg_text){data, a.len + b.len};
+// tg_set_verdicts promises, in init, that decide returns only these or TG_DENY with the settings given.
+static inline void tg_set_verdicts(const tg_verdict *verdicts, size_t count) {
+  const tg_text names[] = {TG(",\"deny\""), TG(",\"review\""), TG(",\"allow\""), TG(",\"pass\"")};
+  tg_text list = TG("[\"deny\"");
+  for (size_t i = 0; i < count; i++) list = tg_join(list, names[verdicts[i]]);
+  tg_put(TG_OUTPUT, TG("/verdicts"), (tg_value){TG_ARRAY, tg_join(list, TG("]"))});
 }
 
 // Numbers.

@@ -14,6 +14,7 @@ var counter: u32 = 0;
 pub fn init() !void {
     if (tg.setting("/refuse").optional()) |reason| return tg.refuse(try reason.string());
     if (tg.setting("/greeting").optional()) |text| greeting = try text.string();
+    if (tg.setting("/promise").optional() != null) tg.setVerdicts(&.{ .review, .pass });
 }
 
 pub fn decide() !tg.Verdict {

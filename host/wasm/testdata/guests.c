@@ -40,11 +40,11 @@ static int32_t misbehave(tg_text what) {
 }
 
 TG_EXPORT(init_bad) {
-  int32_t status = misbehave(tg_string(TG_INPUT, TG("/settings/do"))) - TG_ALLOW;
+  int32_t status = misbehave(tg_get(TG_INPUT, TG("/settings/do")).text) - TG_ALLOW;
   return depth = 0, status;
 }
-TG_EXPORT(decide_bad) { return misbehave(tg_string(TG_INPUT, TG("/arguments/do"))); }
-TG_EXPORT(project_bad) { return misbehave(tg_string(TG_INPUT, TG("/arguments/do"))); }
+TG_EXPORT(decide_bad) { return misbehave(tg_get(TG_INPUT, TG("/arguments/do")).text); }
+TG_EXPORT(project_bad) { return misbehave(tg_get(TG_INPUT, TG("/arguments/do")).text); }
 
 // The entry raw calls one import with the integers in /settings/with.
 TG_EXPORT(decide_raw) {
@@ -70,10 +70,10 @@ static void list(tg_node parent, tg_text path) {
 // The entry script follows the steps in /definition/steps, each [verb, pointer, kind, text].
 static int32_t script(void) {
   TG_EACH(step, TG_INPUT, TG("/definition/steps")) {
-    tg_text verb = tg_string(step, TG("/0")), path = tg_string(step, TG("/1"));
+    tg_text verb = tg_string(step, TG("/0")), path = tg_get(step, TG("/1")).text;
     int64_t kind = 0;
     tg_int(step, TG("/2"), &kind);
-    tg_value value = {(tg_kind)kind, tg_string(step, TG("/3"))};
+    tg_value value = {(tg_kind)kind, tg_get(step, TG("/3")).text};
     if (tg_equal(verb, TG("get"))) tg_log(tg_get(TG_INPUT, path).text);
     if (tg_equal(verb, TG("list"))) list(TG_INPUT, path);
     if (tg_equal(verb, TG("ask"))) list(tg_ask(TG("echo"), path), HERE);

@@ -20,6 +20,9 @@ func Init() tollgate.Status {
 		return tollgate.Fail(reason)
 	}
 	greeting = text(tollgate.Setting("/greeting"))
+	if tollgate.Setting("/promise").Exists() {
+		tollgate.SetVerdicts(tollgate.Review, tollgate.Pass)
+	}
 	return tollgate.OK
 }
 

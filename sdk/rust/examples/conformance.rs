@@ -24,6 +24,9 @@ fn init() -> Result<()> {
         return Err(reason.into());
     }
     GREETING.get_or_init(|| setting("/greeting").str().unwrap_or_default());
+    if setting("/promise").kind() != Kind::Absent {
+        tollgate::set_verdicts(&[Verdict::Review, Verdict::Pass]);
+    }
     Ok(())
 }
 
