@@ -2,6 +2,7 @@ package wasm
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/abi"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/wasm/meter"
 )
 
 // rego is a module from `opa build -t wasm`. Its ABI is at https://www.openpolicyagent.org/docs/wasm.
@@ -86,6 +88,13 @@ func (g *rego) load(r *run) {
 	}
 	g.names.addStrings(data)
 	g.data, g.dataJSON = h.value(data, false), nil
+}
+
+var errNoData = errors.New("the policy reads `data`, which a bare policy.wasm does not hold: give the whole bundle from `opa build`")
+
+// readsData looks for a lookup in, or a loop over, the second parameter of a compiled rule.
+func readsData(binary []byte) bool {
+	return meter.PassesLocal(binary, "g0.data.", 1, "opa_value_get", "opa_value_iter")
 }
 
 func unknownOPA() {

@@ -148,14 +148,20 @@ func TestRego(t *testing.T) {
 
 func TestRegoLoad(t *testing.T) {
 	bundle := buildRego(t, "package p\nr := {\"verdict\": \"deny\"} if data.listed", "p/r")
-	bare, _, err := Unbundle(bundle)
-	check(t, err)
+	unbundled := func(bundle []byte) []byte {
+		bare, _, err := Unbundle(bundle)
+		check(t, err)
+		return bare
+	}
+	bare := unbundled(buildRego(t, "package p\nf(x) := x.a\nr := {\"verdict\": \"review\"} if not f(input)", "p/r"))
 	wantVerdict(t, configure(t, load(t, bundle), "", "{}"), `{}`, call.Deny)
-	wantVerdict(t, configure(t, load(t, bare), "", "{}"), `{}`, call.Pass)
+	wantVerdict(t, configure(t, load(t, bare), "", "{}"), `{}`, call.Review)
 
 	e := newEngine(t, "")
 	for want, file := range map[string][]byte{
 		"built-in crypto.sha256 and http.send,": buildRego(t, "package p\nr := [http.send(input.b), crypto.sha256(input.a)]", "p/r"),
+		"reads `data`":                          unbundled(bundle),
+		"give the whole bundle":                 unbundled(buildRego(t, "package p\nr if some x in data.listed[input.k]", "p/r")),
 		"version of OPA":                        bytes.Replace(bare, []byte("opa_wasm_abi_version"), []byte("opa_wasm_abi_VERSION"), 1),
 		"does not know":                         bytes.ReplaceAll(bare, []byte("\x41\xc5\xbb\xf2\x88\x78"), []byte("\x41\xc6\xbb\xf2\x88\x78")), // another hash
 		"must export opa_malloc":                bytes.Replace(bare, []byte("\x0aopa_malloc"), []byte("\x0aopa_calloc"), 1),
