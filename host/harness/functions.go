@@ -10,7 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
-const namesRemedy = "the module has no function names: to see its own functions, build it with them (clang: -g; asc: --debug; Go: no -s)"
+const namesRemedy = "the module has no function names: to see its own functions, build it with them (clang: link without -O; asc: --debug; Go: no -s)"
 
 // A Function is what has run of one function of a module.
 type Function struct {

@@ -30,7 +30,10 @@ var languages = []Language{{
 }, {
 	Name: "c", Source: "policy.c", sdkFrom: "c", sdkTo: "tollgate",
 	Needs: "clang with its wasm32 target, and lld",
-	build: "clang --target=wasm32 -O2 -Wall -Wextra -nostdlib -mbulk-memory -Wl,--no-entry -I tollgate -o policy.wasm policy.c",
+	// Linking with -O would run any wasm-opt on the PATH, which drops the functions' names, even with -g.
+	build: "clang --target=wasm32 -O2 -Wall -Wextra -mbulk-memory -I tollgate -c policy.c &&\n" +
+		"  clang --target=wasm32 -nostdlib -Wl,--no-entry -o policy.wasm policy.o",
+	ignore: "/policy.o\n",
 }, {
 	Name: "zig", Source: "policy.zig", sdkFrom: "zig/tollgate", sdkTo: "tollgate",
 	Needs: "Zig 0.15",
@@ -39,7 +42,7 @@ var languages = []Language{{
 }, {
 	Name: "assemblyscript", shortNames: []string{"as", "asc", "ts"}, Source: "policy.ts", sdkFrom: "assemblyscript/tollgate", sdkTo: "tollgate",
 	Needs:  "AssemblyScript 0.28: `asc` on PATH, or `npm install` in the policy's folder",
-	build:  `PATH="node_modules/.bin:$PATH" asc policy.ts -O --runtime stub --use abort=tollgate/index/abort -o policy.wasm`,
+	build:  `PATH="node_modules/.bin:$PATH" asc policy.ts -O --debug --runtime stub --use abort=tollgate/index/abort -o policy.wasm`,
 	ignore: "/node_modules/\n",
 }}
 

@@ -53,6 +53,8 @@ func TestNewBuildAndTest(t *testing.T) {
 			}
 			tollgate("7 cases passed\nexit status 0", "test", "my policy")
 
+			tollgate("ecide", "plugin", "bench", "my policy/policy.wasm", "git_push", "--settings", `{"prefix": "a"}`, "--time", "1ms") // the build keeps names
+
 			cases := read(t, dir, "policy_test.toml")
 			write(t, strings.Replace(cases, `want = "review"`, `want = "allow"`, 1), dir, "policy_test.toml")
 			tollgate("exit status 1", "test", "my policy")
