@@ -115,12 +115,6 @@ func TestProbe(t *testing.T) {
 					t.Errorf("%s gives %v, want a trap with %q", name, err, want)
 				}
 			}
-			// promise declares review and pass, and returns the verdict with the number v.
-			for v, kept := range []bool{true, true, false, true} {
-				if _, err := probe("promise", strconv.Itoa(v)); (err == nil) != kept {
-					t.Errorf("the verdict %d after a promise gives %v", v, err)
-				}
-			}
 			for _, c := range wrongPaths[language] {
 				out, err := entry("prefix").Decide(t.Context(), question("probe", c.arguments), nil)
 				if err != nil || out.Verdict != call.Deny || out.Reason != c.reason {

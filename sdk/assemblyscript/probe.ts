@@ -1,6 +1,6 @@
 // Entries for what the vectors leave out. sdk/sdk_test.go says what each must do.
 
-import { arg, because, Decimal, Kind, Status, setVerdicts, Verdict } from "./tollgate";
+import { arg, because, Decimal, Kind, Verdict } from "./tollgate";
 
 export function decide_prefix(): Verdict {
   const path = arg("/path").string();
@@ -47,13 +47,4 @@ export function decide_build(): Verdict {
   let sum = joined.length as u64;
   for (let i = 0; i < joined.length; i++) sum += joined.charCodeAt(i);
   return because(Verdict.Pass, sum.toString());
-}
-
-export function init_promise(): Status {
-  setVerdicts([Verdict.Review, Verdict.Pass]);
-  return Status.Ok;
-}
-
-export function decide_promise(): Verdict {
-  return arg("/v").decimal()!.toInt() as Verdict;
 }

@@ -64,11 +64,3 @@ pub fn decide_build() !tg.Verdict {
     for (joined.items) |byte| sum += byte;
     return tg.because(.pass, tg.format("{d}", .{sum}));
 }
-
-pub fn init_promise() void {
-    tg.setVerdicts(&.{ .review, .pass });
-}
-
-pub fn decide_promise() !tg.Verdict {
-    return @enumFromInt(try v.int());
-}

@@ -60,13 +60,3 @@ fn decide_build() -> Result<Verdict> {
     let sum: u64 = joined.into_iter().map(u64::from).chain(lengths).sum();
     Ok(Verdict::Pass.because(sum.to_string()))
 }
-
-tollgate::export!(init_promise, decide_promise);
-
-fn init_promise() {
-    tollgate::set_verdicts(&[Verdict::Review, Verdict::Pass]);
-}
-
-fn decide_promise() -> Result<Verdict> {
-    Ok([Verdict::Deny, Verdict::Review, Verdict::Allow, Verdict::Pass][arg("/v").int()? as usize])
-}
