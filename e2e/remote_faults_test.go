@@ -134,9 +134,16 @@ func TestCheckSaysWhatIsWrongWithAURL(t *testing.T) {
 		w.Header().Set("Www-Authenticate", `Basic realm="Bearer"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
+	s.url("modern", at(func(w http.ResponseWriter, req *http.Request) {
+		if req.Header.Get("Mcp-Method") == "" {
+			w.WriteHeader(http.StatusBadRequest)
+		} else {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
 	report := s.configure(allowAll).fails("check")
 	contains(t, report, "moved: 5 tools", "often /mcp", "web page", "redirect that tollgate does not follow", "HTTP response to HTTPS",
-		"check that its `headers`", "`tollgate login basic` does not support", "failed: 6 problems")
+		"check that its `headers`", "`tollgate login basic` does not support", "`tollgate login modern`", "failed: 7 problems")
 	contains(t, s.fails("login", "missing", "--no-browser"), "not supported", "no OAuth metadata")
 	contains(t, s.fails("login", "key", "--no-browser"), "remove them to log in")
 }

@@ -35,7 +35,7 @@ type remote struct {
 	spec      *Spec
 	http      *http.Client
 	sessionID atomic.Value // string
-	lockedOut atomic.Pointer[LoginError]
+	lockedOut atomic.Pointer[NotSentError] // the last time that the transport had no token that would do
 }
 
 func newRemote(spec *Spec, to *client) *remote {
@@ -151,10 +151,10 @@ func (r *remote) do(request *http.Request) (*http.Response, error) {
 		return response, err
 	}
 	err = wrapped.Err
-	if refusal, ok := errors.AsType[*LoginError](err); ok {
-		r.lockedOut.Store(refusal)
-	} else if errors.Is(err, ErrNewLogin) {
+	if errors.Is(err, ErrNewLogin) {
 		r.lost(err)
+	} else if refusal, ok := errors.AsType[NotSentError](err); ok {
+		r.lockedOut.Store(&refusal)
 	} else if strings.Contains(err.Error(), "Location header") { // net/http quotes it, and it may repeat the URL
 		err = errors.New("the server answered with a redirect that cannot be read")
 	} else if errors.Is(err, io.EOF) {
@@ -166,9 +166,14 @@ func (r *remote) do(request *http.Request) (*http.Response, error) {
 	return nil, err
 }
 
-func (r *remote) close() string {
+func (r *remote) close() (clause string) {
 	if refusal := r.lockedOut.Load(); refusal != nil && r.onLoss.Load() == nil { // the handshake failed for it
-		r.slot.executor.lives.Go(func() { r.slot.startAfterLogin(refusal) })
+		if needed, ok := errors.AsType[*LoginError](refusal.Cause); ok {
+			r.slot.executor.lives.Go(func() { r.slot.startAfterLogin(needed) })
+		}
+		if r.modern() { // the handshake's own error is only that of the legacy attempt before
+			clause = "; and in revision " + call.ModernRevision + ", " + refusal.Error()
+		}
 	}
 	if r.sessionID.Load() != "" {
 		ctx, done := context.WithTimeout(context.Background(), grace)
@@ -179,5 +184,5 @@ func (r *remote) close() string {
 			}
 		}
 	}
-	return ""
+	return clause
 }
