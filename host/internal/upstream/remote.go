@@ -34,7 +34,7 @@ type remote struct {
 	*client
 	spec      *Spec
 	http      *http.Client
-	sessionID atomic.Value // string
+	sessionID atomic.Value                 // string
 	lockedOut atomic.Pointer[NotSentError] // the last time that the transport had no token that would do
 }
 
