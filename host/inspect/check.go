@@ -37,6 +37,8 @@ type Item struct {
 	Listed string   `json:"listed"`
 	Hidden bool     `json:"hidden"`
 	Rules  []string `json:"rules"`
+	// ReadOnly is the server's own claim about a tool, and true of the other kinds.
+	ReadOnly bool `json:"read_only,omitzero"`
 }
 
 // A Problem is a line of the config that cannot do what it says.
@@ -63,7 +65,7 @@ func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Re
 				for _, item := range view.Known(ctx, rpc.Families[f]).Items {
 					if item.Server == status.Name {
 						plan := gate.Plan(rules, item.Entry, item.Definition)
-						*list = append(*list, Item{item.Name, item.Listed, plan.Hidden(callers[0]), plan.RuleNames(callers[0])})
+						*list = append(*list, Item{item.Name, item.Listed, plan.Hidden(callers[0]), plan.RuleNames(callers[0]), item.ReadOnly})
 						targets = append(targets, item.Target)
 					}
 				}
