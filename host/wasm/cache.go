@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -54,6 +55,9 @@ func (c cache) compile(ctx context.Context, key programKey, binary []byte) (code
 		if cached, err := readEntry(ctx, entry); err == nil || ctx.Err() != nil {
 			return cached, err
 		}
+	}
+	if len(binary) > 1<<20 { // compiling takes 40 times a module's size, which a quiet process would keep for minutes
+		defer func() { go debug.FreeOSMemory() }()
 	}
 	metered, err := meter.Rewrite(ctx, binary, meter.Options{MaxMemory: key.maxMemory, Profile: key.profile})
 	if err != nil {

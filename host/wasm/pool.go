@@ -4,12 +4,13 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/wasm/meter"
 )
 
-// A pool holds a program's idle instances. A run that finds none makes one, so it does not wait behind a guest that
-// spins. Only past maxBusy does it wait, which bounds memory.
+// A pool holds a program's idle instances. Past maxIdle in all, a run that finds none waits for one while they keep
+// coming back. When none does it makes another, so as not to wait behind guests that spin. MaxBusy bounds memory.
 type pool struct {
 	maxIdle, maxBusy int
 	freed            chan struct{} // wakes a waiter, who then looks again
@@ -17,21 +18,29 @@ type pool struct {
 	mu            sync.Mutex
 	idle          []*run // the most recently used is last
 	busy, waiting int
+	releases      uint
 	closed        bool
 }
+
+// stuckAfter is about what a new instance of a Go module costs.
+const stuckAfter = 10 * time.Millisecond
 
 // acquire returns an instance whose memory and globals equal s. The caller must release it.
 func (p *program) acquire(ctx context.Context, s *meter.Snapshot) (*run, *Fault) {
 	p.mu.Lock()
-	for p.busy == p.maxBusy && ctx.Err() == nil {
+	for stuck := false; (p.busy == p.maxBusy || p.busy >= p.maxIdle && len(p.idle) == 0 && !stuck) && ctx.Err() == nil; {
 		p.waiting++
+		releases, late := p.releases, false
 		p.mu.Unlock()
 		select {
 		case <-p.freed:
+		case <-time.After(stuckAfter):
+			late = true
 		case <-ctx.Done():
 		}
 		p.mu.Lock()
 		p.waiting--
+		stuck = late && p.releases == releases
 	}
 	if p.closed || ctx.Err() != nil {
 		p.wake() // in case this waiter took the turn of another
@@ -97,6 +106,7 @@ func (p *program) release(r *run) {
 		}
 	}
 	p.busy--
+	p.releases++
 	last := p.closed && p.busy == 0
 	p.wake()
 	p.mu.Unlock()
