@@ -7,6 +7,7 @@ import (
 	"iter"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -33,14 +34,17 @@ type conn struct {
 	patience   time.Duration
 	// walSize is that of the write-ahead log at the last commit, in units of checkpointPages.
 	walSize int
+	// copier starts to copy the log into the database on another connection, and says when that is done.
+	copier  func(done *atomic.Bool)
+	copying *atomic.Bool
 }
 
-func connect(path string) (*conn, error) {
+func connect(path string, copier func(*atomic.Bool)) (*conn, error) {
 	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), path)
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{Conn: raw, statements: map[string]*sqlite3.Stmt{}, patience: patience}
+	c := &conn{Conn: raw, statements: map[string]*sqlite3.Stmt{}, patience: patience, copier: copier}
 	c.WALHook(c.committed)
 	if err := c.BusyHandler(c.retry); err != nil {
 		return nil, errors.Join(err, c.close())
@@ -63,11 +67,18 @@ func (c *conn) retry(_ context.Context, tries int) bool {
 }
 
 // committed checkpoints a log that has grown. SQLite's own checkpoints let other processes append meanwhile,
-// so that under steady load the log never starts over and every commit pays for another try.
+// so that under steady load the log never starts over and every commit pays for another try. This one keeps them out,
+// and is short because the copier has done nearly all of the work beside the commits before it.
 func (c *conn) committed(_ *sqlite3.Conn, _ string, pages int) error {
 	size := pages / checkpointPages
-	if size > c.walSize && c.checkpoint(sqlite3.CHECKPOINT_RESTART) == nil {
-		size = 0
+	switch {
+	case c.copying == nil && size > c.walSize:
+		c.copying = new(atomic.Bool)
+		c.copier(c.copying)
+	case c.copying != nil && c.copying.Load():
+		if c.copying = nil; c.checkpoint(sqlite3.CHECKPOINT_RESTART) == nil {
+			size = 0
+		}
 	}
 	c.walSize = size
 	return nil // the commit stands

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -30,8 +31,8 @@ var errClosed = errors.New("it has been closed")
 
 // A DB is an SQLite database. It is safe for concurrent use, and a read never waits for a write.
 type DB struct {
-	path           string
-	writer, reader slot
+	path                   string
+	writer, reader, copier slot
 }
 
 // A slot holds a connection, made on first use.
@@ -134,9 +135,22 @@ func (db *DB) Scrub() error {
 	return db.use(&db.writer, func(c *conn) error { return c.checkpoint(sqlite3.CHECKPOINT_TRUNCATE) })
 }
 
+func (db *DB) copyLog(done *atomic.Bool) {
+	go func() {
+		defer done.Store(true)
+		// What is not copied now, the writer's own checkpoint copies.
+		_ = db.use(&db.copier, func(c *conn) error {
+			if _, err := schemaVersion(c); err != nil { // a connection opens the log at its first read
+				return err
+			}
+			return c.checkpoint(sqlite3.CHECKPOINT_PASSIVE)
+		})
+	}()
+}
+
 // Close waits for the transactions that are running.
 func (db *DB) Close() (err error) {
-	for _, s := range []*slot{&db.reader, &db.writer} {
+	for _, s := range []*slot{&db.reader, &db.copier, &db.writer} {
 		s.Lock()
 		if s.conn != nil {
 			err = errors.Join(err, s.conn.close())
@@ -154,7 +168,7 @@ func (db *DB) use(s *slot, do func(*conn) error) (err error) {
 		return fmt.Errorf("database %s: %w", db.path, errClosed)
 	}
 	if s.conn == nil {
-		s.conn, err = connect(db.path)
+		s.conn, err = connect(db.path, db.copyLog)
 	}
 	if err == nil {
 		err = do(s.conn)
