@@ -2,11 +2,17 @@ package rpc
 
 import (
 	"io"
+	"runtime"
 	"sync"
+	"time"
 )
 
-// backlogLimit is how far the peer may fall behind before senders wait for it.
-const backlogLimit = 1 << 20
+const (
+	// backlogLimit is how far the peer may fall behind before senders wait for it.
+	backlogLimit = 1 << 20
+	// crowdGap is less than a round trip, so a message that follows another this closely is one of a crowd.
+	crowdGap = 40 * time.Microsecond
+)
 
 // A Writer sends messages from many goroutines. A lone sender writes at once;
 // messages that arrive during a write go out together in the next.
@@ -17,6 +23,8 @@ type Writer struct {
 	drained       sync.Cond
 	queued, spare []byte
 	writing       int // bytes that a sender is writing now
+	wrote         time.Time
+	crowded       bool // the last write held several messages
 	err           error
 }
 
@@ -52,11 +60,25 @@ func (w *Writer) Send(m Message) error {
 	if w.writing > 0 {
 		return nil
 	}
+	if own := len(w.queued); w.crowded || time.Since(w.wrote) < crowdGap {
+		w.writing = own
+		w.mu.Unlock()
+		runtime.Gosched() // for the others to join, which spares this process and the peer a system call each
+		w.mu.Lock()
+		if w.crowded = len(w.queued) > own; w.crowded {
+			w.flushAll()
+			return nil // of several messages, some may have gone out whole
+		}
+	}
 	err := w.flush()
+	w.flushAll()
+	return err
+}
+
+func (w *Writer) flushAll() {
 	for w.err == nil && len(w.queued) > 0 {
 		_ = w.flush() // other senders' lines: w.err tells whoever comes next
 	}
-	return err
 }
 
 func (w *Writer) flush() error {
@@ -65,7 +87,7 @@ func (w *Writer) flush() error {
 	w.mu.Unlock()
 	_, err := w.out.Write(batch)
 	w.mu.Lock()
-	if w.writing, w.err = 0, err; cap(batch) <= 4*backlogLimit {
+	if w.writing, w.err, w.wrote = 0, err, time.Now(); cap(batch) <= 4*backlogLimit {
 		w.spare = batch
 	}
 	w.drained.Broadcast()
