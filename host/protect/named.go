@@ -51,6 +51,8 @@ func (s search) text(v jsontree.Value, expected bool) bool {
 	text, _, _ := bytes.Cut(v.Text(), []byte{0}) // where it ends for a program in C
 	trimmed := trim(text)
 	switch {
+	case !expected && !isFileURI(trimmed) && endsAsText(trimmed):
+		return false
 	case s.path(text, expected), len(trimmed) < len(text) && s.path(trimmed, expected):
 		return true
 	case len(trimmed) > 1 && trimmed[0] == '~' && divides(trimmed[1], true):

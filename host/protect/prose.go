@@ -64,15 +64,18 @@ func plainlyNoPath(raw []byte) bool {
 	}
 	for size := tailBytes; size+headBytes < len(raw); size *= 8 {
 		tail := trim(unescaped(raw[escapeStart(raw, len(raw)-size) : len(raw)-1]))
-		if endsAsText(tail, `/\`) && endsAsText(tail, "/") {
+		if endsAsText(tail) {
 			return true
 		}
 	}
 	return false
 }
 
-// endsAsText reports whether the names that no .. undoes are too long for a path, or hold a line break.
-func endsAsText(tail []byte, dividers string) bool {
+// endsAsText reports whether the names that no .. undoes are too long for a path, or hold a line break,
+// whether or not a backslash divides them.
+func endsAsText(tail []byte) bool { return namesAreText(tail, "/") && namesAreText(tail, `/\`) }
+
+func namesAreText(tail []byte, dividers string) bool {
 	for undone, length := 0, 0; len(tail) > 0; {
 		start := bytes.LastIndexAny(tail, dividers) + 1
 		switch name := plainName(tail[start:]); {
