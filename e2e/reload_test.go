@@ -1,3 +1,5 @@
+//go:build unix
+
 package e2e
 
 import (
@@ -36,12 +38,12 @@ func TestAnEditTakesEffectAndTheClientIsTold(t *testing.T) {
 func TestABrokenEditKeepsTheOldRules(t *testing.T) {
 	g, _ := simple(t, allowAll)
 	ran(t, g.Call("echo", "{}"))
-	for i, broken := range []string{`defualt = "deny"`, "[[rules]]\npolicy = 'std/paths'", "[[rules]]\npolicy = './guests.wasm#prefix'\nsettings.root = '/srv/'"} {
+	for i, broken := range []string{`dafault = "deny"`, "[[rules]]\npolicy = 'std/paths'", "[[rules]]\npolicy = './guests.wasm#prefix'\nsettings.root = '/srv/'"} {
 		g.configure(broken)
 		g.awaitLog("NOT RELOADED", i+1)
 		ran(t, g.Call("echo", "{}"))
 	}
-	contains(t, g.stderr.String(), "tollgate.toml:2", "defualt")
+	contains(t, g.stderr.String(), "tollgate.toml:2", "dafault")
 	equal(t, "reloads", pluck(g.events("reload"), "/details/ok"), []string{"false", "false", "false"})
 
 	g.addGuests() // the module that the last edit lacked

@@ -24,7 +24,8 @@ const encodedStart, encodedEnd = "=?base64?", "?="
 // EncodeHeader returns text in a form that a header carries unchanged.
 func EncodeHeader(text string) string {
 	plain := !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
-	if plain && text == strings.TrimSpace(text) && !(strings.HasPrefix(text, encodedStart) && strings.HasSuffix(text, encodedEnd)) {
+	looksEncoded := strings.HasPrefix(text, encodedStart) && strings.HasSuffix(text, encodedEnd)
+	if plain && text == strings.TrimSpace(text) && !looksEncoded {
 		return text
 	}
 	return encodedStart + base64.StdEncoding.EncodeToString([]byte(text)) + encodedEnd
