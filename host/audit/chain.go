@@ -17,6 +17,12 @@ type Head struct {
 	MAC [sha256.Size]byte
 }
 
+// In reports whether h is a link of the stored log.
+func (h Head) In(tx store.Tx) (bool, error) {
+	n, err := store.Int(tx, "SELECT count(*) FROM events WHERE seq = $1 AND mac = $2", h.Seq, h.MAC[:])
+	return n > 0, err
+}
+
 // A chain computes one link after another.
 type chain struct {
 	key  *keys.Key

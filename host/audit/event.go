@@ -32,13 +32,18 @@ import (
 
 // The types of event that concern a call. The gateway adds types of its own, which carry Details.
 const (
-	Decision  = "decision"  // a call was allowed, held or denied
-	Outcome   = "outcome"   // what became of a call that was allowed
-	Shared    = "shared"    // a call was given the outcome of the request that it had joined
-	Approval  = "approval"  // one reviewer approved a request
-	Rejection = "rejection" // a reviewer rejected a request
-	Refusal   = "refusal"   // a reviewer's decision was not accepted
-	Lapse     = "lapse"     // a request ended unused: Code says why
+	Decision       = "decision"       // a call was allowed, held or denied
+	Outcome        = "outcome"        // what became of a call that was allowed
+	Shared         = "shared"         // a call was given the outcome of the request that it had joined
+	Approval       = "approval"       // one reviewer approved a request
+	Rejection      = "rejection"      // a reviewer rejected a request
+	Revocation     = "revocation"     // a reviewer took back an approval or a grant
+	Reconciliation = "reconciliation" // a reviewer settled an unknown outcome
+	Granted        = "granted"        // an approval was extended to calls like its own
+	Rollback       = "rollback"       // the database lacks a spend or a revocation that was noted outside it
+	ClockSetBack   = "clock_set_back" // the time is earlier than one already seen
+	Refusal        = "refusal"        // a reviewer's decision was not accepted
+	Lapse          = "lapse"          // a request ended unused: Code says why
 )
 
 // The types of event that concern a tool's definition.
@@ -75,7 +80,11 @@ type Event struct {
 	Round       int              `json:"round,omitzero"`
 	Projections []Projection     `json:"projections,omitzero"`
 	Monitored   []call.Monitored `json:"monitored,omitzero"`
-	Details     jsontext.Value   `json:"details,omitzero"`
+	// Grants are the ids of those that were made, used or revoked.
+	Grants []string `json:"grants,omitzero"`
+	// Passkey is the id of the credential with which the reviewer signed.
+	Passkey string         `json:"passkey,omitzero"`
+	Details jsontext.Value `json:"details,omitzero"`
 }
 
 // A Projection is what one rule picked from the arguments.
@@ -116,15 +125,17 @@ func (e *Event) appendBody(dst []byte) ([]byte, error) {
 	text(`,"reviewer":`, e.Reviewer)
 	text(`,"reason":`, e.Reason)
 	text(`,"outcome":`, string(e.Outcome))
-	if e.Round+len(e.Projections)+len(e.Monitored)+len(e.Details) == 0 {
+	if e.Round+len(e.Projections)+len(e.Monitored)+len(e.Grants)+len(e.Passkey)+len(e.Details) == 0 {
 		return append(dst, '}'), nil
 	}
 	rest, err := json.Marshal(struct {
 		Round       int              `json:"round,omitzero"`
 		Projections []Projection     `json:"projections,omitempty"`
 		Monitored   []call.Monitored `json:"monitored,omitempty"`
+		Grants      []string         `json:"grants,omitempty"`
+		Passkey     string           `json:"passkey,omitzero"`
 		Details     jsontext.Value   `json:"details,omitzero"`
-	}{e.Round, e.Projections, e.Monitored, e.Details}, jsonOptions)
+	}{e.Round, e.Projections, e.Monitored, e.Grants, e.Passkey, e.Details}, jsonOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -13,23 +15,48 @@ import (
 
 // A Filter picks events. The zero Filter picks all.
 type Filter struct {
-	// After leaves out the events up to and including this seq.
-	After int64
-	// Last, if positive, keeps only that many of the newest.
+	// After and Before, if positive, keep only the events between them.
+	After, Before int64
+	// Principal and Type, if set, must be equal to the event's.
+	Principal, Type string
+	// Text is looked for, in any case, in the event's JSON.
+	Text string
+	// Last, if positive, keeps only that many of the newest that match.
 	Last int
+	// Newest puts the newest first. The next page is then Before the last seq of this one.
+	Newest bool
 }
 
-// Events yields the events that were in the log when it began, oldest first. It does not verify them.
+// Events yields the events that were in the log when it began, oldest first unless f says otherwise. It does not verify them.
 func Events(ctx context.Context, db *store.DB, f Filter) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
+		f := f
+		if f.Last > 0 && !f.Newest {
+			backward, oldest := f, int64(math.MaxInt64)
+			backward.Newest = true
+			for e, err := range Events(ctx, db, backward) {
+				if err != nil {
+					yield(e, err)
+					return
+				}
+				f.Before, oldest = max(f.Before, e.Seq+1), e.Seq
+			}
+			f.After = oldest - 1
+		}
+		text, found := bytes.ToLower([]byte(f.Text)), 0
 		for l, err := range links(ctx, db, f) {
 			var e Event
+			if err == nil && len(text) > 0 && !bytes.Contains(bytes.ToLower(l.body), text) {
+				continue
+			}
 			if err == nil {
 				if err = json.Unmarshal(l.body, &e, jsonOptions); err != nil {
 					err = fmt.Errorf("event %d cannot be read: run `tollgate audit verify` (%w)", l.seq, err)
+				} else if cmp.Or(f.Principal, e.Principal) != e.Principal || cmp.Or(f.Type, e.Type) != e.Type {
+					continue
 				}
 			}
-			if !yield(e, err) || err != nil {
+			if found++; !yield(e, err) || err != nil || found == f.Last {
 				return
 			}
 		}
@@ -45,16 +72,16 @@ type link struct {
 // links reads a page at a time, so that a slow consumer holds no snapshot, which would make the write-ahead log grow.
 func links(ctx context.Context, db *store.DB, f Filter) iter.Seq2[link, error] {
 	return func(yield func(link, error) bool) {
-		p := page{from: math.MinInt64, more: true}
+		p := page{from: math.MinInt64, more: true, backward: f.Newest}
 		err := db.Read(func(tx store.Tx) (err error) {
 			p.to, err = store.Int(tx, "SELECT seq FROM events ORDER BY seq DESC LIMIT 1")
 			return err
 		})
+		if f.Before > 0 {
+			p.to = min(p.to, f.Before-1)
+		}
 		if f.After > 0 {
 			p.from, p.more = f.After+1, f.After < p.to
-		}
-		if f.Last > 0 {
-			p.from = max(p.from, p.to-int64(f.Last)+1)
 		}
 		for err == nil && p.more {
 			if err = ctx.Err(); err == nil {
@@ -76,10 +103,10 @@ const pageBytes = 256 << 10
 
 // A page is a window that moves over a range of the log.
 type page struct {
-	from, to int64
-	more     bool
-	links    []link
-	buffer   []byte
+	from, to       int64
+	more, backward bool
+	links          []link
+	buffer         []byte
 }
 
 func (p *page) next(tx store.Tx) error {
@@ -88,12 +115,16 @@ func (p *page) next(tx store.Tx) error {
 		p.buffer = append(p.buffer, b...)
 		return p.buffer[len(p.buffer)-len(b):]
 	}
-	for row, err := range tx.Query("SELECT seq, body, mac FROM events WHERE seq BETWEEN $1 AND $2 ORDER BY seq", p.from, p.to) {
+	query, edge := "SELECT seq, body, mac FROM events WHERE seq BETWEEN $1 AND $2 ORDER BY seq", &p.from
+	if p.backward {
+		query, edge = query+" DESC", &p.to
+	}
+	for row, err := range tx.Query(query, p.from, p.to) {
 		if err != nil {
 			return err
 		}
 		if len(p.buffer) >= pageBytes {
-			p.from, p.more = row.Int(0), true
+			*edge, p.more = row.Int(0), true
 			break
 		}
 		p.links = append(p.links, link{row.Int(0), keep(row.Bytes(1)), keep(row.Bytes(2))})

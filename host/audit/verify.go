@@ -26,13 +26,13 @@ type Report struct {
 // A Fault is a place where the chain breaks.
 type Fault struct {
 	Seq int64 `json:"seq"`
-	// Kind is "missing", "misplaced", "unknown_key" or "altered".
+	// Kind is "missing", "misplaced", "unknown_key", "altered" or "rolled_back".
 	Kind   string `json:"kind"`
 	Reason string `json:"reason"`
 }
 
-const unproven = "The chain cannot show that its newest events were cut off, that an older copy of the database was restored, " +
-	"or that someone who holds the key rewrote it. Keep the count and head somewhere else to compare."
+const unproven = "The chain cannot show that its newest events were cut off, or that an older copy of the database was restored, " +
+	"unless an approval was spent or revoked in the part that is lost. Nor can it show that someone who holds the key rewrote it. Keep the count and head somewhere else to compare."
 
 // Verify checks every link of the log. A broken chain is a Report, and an error means that the log could not be read.
 func Verify(ctx context.Context, db *store.DB, key *keys.Key) (Report, error) {

@@ -3,7 +3,10 @@
 package call
 
 import (
+	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
@@ -17,6 +20,10 @@ type Call struct {
 	// Meta is the client's _meta object. It is passed on, but no decision rests on it.
 	Meta  jsontree.Value
 	Round Round
+	// Free holds JSON pointers to the arguments that may differ between identical calls. Whoever sets it has checked their values.
+	Free []string
+	// Profile covers the tool's vary and preview settings, so that an approval lapses when they change. It is zero if there are none.
+	Profile Digest
 }
 
 // A Round is what a call carries when it goes on after the server asked for input.
@@ -41,11 +48,22 @@ func (c *Call) Input() jsontree.Value {
 	return c.Arguments
 }
 
-// Digest is equal for identical calls: the same principal, server, definition and arguments.
-// It reads all of the arguments, so keep the result.
+// Digest is equal for identical calls: the same principal, server, definition, profile and arguments, but for the
+// values of those that are free. It reads all of the arguments, so keep the result.
 func (c *Call) Digest() Digest {
-	arguments := c.Input().Digest()
-	return DigestOf([]byte(c.Caller.Principal), c.Target.Digest[:], arguments[:])
+	if len(c.Free) == 0 && c.Profile == (Digest{}) {
+		arguments := c.Input().Digest()
+		return DigestOf([]byte(c.Caller.Principal), c.Target.Digest[:], arguments[:])
+	}
+	bound := c.Input()
+	for _, pointer := range c.Free {
+		if free := bound.Get(slices.Collect(jsontext.Pointer(pointer).Tokens())...); free.Exists() {
+			raw, start := bound.Raw(), bound.Start(free)
+			bound = jsontree.MustParse(string(raw[:start]) + "0" + string(raw[start+len(free.Raw()):]))
+		}
+	}
+	arguments := bound.Digest()
+	return DigestOf([]byte(c.Caller.Principal), c.Target.Digest[:], arguments[:], c.Profile[:])
 }
 
 // A Question is a call as one round of judging sees it.
@@ -53,6 +71,8 @@ type Question struct {
 	*Call
 	Time   time.Time
 	Tokens []string
+	// Preview is the result of the tool's preview, or PreviewToCome. It is absent if the tool has none.
+	Preview jsontree.Value
 	// Result is what the upstream sent back, when that is being screened.
 	Result jsontree.Value
 }

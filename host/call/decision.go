@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
 // A Verdict is numbered as in the plugin ABI. Lower is stricter, and the zero Verdict denies.
@@ -77,6 +79,10 @@ type Decision struct {
 	Monitored []Monitored
 	// RuleSet identifies the rules, with their modules, that were in force.
 	RuleSet Digest
+	// Risk is the JSON that the first rule to rate the call gave. Like Reason, it is never logged.
+	Risk []byte
+	// Preview is the question's. An approval holds only while it stays the same.
+	Preview jsontree.Value
 }
 
 // A Demand is one rule's terms for a review.
@@ -93,6 +99,17 @@ type Demand struct {
 	Approvers int
 	// TTL is how long an approval lives, and is positive.
 	TTL time.Duration
+	// Self lets the requester approve. NeedsReason asks a reason of each decision, and Passkey a passkey of each approver.
+	Self, NeedsReason, Passkey bool
+	// Grant is nil unless an approval may also answer this rule's later reviews.
+	Grant *Grant
+}
+
+// A Grant is how far a rule lets one approval reach.
+type Grant struct {
+	For time.Duration
+	// Same holds JSON pointers to the arguments that must keep their exact values.
+	Same []string
 }
 
 // A Projection is the JSON object that a rule picked from the arguments.

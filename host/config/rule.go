@@ -37,6 +37,17 @@ type Review struct {
 	Role      string
 	Approvers int
 	TTL       time.Duration
+
+	Self, NeedsReason, Passkey bool
+	Grant                      *call.Grant
+}
+
+func (r Review) meaning() []string {
+	terms := []string{r.Role, fmt.Sprint(r.Approvers, r.TTL, r.Self, r.NeedsReason, r.Passkey)}
+	if r.Grant == nil {
+		return terms
+	}
+	return slices.Concat(terms, []string{r.Grant.For.String()}, set(r.Grant.Same))
 }
 
 // Covers reports whether r selects a target.
@@ -70,8 +81,8 @@ func (r *Rule) AppliesTo(principal string, groups []string) bool {
 
 func (r *Rule) digest() call.Digest {
 	return digest(
-		[]string{"rule", r.Decision.String(), r.Reason, r.Review.Role},
-		[]string{fmt.Sprint(r.Review.Approvers, r.Review.TTL, r.Monitor, r.OnCall, r.OnResult)},
+		[]string{"rule", r.Decision.String(), r.Reason}, r.Review.meaning(),
+		[]string{fmt.Sprint(r.Monitor, r.OnCall, r.OnResult)},
 		set(r.Servers), set(r.Principals), patternSet(r.Tools), patternSet(r.Resources), patternSet(r.Prompts), patternSet(r.Except), set(r.RequireScopes),
 		r.Policy.meaning(), r.Projection.meaning(),
 	)

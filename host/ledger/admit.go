@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -28,15 +30,22 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 	if err == nil && !a.admitted {
 		err = ctx.Err()
 	}
-	if a.State == Permitted && errors.Is(err, store.ErrUnflushed) {
+	committed := err == nil || errors.Is(err, store.ErrUnflushed)
+	if err == nil && a.spent != nil {
+		err = l.notes.put(*a.spent)
+	}
+	if a.State == Permitted && committed && err != nil {
 		l.outcomes.hold(outcome{t.id, a.request, call.NotSent, now(), t.round})
+	}
+	if a.opened != nil && committed {
+		l.announce(*a.opened)
 	}
 	if err != nil {
 		return Admission{}, err
 	}
 	if t.standing = a.standing; a.State == Permitted {
 		if t.request != "" {
-			l.running.Store(lease{t.request, t.id}, now())
+			l.running.Store(lease{t.request, t.id}, time.Now())
 		}
 		l.inFlight.Add(1)
 		a.Permit = l.minter.Mint(t.call, t.digest, d.RuleSet)
@@ -54,30 +63,40 @@ type admission struct {
 
 	Admission
 	standing
+	grants []string // those that answer the decision
+	spent  *note    // to be on disk before the permit is minted
+	opened *review.Request
 }
 
 func (a *admission) run(x *txn) error {
-	a.txn, a.Admission, a.standing = x, Admission{}, standing{}
+	a.txn, a.Admission, a.standing, a.grants, a.spent, a.opened = x, Admission{}, standing{}, nil, nil, nil
 	t, d := a.ticket, &a.decision
 	if t.round != nil {
 		return a.laterRound()
 	}
-	if d.Verdict != call.Allow && d.Verdict != call.Review {
-		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason})
-	}
-	if a.ctx.Err() != nil {
+	denied := d.Verdict != call.Allow && d.Verdict != call.Review
+	if !denied && a.ctx.Err() != nil {
 		return nil
 	}
-	if t.request != "" {
-		switch r, err := x.load(t.request); {
-		case err != nil:
-			return err
-		case r == nil:
-			return a.tell(OutcomeUnknown, nil, call.Notice{Verdict: call.Deny, Code: CodeLost, Outcome: call.Unknown,
-				Reason: "the request is no longer on record, so the call may or may not have run"})
-		case r.State != review.Void:
-			return a.join(r)
-		}
+	own, lost, err := a.own()
+	switch {
+	case err != nil:
+		return err
+	// That a call has run may be the very reason why the rules now deny it, and its outcome is still owed.
+	case own != nil && own.Started() && own.Digest == t.blinded && d.Code != call.CodeMissingScope:
+		return a.join(own)
+	case denied:
+		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason})
+	case lost:
+		return a.tell(OutcomeUnknown, nil, call.Notice{Verdict: call.Deny, Code: CodeLost, Outcome: call.Unknown,
+			Reason: "the request is no longer on record, so the call may or may not have run"})
+	case own != nil && own.Digest != t.blinded && t.only == "":
+		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Code: CodeKeyReused,
+			Reason: "the idempotency key was used for another call: give each call its own"})
+	case own != nil && own.Digest == t.blinded && own.State != review.Void:
+		return a.join(own)
+	case t.only != "":
+		return a.unbound()
 	}
 	if !x.requested[t.blinded] {
 		return a.unbound()
@@ -100,16 +119,60 @@ func (a *admission) run(x *txn) error {
 	return a.unbound()
 }
 
+// own returns the request that the ticket was made for, that its key stands for, or that it has joined.
+func (a *admission) own() (r *review.Request, lost bool, err error) {
+	t := a.ticket
+	id := cmp.Or(t.only, t.request)
+	if t.key != "" {
+		keyed, err := a.Keyed(t.key)
+		if err != nil {
+			return nil, false, err
+		}
+		if keyed != "" && keyed != id {
+			if r, err = a.load(keyed); err != nil || r != nil && r.HoldsKey() {
+				return r, false, err
+			}
+		}
+	}
+	if id == "" {
+		return nil, false, nil
+	}
+	r, err = a.load(id)
+	return r, r == nil, err
+}
+
 // unbound admits a call that no request binds, so that the rules have the last word.
 func (a *admission) unbound() error {
 	t, d := a.ticket, &a.decision
+	if t.only != "" {
+		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: CodeVoid, Reason: voidReason})
+	}
 	notice := call.Notice{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
-	if d.Verdict == call.Allow {
+	if d.Verdict == call.Allow && (t.key == "" || t.round != nil) {
 		if !t.call.ReadOnly {
 			a.Tx.Flush()
 		}
 		return a.tell(Permitted, nil, notice)
 	}
+	if err := a.checkClock(); err != nil {
+		return err
+	}
+	if err := a.findGrants(); err != nil {
+		return err
+	}
+	if a.grants != nil {
+		notice = call.Notice{Verdict: call.Allow, Rule: d.Rule, Code: CodeGranted}
+	}
+	if notice.Verdict == call.Review {
+		return a.open(notice)
+	}
+	r := review.Unasked(t.id, t.blinded, t.call, a.now)
+	r.Reserve(t.id, a.now)
+	return a.move(Permitted, r, notice)
+}
+
+func (a *admission) open(notice call.Notice) (err error) {
+	t, d := a.ticket, &a.decision
 	r := review.New(newID(), t.blinded, t.call, *d, a.now)
 	if len(d.Demands) == 1 && d.Demands[0].Digest == t.call.Target.Digest {
 		r.Definition = a.pins().Version(t.call.Target).ID
@@ -122,55 +185,11 @@ func (a *admission) unbound() error {
 			"too much is waiting for review (the limit is %d requests or %d MiB): wait until a reviewer has decided some",
 			review.MaxOpen, review.MaxOpenBytes>>20)})
 	}
+	if r.RanAt, err = a.RanAt(t.blinded, a.now); err != nil {
+		return err
+	}
+	a.opened = r
 	return a.move(Waiting, r, notice)
-}
-
-// join admits a call that r binds, which outranks an allow.
-func (a *admission) join(r *review.Request) error {
-	first := r.Demands[0]
-	waiting := call.Notice{Verdict: call.Review, Rule: first.Rule, Code: CodeJoined, Reason: first.Reason}
-	switch r.State {
-	case review.Pending:
-		// Only a newcomer replaces a pending request, or two gateways with different rules would do so in turn for ever.
-		if a.ticket.request == "" && !r.Covers(a.decision) {
-			return a.replace(r)
-		}
-		return a.tell(Waiting, r, waiting)
-	case review.Approved:
-		if !r.Covers(a.decision) {
-			return a.replace(r)
-		}
-		r.Reserve(a.ticket.id, a.now)
-		return a.move(Permitted, r, call.Notice{Verdict: call.Allow, Rule: first.Rule, Code: CodeApproved})
-	case review.Executing:
-		waiting.Reason = "the call was approved, and is running now"
-		return a.tell(Waiting, r, waiting)
-	case review.Rejected:
-		reason := "a reviewer rejected this call"
-		if r.Rejection.Reason != "" {
-			reason += ": " + r.Rejection.Reason
-		}
-		return a.tell(Rejected, r, call.Notice{Verdict: call.Deny, Rule: first.Rule, Code: CodeRejected, Reason: reason})
-	case review.Expired:
-		return a.tell(Expired, r, call.Notice{Verdict: call.Deny, Rule: first.Rule, Code: CodeExpired, Reason: "the request expired, and the call did not run"})
-	}
-	var err error
-	if a.Answer, err = a.Table.Answer(r.ID); err != nil {
-		return err
-	}
-	if a.Answer == nil {
-		return a.tell(OutcomeUnknown, r, call.Notice{Verdict: call.Allow, Rule: first.Rule, Code: CodeLost, Outcome: call.Unknown,
-			Reason: "the call was approved and started, but its answer was lost: it may have run"})
-	}
-	return a.tell(Shared, r, call.Notice{Verdict: call.Allow, Rule: first.Rule, Code: CodeApproved, Outcome: call.Outcome(r.State)})
-}
-
-func (a *admission) replace(r *review.Request) error {
-	r.End(review.Void, a.now)
-	if err := a.change(r, about(r, audit.Lapse, CodeRulesChanged)); err != nil {
-		return err
-	}
-	return a.unbound()
 }
 
 // tell ends the admission, and logs it unless the ticket has been told the same before.
@@ -179,7 +198,17 @@ func (a *admission) tell(state State, r *review.Request, n call.Notice) error {
 	if was := a.ticket.standing; was.admitted && was.state == state && was.request == a.request {
 		return nil
 	}
+	if err := a.keepKey(r); err != nil {
+		return err
+	}
 	return a.record(e)
+}
+
+func (a *admission) keepKey(r *review.Request) error {
+	if a.ticket.key == "" || r == nil || !r.HoldsKey() {
+		return nil
+	}
+	return a.PutKey(a.ticket.key, r.ID)
 }
 
 // move ends an admission that has opened or spent r.
@@ -187,7 +216,7 @@ func (a *admission) move(state State, r *review.Request, n call.Notice) error {
 	a.Tx.Flush()
 	err := a.change(r, a.conclude(state, r, n))
 	a.seq = r.Seq
-	return err
+	return cmp.Or(err, a.keepKey(r))
 }
 
 // conclude sets the results, and returns their event. The notice's reason stays out of it.
@@ -205,7 +234,7 @@ func (a *admission) conclude(state State, r *review.Request, n call.Notice) audi
 	a.State, a.Notice = state, n
 
 	e := a.event
-	e.Request, e.Rule, e.Code = a.request, n.Rule, n.Code
+	e.Request, e.Rule, e.Code, e.Grants = a.request, n.Rule, n.Code, a.grants
 	if n.Outcome != "" {
 		e.Type, e.Outcome = audit.Shared, n.Outcome
 	} else {

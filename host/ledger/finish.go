@@ -61,6 +61,9 @@ func (x *txn) finish(o outcome, answer call.Answer) error {
 	if o.request == "" {
 		return x.record(e)
 	}
+	if err := x.checkClock(); err != nil {
+		return err
+	}
 	r, err := x.Get(o.request)
 	switch {
 	case err != nil && !errors.Is(err, review.ErrDamaged):
@@ -71,7 +74,7 @@ func (x *txn) finish(o outcome, answer call.Answer) error {
 		r.Extend(o.time.Add(roundLife))
 		return errors.Join(x.record(e), x.Put(r))
 	case o.outcome == call.NotSent && o.round == nil:
-		r.Release()
+		r.Release(x.now)
 		return x.change(r, e)
 	case o.outcome == call.NotSent:
 		o.outcome = call.Failed // the server has seen an earlier round, so the approval stays spent
@@ -80,7 +83,7 @@ func (x *txn) finish(o outcome, answer call.Answer) error {
 	if err := x.change(r, e); err != nil || len(answer.JSON) == 0 {
 		return err
 	}
-	return x.PutAnswer(r.ID, answer)
+	return x.PutAnswer(r, answer)
 }
 
 // outcomes are those that wait to be written, off the path of their calls.

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -26,6 +27,7 @@ import (
 const (
 	databaseFile = "tollgate.db"
 	keyFile      = "key"
+	notesFolder  = "spent"
 )
 
 // ErrNoState is what a command gets from Open where no gateway has run yet.
@@ -33,9 +35,11 @@ var ErrNoState = errors.New("nothing has been recorded")
 
 // A Ledger is safe for concurrent use.
 type Ledger struct {
-	db     *store.DB
-	key    *keys.Key
-	minter *permit.Minter
+	db        *store.DB
+	key       *keys.Key
+	minter    *permit.Minter
+	notes     notes
+	onRequest atomic.Pointer[func(review.Request)]
 
 	queue    queue
 	txn      txn          // belongs to whoever leads the queue
@@ -61,16 +65,17 @@ func Open(ctx context.Context, stateDir string, minter *permit.Minter) (*Ledger,
 	if err != nil {
 		return nil, err
 	}
-	if err := checkKey(db, key); err != nil {
+	l := &Ledger{db: db, key: key, minter: minter, notes: notes(filepath.Join(stateDir, notesFolder))}
+	watched, err := l.lastChange()
+	if err := errors.Join(err, checkKey(db, key), os.MkdirAll(string(l.notes), 0o700)); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	l := &Ledger{db: db, key: key, minter: minter}
-	l.txn = txn{Table: review.Table{Key: key}, log: audit.NewWriter(key)}
+	l.txn = txn{Table: review.Table{Key: key}, log: audit.NewWriter(key), notes: l.notes}
 	l.waiters = waiters{byRequest: map[string][]*waiter{}, arrived: make(chan struct{}, 1)}
 	l.outcomes.first, l.outcomes.full = make(chan struct{}, 1), make(chan struct{}, 1)
 	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if minter != nil {
-		l.background.Go(func() { l.tend(ctx) })
+		l.background.Go(func() { l.tend(ctx, watched) })
 		l.background.Go(func() { l.writeOutcomesLazily(ctx) })
 	}
 	return l, nil
@@ -137,6 +142,7 @@ func (l *Ledger) Close() (err error) {
 	l.stop()
 	l.background.Wait()
 	if l.minter != nil {
+		l.markTime()
 		err = l.writeOutcomes(true)
 	}
 	return errors.Join(err, l.db.Close())
@@ -182,14 +188,24 @@ func shorten(name string) string {
 	return name
 }
 
-// Events streams the audit log, oldest first.
+// Events streams the audit log.
 func (l *Ledger) Events(ctx context.Context, f audit.Filter) iter.Seq2[audit.Event, error] {
 	return audit.Events(ctx, l.db, f)
 }
 
-// Verify checks the whole audit log.
+// Verdicts counts the decisions in n spans of the given width, the first of which begins at start.
+func (l *Ledger) Verdicts(ctx context.Context, start time.Time, width time.Duration, n int) ([]audit.Bucket, error) {
+	return audit.Verdicts(ctx, l.db, start, width, n)
+}
+
+// Verify checks the whole audit log, and that it has every event of which there is a note.
 func (l *Ledger) Verify(ctx context.Context) (audit.Report, error) {
-	return audit.Verify(ctx, l.db, l.key)
+	report, err := audit.Verify(ctx, l.db, l.key)
+	if err == nil && report.Valid {
+		report.Fault, err = l.rollback()
+		report.Valid = err == nil && report.Fault == nil
+	}
+	return report, err
 }
 
 func (l *Ledger) read(do func(review.Table) error) error {

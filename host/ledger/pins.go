@@ -132,9 +132,7 @@ func (x *txn) release(accepted map[string]bool, vote review.Vote) (approved []st
 		if r == nil || !accepted[r.Definition] || r.Approve(vote) != nil {
 			continue // a reviewer's own request still needs somebody else
 		}
-		e := about(r, audit.Approval, call.Code(r.State))
-		e.Reviewer, e.Reason = vote.Name, vote.Reason
-		if err := x.change(r, e); err != nil {
+		if err := x.change(r, signed(about(r, audit.Approval, call.Code(r.State)), vote)); err != nil {
 			return nil, err
 		}
 		approved = append(approved, id)

@@ -30,7 +30,7 @@ type round struct {
 	ID      string
 	Number  int
 	Call    string
-	Request string // the one whose approval the first round spent, if any
+	Request string // the one that the first round reserved, if any
 	Expires time.Time
 }
 
@@ -89,29 +89,52 @@ func (a *admission) laterRound() error {
 	case !fresh:
 		return refuse(call.CodeBadState, "the requestState has been used, or has expired"+startAgain)
 	}
-	r, err := a.binding(t.blinded)
+	bound, err := a.binding(t.blinded)
 	if err != nil {
 		return err
 	}
-	approved := r != nil && r.ID == t.round.Request && r.State == review.Executing && r.Call == t.id
+	r, err := a.begun()
+	if err != nil {
+		return err
+	}
+	if r != nil && len(r.Demands) == 0 {
+		if err := a.findGrants(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case denied:
 		err = refuse(d.Code, d.Reason)
-	case approved && r.Covers(*d):
+	case r != nil && r.Binding && r.Covers(*d):
+		return a.reserve(r, t.round.ID, t.round.Expires)
+	case r != nil && bound == nil && (d.Verdict == call.Allow || a.grants != nil):
 		r.Reserve(t.id, a.now)
-		return a.move(Permitted, r, call.Notice{Verdict: call.Allow, Rule: r.Demands[0].Rule, Code: CodeApproved})
-	case r == nil && t.round.Request == "" && d.Verdict == call.Allow:
+		return a.move(Permitted, r, call.Notice{Verdict: call.Allow, Rule: d.Rule, Code: d.Code})
+	case bound == nil && t.round.Request == "" && d.Verdict == call.Allow:
 		return a.unbound()
 	default:
 		err = refuse(CodeRulesChanged, "the call now needs a review that it has not had"+startAgain)
 	}
-	if err != nil || !approved {
+	if err != nil || r == nil {
 		return err
 	}
 	r.End(review.Failed, a.now) // no round can follow, so nobody should wait for one
 	e := about(r, audit.Outcome, CodeRulesChanged)
 	e.Call, e.Outcome = t.id, call.Failed
 	return a.change(r, e)
+}
+
+// begun returns the request that the call's first round reserved, if the call still holds it.
+func (a *admission) begun() (*review.Request, error) {
+	t := a.ticket
+	if t.round.Request == "" {
+		return nil, nil
+	}
+	r, err := a.load(t.round.Request)
+	if r == nil || err != nil || r.State != review.Executing || r.Call != t.id {
+		return nil, err
+	}
+	return r, nil
 }
 
 // binding returns the request that binds the calls with a digest, or nil.
@@ -131,6 +154,9 @@ func (x *txn) binding(digest string) (*review.Request, error) {
 func (x *txn) spend(r *round) (bool, error) {
 	if !x.now.Before(r.Expires) {
 		return false, nil
+	}
+	if noted, err := x.notes.has(r.ID); noted || err != nil {
+		return false, err
 	}
 	if spent, err := store.Int(x.Tx, "SELECT count(*) FROM spent_rounds WHERE id = $1", r.ID); spent > 0 || err != nil {
 		return false, err

@@ -9,17 +9,25 @@ import (
 )
 
 const (
-	busyPoll = 25 * time.Millisecond // while a call waits
+	busyPoll = 50 * time.Millisecond // while a call waits
 	idlePoll = 5 * time.Second
 	renewal  = review.Lease / 5
 )
 
 // tend does what no call prompts: it watches for changes by other processes, renews leases, and ends and erases
 // what has run out. Whatever fails is tried again on the next round, and calls meanwhile report the cause themselves.
-func (l *Ledger) tend(ctx context.Context) {
-	var watched int64
+func (l *Ledger) tend(ctx context.Context, watched int64) {
 	var unscrubbed bool
+	var marked, checked time.Time
 	for {
+		if time.Since(checked) >= time.Hour {
+			checked = time.Now()
+			l.background.Go(l.checkNotes) // it reads many files, and no waiter should wait for that
+		}
+		if time.Since(marked) >= idlePoll {
+			marked = time.Now()
+			l.markTime()
+		}
 		l.renewLeases()
 		var changes []review.Change
 		var due []string
@@ -69,10 +77,13 @@ type lease struct{ request, call string }
 func (l *Ledger) renewLeases() {
 	for key, renewed := range l.running.Range {
 		held := key.(lease)
-		if now().Sub(renewed.(time.Time)) < renewal {
+		if time.Since(renewed.(time.Time)) < renewal {
 			continue
 		}
 		err := l.write(func(x *txn) error {
+			if err := x.checkClock(); err != nil {
+				return err
+			}
 			r, err := x.Get(held.request)
 			if r == nil || r.State != review.Executing || r.Call != held.call {
 				return err
@@ -81,7 +92,7 @@ func (l *Ledger) renewLeases() {
 			return x.Put(r)
 		})
 		if err == nil || errors.Is(err, review.ErrDamaged) {
-			l.running.CompareAndSwap(key, renewed, now())
+			l.running.CompareAndSwap(key, renewed, time.Now())
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"errors"
 	"math/rand/v2"
+	"regexp"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -15,6 +17,8 @@ type Ticket struct {
 	digest  call.Digest
 	blinded string // the digest as it is stored
 	round   *round // nil in a call's first round
+	key     string // the idempotency key as it is stored, if any
+	only    string // the one request that the ticket may join, if it came from Join
 	standing
 	finished bool
 }
@@ -39,6 +43,27 @@ func (l *Ledger) Ticket(c *call.Call, state string) (*Ticket, error) {
 
 func newTicket(c *call.Call) *Ticket { return &Ticket{call: c, id: newID(), digest: c.Digest()} }
 
+// Join returns a ticket for c that can only spend, wait for or learn the end of the request with the given id.
+// It never opens a request, and never runs c on the rules' word alone. The call is made from what Stored returned.
+func (l *Ledger) Join(c *call.Call, id string) *Ticket {
+	t := newTicket(c)
+	t.only = id
+	return t
+}
+
+var idempotencyKey = regexp.MustCompile(`^[A-Za-z0-9._:-]{8,128}$`)
+
+// SetKey gives t an idempotency key, before its first Admit. For 24 hours, the principal's calls with that key
+// get the outcome of the first, or are refused if they differ from it. The error is for the client.
+func (l *Ledger) SetKey(t *Ticket, key string) error {
+	if !idempotencyKey.MatchString(key) {
+		return errors.New("the idempotency key is not valid: use 8 to 128 letters, digits and . _ : -")
+	}
+	sum := call.DigestOf([]byte("idempotency key"), []byte(t.call.Caller.Principal), []byte(key))
+	t.key = l.key.Blind(sum[:])
+	return nil
+}
+
 // ID returns the id that the call has in the audit log.
 func (t *Ticket) ID() string { return t.id }
 
@@ -60,10 +85,11 @@ const (
 	Denied         State = iota // by the rules, or because no request could be opened
 	Permitted                   // Permit is set: run the call, then Finish or Continue
 	Waiting                     // for a person, or for the identical call that is running
-	Rejected                    // by a reviewer
+	Rejected                    // by a reviewer, or its approval was revoked
 	Expired                     // the request that the call had joined ran out unused
 	Shared                      // the request's call has run, and Answer is set
 	OutcomeUnknown              // the request's call may have run, and no answer is known
+	Settled                     // the request's call is over, and Notice says how it ended, but there is no answer to give
 )
 
 // An Admission is the ledger's word on a call.
@@ -77,14 +103,22 @@ type Admission struct {
 
 // The codes that the ledger adds.
 const (
-	CodeApproved     call.Code = "approved"      // the call spent an approval
-	CodeJoined       call.Code = "joined"        // the call waits on a request that was already open
-	CodeRejected     call.Code = "rejected"      // a reviewer rejected the identical call
-	CodeExpired      call.Code = "expired"       // the request ran out
-	CodeRulesChanged call.Code = "rules_changed" // the rules came to ask for more than the request did
-	CodeQueueFull    call.Code = "queue_full"    // the principal has too much waiting
-	CodeDamaged      call.Code = "damaged"       // the request's row failed its MAC
-	CodeLost         call.Code = "lost"          // nothing more was heard from the process that ran the call
+	CodeApproved       call.Code = "approved"        // the call spent an approval
+	CodeJoined         call.Code = "joined"          // the call waits on a request that was already open
+	CodeRejected       call.Code = "rejected"        // a reviewer rejected the identical call
+	CodeExpired        call.Code = "expired"         // the request ran out
+	CodeRulesChanged   call.Code = "rules_changed"   // the rules came to ask for more than the request did
+	CodeQueueFull      call.Code = "queue_full"      // the principal has too much waiting
+	CodeDamaged        call.Code = "damaged"         // the request's row failed its MAC
+	CodeGranted        call.Code = "granted"         // grants answered every review
+	CodeRevoked        call.Code = "revoked"         // a reviewer took the approval back
+	CodeReconciled     call.Code = "reconciled"      // a reviewer found out how the call ended
+	CodeAnswerErased   call.Code = "answer_erased"   // the call ran, and its answer is no longer kept
+	CodePreviewChanged call.Code = "preview_changed" // the preview is no longer what the reviewer saw
+	CodeRolledBack     call.Code = "rolled_back"     // the request's row was put back after its approval was spent or revoked
+	CodeKeyReused      call.Code = "key_reused"      // the idempotency key belongs to another call
+	CodeVoid           call.Code = "void"            // the request to be resumed can no longer run
+	CodeLost           call.Code = "lost"            // nothing more was heard from the process that ran the call
 )
 
 // event describes t's call as d judged it.

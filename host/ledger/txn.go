@@ -13,11 +13,13 @@ import (
 // A txn is the write transaction in progress, and what the last one left known.
 type txn struct {
 	review.Table
-	log     *audit.Writer
-	now     time.Time
-	changes []review.Change
+	log          *audit.Writer
+	notes        notes
+	now          time.Time
+	clockChecked bool
+	changes      []review.Change
 
-	// requested holds the digest of every request as of the head seen, and maybe some that are gone,
+	// requested holds every digest that a request binds as of the head seen, and maybe some that are gone,
 	// so that a call with any other digest needs no query. It is loaded anew when it outgrows limit.
 	requested map[string]bool
 	seen      audit.Head
@@ -25,7 +27,7 @@ type txn struct {
 }
 
 func (x *txn) begin(tx store.Tx) error {
-	x.Tx, x.now, x.changes = tx, now(), x.changes[:0]
+	x.Tx, x.now, x.clockChecked, x.changes = tx, now(), false, x.changes[:0]
 	if err := x.log.Begin(tx); err != nil {
 		return err
 	}
@@ -37,21 +39,18 @@ func (x *txn) begin(tx store.Tx) error {
 	if anew {
 		x.requested, x.seen, x.limit = map[string]bool{}, audit.Head{}, 0
 	}
-	changes, err := x.Changes(x.seen.Seq)
+	digests, err := x.Bound(x.seen.Seq)
 	if err != nil {
 		return err
 	}
-	for _, c := range changes {
-		x.requested[c.Digest] = true
+	for _, digest := range digests {
+		x.requested[digest] = true
 	}
 	if x.seen = head; anew {
-		x.limit = 2*len(changes) + 1024
+		x.limit = 2*len(digests) + 1024
 	}
 	return nil
 }
-
-// now is as precise as the times that are stored.
-func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
 
 func (x *txn) record(e audit.Event) error {
 	if e.Time.IsZero() {
@@ -67,9 +66,12 @@ func (x *txn) change(r *review.Request, e audit.Event) error {
 	}
 	isNew := r.Seq == 0
 	r.Seq = x.log.Head().Seq
-	x.requested[r.Digest] = true
+	if r.Binding {
+		x.requested[r.Digest] = true
+	}
 	x.changes = append(x.changes, review.Change{ID: r.ID, Seq: r.Seq})
 	if isNew {
+		r.Number = r.Seq
 		return x.Add(r)
 	}
 	return x.Put(r)
@@ -83,14 +85,28 @@ func about(r *review.Request, eventType string, code call.Code) audit.Event {
 	}
 }
 
-// load returns a request as it stands now, or nil if it is gone. One that was tampered with is logged and deleted.
+// load returns a request as it stands now, or nil if it is gone. One that was tampered with is logged and deleted,
+// and one that was put back after its approval was spent or revoked is void.
 func (x *txn) load(id string) (*review.Request, error) {
+	if err := x.checkClock(); err != nil {
+		return nil, err
+	}
 	r, err := x.Get(id)
 	if errors.Is(err, review.ErrDamaged) {
 		return nil, errors.Join(x.record(audit.Event{Type: audit.Lapse, Request: id, Code: CodeDamaged}), x.remove(id))
 	}
-	if r == nil || err != nil || !r.Due(x.now) {
+	if r == nil || err != nil {
 		return r, err
+	}
+	switch used, err := x.notes.used(r); {
+	case err != nil:
+		return nil, err
+	case used:
+		r.End(review.Void, x.now)
+		return r, x.change(r, about(r, audit.Rollback, CodeRolledBack))
+	}
+	if !r.Due(x.now) {
+		return r, nil
 	}
 	was := r.State
 	switch {

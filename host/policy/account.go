@@ -21,10 +21,16 @@ type Account struct {
 
 // Terms is what one rule asks of an approval.
 type Terms struct {
-	Rule      string   `json:"rule"`
-	Roles     []string `json:"roles"`
-	Approvers int      `json:"approvers"`
-	TTL       string   `json:"ttl"`
+	Rule        string   `json:"rule"`
+	Roles       []string `json:"roles"`
+	Approvers   int      `json:"approvers"`
+	TTL         string   `json:"ttl"`
+	Self        bool     `json:"self,omitzero"`
+	NeedsReason bool     `json:"needs_reason,omitzero"`
+	Passkey     bool     `json:"passkey,omitzero"`
+	// GrantFor is set if an approval may become a grant, for calls with the same values at GrantSame.
+	GrantFor  string   `json:"grant_for,omitzero"`
+	GrantSame []string `json:"grant_same,omitempty"`
 }
 
 // A VoteAccount is one rule's vote, and what its plugins did to reach it.
@@ -45,7 +51,7 @@ type VoteAccount struct {
 // Poll is Judge, with every vote. If trace is set, they hold what each plugin read.
 func (p *Plan) Poll(ctx context.Context, q *call.Question, trace bool) (call.Decision, []Vote) {
 	votes := p.poll(ctx, q, nil, trace)
-	return p.tally(votes), votes
+	return p.tally(q, votes), votes
 }
 
 // Explain is Judge, with every vote and what each plugin read.
@@ -57,7 +63,14 @@ func (p *Plan) Explain(ctx context.Context, q *call.Question) Account {
 func NewAccount(d call.Decision, votes []Vote) Account {
 	account := Account{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
 	for _, demand := range d.Demands {
-		account.Review = append(account.Review, Terms{demand.Rule, demand.Roles, demand.Approvers, demand.TTL.String()})
+		terms := Terms{
+			Rule: demand.Rule, Roles: demand.Roles, Approvers: demand.Approvers, TTL: demand.TTL.String(),
+			Self: demand.Self, NeedsReason: demand.NeedsReason, Passkey: demand.Passkey,
+		}
+		if grant := demand.Grant; grant != nil {
+			terms.GrantFor, terms.GrantSame = grant.For.String(), grant.Same
+		}
+		account.Review = append(account.Review, terms)
 	}
 	for _, vote := range votes {
 		account.Rules = append(account.Rules, vote.account())

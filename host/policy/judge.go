@@ -30,7 +30,7 @@ type Vote struct {
 // Judge decides a call.
 func (p *Plan) Judge(ctx context.Context, q *call.Question) call.Decision {
 	var few [4]Vote
-	return p.tally(p.poll(ctx, q, few[:0], false))
+	return p.tally(q, p.poll(ctx, q, few[:0], false))
 }
 
 // poll collects the votes. It goes on after a denial, since the log wants every projection and monitored vote.
@@ -91,11 +91,14 @@ func (v *Vote) fail(err error) {
 	if fault, ok := errors.AsType[*wasm.Fault](err); ok {
 		v.Code, v.Reason = fault.Code, fault.Error()
 	}
+	if v.Code == call.CodeAwaitsPreview { // no decision is made on this vote: it only keeps the default from denying
+		v.Verdict = call.Review
+	}
 }
 
 // tally lets deny beat review, and review beat allow. If no rule speaks, the default does.
-func (p *Plan) tally(votes []Vote) call.Decision {
-	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest}
+func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
+	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest, Preview: q.Preview}
 	for i := range votes {
 		vote := &votes[i]
 		if vote.Monitor {
@@ -107,6 +110,9 @@ func (p *Plan) tally(votes []Vote) call.Decision {
 		}
 		if vote.Verdict == call.Review {
 			d.Demands = append(d.Demands, vote.demand())
+		}
+		if d.Risk == nil {
+			d.Risk = vote.Risk
 		}
 		if vote.JSON != nil {
 			d.Projections = append(d.Projections, call.Projection{Rule: vote.Rule, JSON: vote.JSON})
@@ -146,6 +152,7 @@ func (v *Vote) demand() call.Demand {
 		Rule: v.Rule, Digest: v.rule.Digest, Reason: v.reason(),
 		Approvers: max(1, terms.Approvers, v.Approvers),
 		TTL:       cmp.Or(min(terms.TTL, v.TTL), terms.TTL, v.TTL, DefaultTTL),
+		Self:      terms.Self, NeedsReason: terms.NeedsReason, Passkey: terms.Passkey, Grant: terms.Grant,
 	}
 	if terms.Role != "" {
 		demand.Roles = append(demand.Roles, terms.Role)

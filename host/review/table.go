@@ -29,6 +29,8 @@ type Table struct {
 	Key *keys.Key
 }
 
+var lenient = jsontext.AllowInvalidUTF8(true)
+
 func place(id, digest, principal, state string, binding, size, seq, expires int64) []byte {
 	return fmt.Appendf(nil, "request %q %q %q %q %d %d %d %d", id, digest, principal, state, binding, size, seq, expires)
 }
@@ -44,15 +46,20 @@ func (t Table) Get(id string) (*Request, error) {
 		if err != nil {
 			return nil, fmt.Errorf("request %q: %w", id, ErrDamaged)
 		}
-		return r, json.Unmarshal(plain, r, jsontext.AllowInvalidUTF8(true))
+		return r, json.Unmarshal(plain, r, lenient)
 	}
 	return nil, nil
 }
 
 // Add stores a new request with its arguments.
 func (t Table) Add(r *Request) error {
-	if err := t.Put(r); err != nil {
+	if err := t.Put(r); err != nil || r.Arguments == nil {
 		return err
+	}
+	if r.PreviewDigest != "" {
+		if err := t.putPayload(r.ID, previewPayload, r.Preview); err != nil {
+			return err
+		}
 	}
 	return t.putPayload(r.ID, argumentsPayload, r.Arguments)
 }
@@ -60,14 +67,15 @@ func (t Table) Add(r *Request) error {
 // Put stores r. Once r is over, that erases its arguments and the reasons that may quote them.
 func (t Table) Put(r *Request) error {
 	bare := *r
-	bare.Arguments = nil
+	bare.Arguments, bare.Preview = nil, nil
 	if !r.Open() {
-		bare.Demands = nil
-		for _, d := range r.Demands {
-			d.Reason, d.Detail = "", ""
-			bare.Demands = append(bare.Demands, d)
+		bare.Demands, bare.Risk = terms(r.Demands), nil
+		if err := t.Tx.Exec("DELETE FROM payloads WHERE request = $1", r.ID); err != nil {
+			return err
 		}
-		if err := t.Tx.Exec("DELETE FROM payloads WHERE request = $1 AND kind = $2", r.ID, argumentsPayload); err != nil {
+	}
+	if r.archived() {
+		if err := t.eraseOutcome(r.ID); err != nil {
 			return err
 		}
 	}
@@ -77,10 +85,10 @@ func (t Table) Put(r *Request) error {
 	}
 	state, expires := string(r.State), r.Expires.UnixMicro()
 	sealed := t.Key.Seal(call.Marshal(bare), place(r.ID, r.Digest, r.Principal, state, binding, r.size, r.Seq, expires))
-	return t.Tx.Exec(`INSERT INTO requests (id, digest, principal, state, binding, size, seq, expires, sealed)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+	return t.Tx.Exec(`INSERT INTO requests (id, digest, principal, state, binding, size, seq, expires, sealed, number, asked)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (id) DO UPDATE SET state = $4, binding = $5, seq = $7, expires = $8, sealed = $9`,
-		r.ID, r.Digest, r.Principal, state, binding, r.size, r.Seq, expires, sealed)
+		r.ID, r.Digest, r.Principal, state, binding, r.size, r.Seq, expires, sealed, r.Number, int64(len(r.Demands)))
 }
 
 // Delete removes all that is kept of a request.
@@ -88,12 +96,15 @@ func (t Table) Delete(id string) error {
 	if err := t.Tx.Exec("DELETE FROM payloads WHERE request = $1", id); err != nil {
 		return err
 	}
+	if err := t.eraseOutcome(id); err != nil {
+		return err
+	}
 	return t.Tx.Exec("DELETE FROM requests WHERE id = $1", id)
 }
 
 // Find returns the id of the one request whose id begins with prefix.
 func (t Table) Find(prefix string) (string, error) {
-	ids, err := store.Texts(t.Tx, "SELECT id FROM requests WHERE substr(id, 1, length($1)) = $1 LIMIT 2", prefix)
+	ids, err := store.Texts(t.Tx, "SELECT id FROM requests WHERE id >= $1 AND id < $1 || '~' LIMIT 2", prefix)
 	switch {
 	case err != nil:
 		return "", err
@@ -107,16 +118,32 @@ func (t Table) Find(prefix string) (string, error) {
 
 // Binding returns the id of the request that binds calls with this digest, or "".
 func (t Table) Binding(digest string) (string, error) {
-	ids, err := store.Texts(t.Tx, "SELECT id FROM requests WHERE digest = $1 AND binding = 1", digest)
+	return first(store.Texts(t.Tx, "SELECT id FROM requests WHERE digest = $1 AND binding = 1", digest))
+}
+
+func first(ids []string, err error) (string, error) {
 	if len(ids) == 0 {
 		return "", err
 	}
 	return ids[0], nil
 }
 
+// RanAt returns when a call with this digest last ran or may have, if that was within the hour.
+func (t Table) RanAt(digest string, now time.Time) (time.Time, error) {
+	id, err := first(store.Texts(t.Tx, `SELECT id FROM requests
+		WHERE digest = $1 AND state IN ('executed', 'failed', 'unknown_outcome', 'reconciled') ORDER BY number DESC LIMIT 1`, digest))
+	if id == "" {
+		return time.Time{}, err
+	}
+	if r, _ := t.Get(id); r != nil && now.Sub(r.Ended) <= time.Hour { // a damaged one tells nothing
+		return r.Ended, nil
+	}
+	return time.Time{}, nil
+}
+
 // Pending returns the ids of the requests that wait for a person, oldest first.
 func (t Table) Pending(now time.Time) ([]string, error) {
-	return store.Texts(t.Tx, "SELECT id FROM requests WHERE state = 'pending' AND expires > $1 ORDER BY expires, seq", now.UnixMicro())
+	return store.Texts(t.Tx, "SELECT id FROM requests WHERE state = 'pending' AND expires > $1 ORDER BY number", now.UnixMicro())
 }
 
 // Due returns the ids of some of the requests whose state has run out: few enough for one short transaction.
@@ -135,17 +162,28 @@ func (t Table) HasRoom(r *Request) (bool, error) {
 
 // A Change says that a request last changed with the event Seq.
 type Change struct {
-	ID, Digest string
-	Seq        int64
+	ID    string `json:"id"`
+	State State  `json:"state"`
+	Seq   int64  `json:"seq"`
 }
 
 // Changes returns the requests that changed after the event seq, in order.
 func (t Table) Changes(seq int64) (changes []Change, err error) {
-	for row, err := range t.Tx.Query("SELECT id, digest, seq FROM requests WHERE seq > $1 ORDER BY seq", seq) {
+	for row, err := range t.Tx.Query("SELECT id, state, seq FROM requests WHERE seq > $1 ORDER BY seq", seq) {
 		if err != nil {
 			return nil, err
 		}
-		changes = append(changes, Change{row.Text(0), row.Text(1), row.Int(2)})
+		changes = append(changes, Change{row.Text(0), State(row.Text(1)), row.Int(2)})
 	}
 	return changes, nil
+}
+
+// LastChange returns the Seq of the newest change.
+func (t Table) LastChange() (int64, error) {
+	return store.Int(t.Tx, "SELECT seq FROM requests ORDER BY seq DESC LIMIT 1")
+}
+
+// Bound returns the digests that are bound by the requests that changed after the event seq.
+func (t Table) Bound(seq int64) ([]string, error) {
+	return store.Texts(t.Tx, "SELECT digest FROM requests WHERE binding = 1 AND seq > $1", seq)
 }

@@ -1,0 +1,142 @@
+package ledger
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// keptNotes is how many notes stay however old they seem, since the clock may have jumped ahead.
+const keptNotes = 1000
+
+// notes is the folder with a file for each approval that was spent or revoked, and each grant that was revoked.
+// It lies outside the database, so that putting back an older copy of that brings none of them back.
+type notes string
+
+type note struct {
+	name string
+	// Head is the event that the note repeats. After Until, what it is about has expired anyway.
+	Head  audit.Head
+	Until time.Time
+}
+
+// approvalName changes when an approval is given back, so that each name is spent once.
+func approvalName(r *review.Request) string { return fmt.Sprintf("%s.%d", r.ID, r.Unsent) }
+
+// used reports whether r seems to have an approval to come or to spend, though that has been spent or revoked.
+func (dir notes) used(r *review.Request) (bool, error) {
+	if r.State != review.Pending && r.State != review.Approved {
+		return false, nil
+	}
+	return dir.has(approvalName(r))
+}
+
+func (dir notes) has(name string) (bool, error) {
+	_, err := os.Stat(filepath.Join(string(dir), name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// put returns once n is on disk. It fails if there is a note of that name.
+func (dir notes) put(n note) error {
+	file, err := os.OpenFile(filepath.Join(string(dir), n.name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		_, err = file.Write(call.Marshal(n))
+		err = errors.Join(err, file.Sync(), file.Close(), dir.sync())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot keep a note beside the database: %w", err)
+	}
+	return nil
+}
+
+func (dir notes) sync() error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot flush a folder, and flushes a file's name with the file
+	}
+	folder, err := os.Open(string(dir))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// all returns the notes, oldest first. It leaves out one that is half written or has just been pruned.
+func (dir notes) all() (all []note, err error) {
+	entries, err := os.ReadDir(string(dir))
+	for _, entry := range entries {
+		n := note{name: entry.Name()}
+		if text, err := os.ReadFile(filepath.Join(string(dir), n.name)); err == nil && json.Unmarshal(text, &n) == nil {
+			all = append(all, n)
+		}
+	}
+	slices.SortFunc(all, func(a, b note) int { return cmp.Compare(a.Head.Seq, b.Head.Seq) })
+	return all, err
+}
+
+func (dir notes) prune(now time.Time) {
+	all, _ := dir.all() // what stays now goes next time
+	for _, n := range all[:max(0, len(all)-keptNotes)] {
+		if now.After(n.Until) {
+			_ = os.Remove(filepath.Join(string(dir), n.name))
+		}
+	}
+}
+
+// rollback looks for a recent note of an event that the log does not have.
+func (l *Ledger) rollback() (fault *audit.Fault, err error) {
+	all, err := l.notes.all()
+	if err != nil {
+		return nil, err
+	}
+	err = l.db.Read(func(tx store.Tx) error {
+		for _, n := range all {
+			if found, err := n.Head.In(tx); err != nil {
+				return err
+			} else if !found && now().Before(n.Until.Add(review.HistoryLife)) {
+				fault = &audit.Fault{Seq: n.Head.Seq, Kind: "rolled_back", Reason: fmt.Sprintf(
+					"event %d spent or revoked an approval, and is gone: the log was cut off, or an older database was restored", n.Head.Seq)}
+				break
+			}
+		}
+		return nil
+	})
+	return fault, err
+}
+
+// checkNotes logs a rollback, once, and prunes.
+func (l *Ledger) checkNotes() {
+	l.notes.prune(now())
+	fault, _ := l.rollback() // `audit verify` names the cause of a failure
+	if fault == nil {
+		return
+	}
+	logged := note{name: fmt.Sprintf("rollback.%d", fault.Seq), Until: now()}
+	if done, _ := l.notes.has(logged.name); done {
+		return
+	}
+	err := l.write(func(x *txn) error {
+		x.Tx.Flush()
+		err := x.record(audit.Event{Type: audit.Rollback, Details: call.Marshal(map[string]int64{"lost": fault.Seq})})
+		logged.Head = x.log.Head()
+		return err
+	})
+	if err == nil {
+		_ = l.notes.put(logged) // without it, the rollback is logged again
+	}
+}
