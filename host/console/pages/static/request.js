@@ -1,0 +1,104 @@
+// One request: what would run, why it waits, and who asks.
+
+import { get } from "./api.js";
+import { decision } from "./decision.js";
+import { fill, h } from "./dom.js";
+import { icon } from "./icons.js";
+import { parse } from "./json.js";
+import { onChange, open } from "./live.js";
+import { age, badge, card, countdown, empty, facts, heading, later, notice, risk, status, target, terms, when } from "./parts.js";
+import { diff, hidesCharacters, text, value } from "./values.js";
+import { count } from "./words.js";
+
+/** @param {string} source */
+const untrusted = (source) => badge("wait", icon("warning"), `Untrusted: from the ${source}`);
+
+/** @param {Demand} d */
+const demand = (d) => h("li", "stack tight",
+  h("b", "", d.rule),
+  d.reason && d.reason !== d.rule && h("p", "", text(d.reason)),
+  h("div", "row", terms(d)));
+
+/** @param {ReviewRequest} r */
+const reasons = (r) => r.demands.length > 0 && card("Why it was held", risk(r.risk), h("ul", "list", r.demands.map(demand),
+  r.risk?.constructor === Object && Object.keys(r.risk).some((key) => key !== "tier" && key !== "score") && h("li", "", value(r.risk))));
+
+/** Text that has a diff in it is drawn as one, and all else in the result as a value. @param {any} result */
+function preview(result) {
+  const { content, ...rest } = Array.isArray(result?.content) ? result : { content: undefined };
+  if (!content) return value(result);
+  /** @param {any} part */
+  const draw = (part) => {
+    if (part?.type !== "text" || typeof part.text !== "string" || Object.keys(part).length > 2) return value(part);
+    return /^(@@ |--- |\+\+\+ )/m.test(part.text) ? diff(part.text) : h("div", "value prose", text(part.text));
+  };
+  return [content.length > 10 ? value(content) : content.map(draw),
+    Object.keys(rest).length > 0 && h("details", "pad", h("summary", "soft", `The rest of the result: ${count(Object.keys(rest).length, "field")}`), value(rest))];
+}
+
+/** @param {ReviewRequest} r */
+function call(r) {
+  const exact = r.arguments_text;
+  if (exact === undefined) {
+    return [card("Arguments", "", empty("audit", "The arguments are erased", "They are kept only while a request is open.")),
+      r.projections?.map((p) => card(["Kept by ", p.rule], untrusted("agent"), value(p.value)))];
+  }
+  const given = parse(exact);
+  const drawn = value(given);
+  function save() {
+    const href = URL.createObjectURL(new Blob([exact ?? ""], { type: "application/json" }));
+    h("a", { href, download: `arguments-${r.id}.json` }).click();
+    URL.revokeObjectURL(href);
+  }
+  return [
+    hidesCharacters(given) && notice("bad", "Hidden characters.", "The arguments hold characters that are invisible or that reorder text. Each is shown as a red mark with its code."),
+    drawn.querySelector(".fold") && notice("wait", "Long arguments.", "Parts are folded below, each under a mark. An approval covers the folded parts too."),
+    h("div", { id: "arguments" }, card("Arguments", h("div", "row", untrusted("agent"), h("button", { class: "quiet", onclick: save }, "Download")), drawn)),
+    r.preview_text && card("Preview", untrusted("server"), preview(parse(r.preview_text))),
+    r.demands.map((d) => d.detail && card("What changed", untrusted("server"), diff(d.detail))),
+  ];
+}
+
+/** @param {string} path */
+async function recent(path) {
+  /** @type {{events: AuditEvent[]}} */
+  const { events } = await get(`${path}/recent`);
+  return card("This caller's recent calls", "", events.length === 0 ? h("p", "pad soft", "None.") : h("ol", "list dense", events.slice(0, 10).map((e) =>
+    h("li", "between", h("div", "", h("div", "clip", target(e)), h("small", "", age(e.time))), status(e.verdict ?? e.type)))));
+}
+
+/** @param {Visit} visit */
+export async function request({ id, signal }) {
+  const path = `requests/${encodeURIComponent(id)}`;
+  /** @type {ReviewRequest} */
+  let r = await get(path);
+  const state = h("div", { class: "row", id: "state", role: "status" });
+  const panel = decision(show);
+
+  /** @param {ReviewRequest} latest */
+  function show(latest) {
+    r = latest;
+    fill(state, ["pending", "approved"].includes(r.state) && h("span", { class: "soft", "aria-live": "off" }, countdown(r.expires)), status(r.state));
+    panel.show(r);
+  }
+
+  show(r);
+  onChange(async () => {
+    // The list says whether it is worth reading the arguments again.
+    const listed = open.find((other) => other.id === r.id);
+    const same = listed ? listed.state === r.state && listed.approvals.length === r.approvals.length : r.arguments_text === undefined && r.state !== "unknown_outcome";
+    if (!same) show(await get(path));
+  }, signal);
+  return [
+    heading(target(r), ["Asked by ", h("b", "", r.principal), ", ", age(r.created)], state),
+    r.ran_at && notice("wait", "An identical call ran", age(r.ran_at), ". Approving this one runs it again."),
+    h("div", "split",
+      h("div", "stack", reasons(r), call(r)),
+      h("div", "stack", panel.element,
+        card("Request", h("a", { href: `#/audit?request=${encodeURIComponent(r.id)}` }, "Audit trail"), h("div", "pad", facts({
+          Principal: r.principal, Client: r.client && [text(r.client, 0), h("small", "", " (its own claim)")], Kind: r.kind !== "tool" && r.kind,
+          Opened: when(r.created), Id: h("code", "", r.id), Digest: h("code", "soft", r.digest),
+        }))),
+        later(recent(path)))),
+  ];
+}

@@ -1,0 +1,29 @@
+// The rules in force.
+
+import { get } from "./api.js";
+import { h } from "./dom.js";
+import { badge, empty, heading, status, table, terms } from "./parts.js";
+
+const selectors = /** @type {const} */ (["servers", "tools", "resources", "prompts", "except", "principals"]);
+
+/** @param {Rule} r */
+function cells(r) {
+  const covers = selectors.filter((name) => r[name]?.length).map((name) => h("div", "", h("span", "soft", name, " "), h("code", "", r[name]?.join(", "))));
+  return [
+    [h("b", "", r.name), h("small", "", `Line ${r.line}`)],
+    covers.length ? covers : "Everything",
+    r.decision ? status(r.decision) : badge("info", r.policy),
+    h("div", "row", r.monitor && badge("wait", "Monitor only"), r.on.includes("result") && badge("plain", "Screens results"),
+      (r.decision === "review" || r.review) && terms(r.review ?? {}),
+      r.require_scopes?.map((scope) => badge("plain", `Scope ${scope}`)), r.projection && badge("plain", `Logs ${r.projection}`)),
+  ];
+}
+
+export async function rules() {
+  /** @type {{default: Verdict, rules: Rule[]}} */
+  const set = await get("rules");
+  return [
+    heading("Rules", "Every rule that matches votes. Deny beats review, and review beats allow.", h("div", "row soft", "When no rule speaks", status(set.default))),
+    h("div", "card even", set.rules.length ? table(["Rule", "Covers", "Decides", "Terms"], set.rules.map(cells)) : empty("rules", "No rules", "Each call gets the default. Add rules to the config.")),
+  ];
+}

@@ -1,0 +1,61 @@
+// What the pages use of ../openapi.json, for the type check.
+
+type Child = import("./static/dom.js").Child;
+type Verdict = "allow" | "review" | "deny" | "pass";
+
+/** What a page is drawn from. */
+interface Visit {
+  id: string;
+  query: URLSearchParams;
+  /** Aborts when the reviewer leaves the page. */
+  signal: AbortSignal;
+}
+
+interface Reviewer { name: string; roles: string[]; owner?: boolean }
+interface Vote extends Reviewer { reason: string; time: string; passkey?: string; grant?: boolean }
+
+interface Terms {
+  role?: string; roles?: string[]; approvers?: number; ttl?: string; passkey?: boolean; needs_reason?: boolean; self?: boolean;
+  grant?: { for: string; same: string[] };
+}
+
+interface Demand extends Terms {
+  rule: string; reason: string; detail?: string; approvers: number;
+}
+
+interface Target { server?: string; tool?: string }
+
+interface ReviewRequest extends Target {
+  id: string; number: number; state: string; principal: string; client: string; kind: string; digest: string;
+  arguments_text?: string; preview_text?: string; risk?: any; grantable?: boolean; projections?: { rule: string; value: unknown }[];
+  demands: Demand[]; approvals: Vote[]; rejection?: Vote; revocation?: Vote; reconciliation?: Vote & { executed: boolean };
+  created: string; expires: string; ran_at?: string;
+}
+
+interface Grant extends Target {
+  id: string; request: string; principal: string; demand: Demand; values: Record<string, unknown>; approvals: Vote[]; expires: string;
+}
+
+interface AuditEvent extends Target {
+  seq: number; time: string; type: string; request?: string; principal?: string; reviewer?: string;
+  verdict?: Verdict; outcome?: string; rule?: string; code?: string; reason?: string;
+}
+
+interface Bucket { time: string; allow: number; review: number; deny: number }
+interface Item { name: string; hidden: boolean; rules: string[]; read_only?: boolean }
+interface Server { name: string; transport: string; running: boolean; tools: Item[]; prompts?: Item[]; resources?: Item[]; templates?: Item[] }
+interface Change extends Target { id: string; difference: string }
+
+interface Rule {
+  name: string; line: number; on: string[]; decision?: Verdict; policy?: string; projection?: string; review?: Terms; monitor?: boolean;
+  servers?: string[]; principals?: string[]; tools?: string[]; resources?: string[]; prompts?: string[]; except?: string[]; require_scopes?: string[];
+}
+
+interface RuleVote { rule: string; verdict: Verdict; reason?: string; monitor?: boolean; fuel: number; risk?: any }
+
+interface Explanation {
+  verdict: Verdict; rule: string; reason: string; caveat?: string;
+  stages: { name: string; status: string; note?: string }[];
+  review?: (Terms & { rule: string })[];
+  rules: RuleVote[];
+}
