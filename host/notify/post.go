@@ -1,0 +1,115 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+)
+
+type object = map[string]any
+
+// client follows no redirect, which could lead a notice off https or to another host.
+var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// postWebhook follows https://www.standardwebhooks.com.
+func (to address) postWebhook(ctx context.Context, m message) error {
+	body := call.Marshal(struct {
+		Type      string    `json:"type"`
+		Timestamp time.Time `json:"timestamp"`
+		Data      batch     `json:"data"`
+	}{"requests.waiting", m.notices[0].Created, batch{m.notices, m.omitted}})
+	signer, err := webhooks.NewWebhookRaw([]byte(to.key))
+	if err != nil {
+		return backoff.Permanent(err)
+	}
+	now := time.Now()
+	signature, err := signer.Sign(m.id, now, body)
+	if err != nil {
+		return backoff.Permanent(err)
+	}
+	return to.post(ctx, body, map[string]string{
+		webhooks.HeaderWebhookID: m.id, webhooks.HeaderWebhookTimestamp: strconv.FormatInt(now.Unix(), 10), webhooks.HeaderWebhookSignature: signature,
+	})
+}
+
+type batch struct {
+	Requests []Notice `json:"requests"`
+	Omitted  int64    `json:"omitted"`
+}
+
+// postSlack keeps an agent's text to plain_text, in which Slack reads no mention, link or markup.
+func (to address) postSlack(ctx context.Context, m message) error {
+	const maxShown, maxSection = 5, 2900 // Slack refuses a section of over 3,000 characters
+	plain := func(text string) object { return object{"type": "plain_text", "text": text, "emoji": false} }
+	blocks := []object{{"type": "header", "text": plain(m.title())}}
+	for _, n := range m.notices[:min(len(m.notices), maxShown)] {
+		next := "`tollgate review` shows request " + n.ID + "."
+		if n.Link != "" {
+			next = fmt.Sprintf("<%s|Review request %s>", n.Link, n.ID)
+		}
+		blocks = append(blocks,
+			object{"type": "section", "text": plain(n.describe(maxSection))},
+			object{"type": "context", "elements": []object{{"type": "mrkdwn", "text": next}}})
+	}
+	if more := m.count() - maxShown; more > 0 {
+		blocks = append(blocks, object{"type": "section", "text": plain(fmt.Sprintf("And %d more.", more))})
+	}
+	return to.post(ctx, call.Marshal(object{"text": m.title(), "blocks": blocks, "unfurl_links": false, "unfurl_media": false}), nil)
+}
+
+func (to address) post(ctx context.Context, body []byte, headers map[string]string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, to.url, bytes.NewReader(body))
+	if err != nil {
+		return backoff.Permanent(withoutAddress(err))
+	}
+	request.Header.Set("Content-Type", "application/json")
+	for name, value := range headers {
+		request.Header.Set(name, value)
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return withoutAddress(err)
+	}
+	defer response.Body.Close()
+	status := response.StatusCode
+	err = fmt.Errorf("the answer was %d %s", status, http.StatusText(status))
+	switch {
+	case status/100 == 2:
+		return nil
+	case status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout:
+		return backoff.Permanent(err)
+	}
+	if seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); seconds > 0 {
+		return fmt.Errorf("%w: %w", err, backoff.RetryAfter(int(seconds)))
+	}
+	return err
+}
+
+// withoutAddress names the kind of a failure. The errors of net/http quote the URL or its host, and either may be the secret.
+func withoutAddress(err error) error {
+	if cause, ok := errors.AsType[*os.SyscallError](err); ok {
+		return cause
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return errors.New("the host was not found")
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return errors.New("the host's certificate is not trusted")
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("no answer came in time")
+	}
+	return errors.New("the connection failed")
+}
