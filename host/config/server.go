@@ -29,6 +29,7 @@ type Server struct {
 	Timeout  time.Duration // how long it may be silent in a call
 	Idle     time.Duration // after how long a principal's unused session is closed
 	Prefix   string        // goes before each tool's name, separator included
+	Tools    []*Tool       // those that have a table of their own
 	Identity call.Digest   // of its name and how it is reached
 	Err      error         // if not nil, a variable is missing and the server must not be started
 }
@@ -89,6 +90,8 @@ type serverTable struct {
 
 	OAuth     tomlfile.Field[oauthTable] `toml:"oauth"`
 	PlainHTTP bool                       `toml:"plain_http"`
+
+	Tools tomlfile.Table[toolTable] `toml:"tools"`
 }
 
 // plainName leaves room for a tool's own name within the 64 characters that models accept.

@@ -20,6 +20,8 @@ import (
 // unless a module must be compiled, which then goes on beside the handshake.
 const loadWait = 250 * time.Millisecond
 
+const idempotencyKey = "tollgate/idempotency-key"
+
 // answer serves the methods that all revisions have. A call is made through run.
 func (r *request) answer(run func(context.Context, *gate.Request) call.Answer) call.Answer {
 	if f := rpc.Governed(r.method); f != nil {
@@ -41,14 +43,17 @@ func (r *request) answer(run func(context.Context, *gate.Request) call.Answer) c
 }
 
 func (r *request) readCall(f *rpc.Family) (*gate.Request, error) {
-	var name, state jsontree.Value
+	var name, state, key jsontree.Value
 	c := r.naming(f, "")
 	err := errors.Join(member(r.params, f.Key, &name), objectMember(r.params, "arguments", &c.Arguments),
-		objectMember(r.params, "_meta", &c.Meta), member(c.Meta, "progressToken", &r.progressToken))
+		objectMember(r.params, "_meta", &c.Meta), member(c.Meta, "progressToken", &r.progressToken), member(c.Meta, idempotencyKey, &key))
 	if r.client.peer.Modern() {
 		err = errors.Join(err, member(r.params, "requestState", &state), objectMember(r.params, "inputResponses", &c.Responses))
 	}
 	c.Name, c.State, c.Check = name.AsString(), state.AsString(), r.check
+	if c.IdempotencyKey = key.AsString(); err == nil && key.Exists() && c.IdempotencyKey == "" {
+		err = fmt.Errorf("%q must be a string of 8 to 128 characters", idempotencyKey)
+	}
 	if err == nil && name.Kind() != jsontree.String {
 		err = fmt.Errorf("%s needs the %s's %q, as a string", r.method, f.Kind, f.Key)
 	}

@@ -83,7 +83,7 @@ func (r *request) caller() func() *call.Caller {
 
 // naming returns a request to the gate for one target.
 func (r *request) naming(f *rpc.Family, name string) *gate.Request {
-	return &gate.Request{Client: gate.Client{View: r.client.view, Caller: r.caller(), Listener: r, Present: r.present}, Family: f, Name: name}
+	return &gate.Request{Client: gate.Client{View: r.client.view, Caller: r.caller(), Listener: r, Present: r.present, Local: r.session.local}, Family: f, Name: name}
 }
 
 // Peer returns what the client has said of itself.

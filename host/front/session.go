@@ -28,6 +28,7 @@ type session struct {
 	legacy  atomic.Pointer[client]
 	modern  atomic.Pointer[client] // of the last modern request, which the next will most likely repeat
 	changes announcer
+	local   bool // it is on a stream
 
 	mu            sync.Mutex
 	running       map[string]*request // by idKey

@@ -43,6 +43,7 @@ func NewStream(ctx context.Context, g *gate.Gate, principal Principal, out io.Wr
 		session: newSession(ctx, g), principal: principal, out: rpc.NewWriter(out),
 		budget: semaphore.NewWeighted(budgetBytes), idle: make(chan *request),
 	}
+	s.session.local = true
 	s.session.outlet.attach(s.out)
 	return s
 }

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -18,18 +19,21 @@ func answerFor(kind string, a ledger.Admission) call.Answer {
 	n := a.Notice
 	reason := strings.TrimSuffix(n.Reason, ".")
 	switch a.State {
-	case ledger.Shared:
-		return *a.Answer
+	case ledger.Settled:
+		return n.Answer(kind, fmt.Sprintf("This call is over, and there is no result to give: %s.", reason))
 	case ledger.Waiting:
+		if n.Reason == ledger.RunningReason {
+			return n.Answer(kind, fmt.Sprintf("This call is running, and has no result yet. Call %s with the id %q to get it.", call.ResumeTool, n.ID))
+		}
 		return n.Answer(kind, fmt.Sprintf("This call is pending: tollgate is holding it for a person's approval (rule %q: %s). "+
-			"Ask the user to review request %s. Then repeat the call with exactly the same arguments: it runs once, when it is approved.",
-			n.Rule, reason, n.ID))
+			"Ask the user to review request %s. Then call %s with that id, or repeat the call with exactly the same arguments: "+
+			"it runs once, when it is approved.", n.Rule, reason, n.ID, call.ResumeTool))
 	case ledger.Rejected:
 		return n.Answer(kind, fmt.Sprintf("This call was rejected in review, and did not run: %s. Do not repeat it; ask the user how to go on.", reason))
 	case ledger.Expired:
 		return n.Answer(kind, fmt.Sprintf("Request %s expired, and the call did not run. Repeat the call to ask for approval again.", n.ID))
 	case ledger.OutcomeUnknown:
-		return n.Answer(kind, "This call was approved and sent, but its outcome is unknown. "+checkFirst)
+		return n.Answer(kind, "This call was sent, but its outcome is unknown. "+checkFirst)
 	}
 	return denial(kind, n)
 }
@@ -38,6 +42,9 @@ func denial(kind string, n call.Notice) call.Answer {
 	reason := strings.TrimSuffix(n.Reason, ".")
 	if n.Code == call.CodeInvalidArguments || n.Code == call.CodeAmbiguousKey {
 		return n.Answer(kind, fmt.Sprintf("This call did not run, because of its arguments: %s. Correct them, and call it again.", reason))
+	}
+	if slices.Contains([]call.Code{call.CodeUnknownRequest, call.CodeElsewhere, ledger.CodeVoid, ledger.CodeKeyReused}, n.Code) {
+		return n.Answer(kind, fmt.Sprintf("Nothing ran, because %s.", reason))
 	}
 	if n.Code == call.CodeBadState || n.Code == ledger.CodeRulesChanged { // their reasons say how to go on
 		return n.Answer(kind, fmt.Sprintf("tollgate stopped this call between two of its rounds: %s.", reason))

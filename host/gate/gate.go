@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
@@ -20,6 +21,7 @@ type Gate struct {
 	executor *upstream.Executor
 	log      *slog.Logger
 	loaded   chan struct{} // closed by the first Configure
+	prompts  sync.Map      // the ids of the requests that a client is being asked about
 
 	mu    sync.RWMutex
 	setup *Setup
@@ -27,32 +29,42 @@ type Gate struct {
 
 // Call judges a request, records the decision, and runs the call if that gave it a permit.
 func (g *Gate) Call(ctx context.Context, r *Request) call.Answer {
+	if r.Name == call.ResumeTool && r.Family == rpc.Tools {
+		return g.resume(ctx, r)
+	}
 	target, refusal := g.find(ctx, r)
 	if target == nil {
 		return refusal
 	}
 	c := r.call(target)
-	ticket, err := g.ledger.Ticket(c, r.State)
-	if err != nil {
-		return g.refuse(ctx, r, call.CodeBadState, call.ErrorAnswer(call.InvalidParams, err.Error()))
+	ticket, refusal := g.ticket(ctx, r, c)
+	if ticket == nil {
+		return refusal
 	}
 	arrived := time.Now()
 	for now, deadline := arrived, arrived.Add(target.setup.Hold); ; now = time.Now() {
-		decision := target.judge(ctx, &call.Question{Call: c, Time: now})
-		admission, err := g.ledger.Admit(ctx, ticket, decision)
+		admission, err := g.admit(ctx, r, target, &call.Question{Call: c, Time: now}, ticket)
 		switch {
 		case err != nil:
 			return g.unrecorded(ctx, c.Kind, err)
 		case admission.Permit != nil:
 			return g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), r.Listener))
-		case admission.State != ledger.Waiting || !g.hold(ctx, r.Present, ticket, admission, deadline):
+		case admission.State == ledger.Shared:
+			return g.shared(ctx, target.plan, c, admission)
+		case admission.State != ledger.Waiting:
 			return answerFor(c.Kind, admission)
+		}
+		if answer, changed := g.hold(ctx, r, c, ticket, admission, deadline); !changed {
+			return answer
 		}
 		// The world, the rules and the caller's scopes may have changed while a person decided.
 		if target, err = g.know(ctx, target.entry); err != nil {
 			return g.unrecorded(ctx, c.Kind, err)
 		}
-		c = r.call(target)
+		before := c.Profile
+		if c = r.call(target); c.Profile != before {
+			ticket = g.ledger.Join(c, admission.Notice.ID) // which the ledger will find is for another call
+		}
 	}
 }
 
@@ -77,11 +89,22 @@ func (g *Gate) run(ctx context.Context, view *upstream.View, admission ledger.Ad
 	return answer
 }
 
-// hold waits for a person, and reports whether the request changed before the deadline.
-func (g *Gate) hold(ctx, present context.Context, ticket *ledger.Ticket, admission ledger.Admission, deadline time.Time) bool {
-	g.log.Info("a call waits for review: see `tollgate pending`", "id", admission.Notice.ID, "rule", admission.Notice.Rule)
+// hold waits for a person. If the request has not changed by the deadline, it returns the answer to give.
+func (g *Gate) hold(ctx context.Context, r *Request, c *call.Call, ticket *ledger.Ticket, admission ledger.Admission, deadline time.Time) (_ call.Answer, changed bool) {
+	id := admission.Notice.ID
+	g.log.Info("a call waits for review: see `tollgate pending`", "id", id, "rule", admission.Notice.Rule)
+	prompt := g.prompt(ctx, r, id)
+	if prompt != nil && r.Listener.Peer().Modern() {
+		return promptRound(c, id, prompt), false
+	}
 	ctx, done := context.WithDeadline(ctx, deadline)
 	defer done()
-	defer context.AfterFunc(present, done)()
-	return g.ledger.Await(ctx, ticket) && present.Err() == nil
+	defer context.AfterFunc(r.Present, done)()
+	if prompt != nil && ctx.Err() == nil {
+		go g.ask(ctx, r.Listener, id, prompt)
+	}
+	if g.ledger.Await(ctx, ticket) && r.Present.Err() == nil {
+		return call.Answer{}, true
+	}
+	return answerFor(c.Kind, admission), false
 }

@@ -42,6 +42,9 @@ func (g *Gate) List(ctx context.Context, f *rpc.Family, catalog *upstream.Catalo
 			list.Provisional = list.Provisional || k.change != nil
 		}
 	}
+	if f == rpc.Tools && (list.Provisional || g.current().Rules.MayHold(caller)) {
+		text = append(append(text, separator...), resumeDefinition...)
+	}
 	list.JSON = append(text, "]}"...)
 	return list, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/uri"
 )
 
@@ -20,6 +21,8 @@ type Client struct {
 	Listener call.Listener
 	// Present ends when the client has left. A call that is running goes on, but none waits for a person after that.
 	Present context.Context
+	// Local says that the client is on stdio, the only one whose own prompt may approve.
+	Local bool
 }
 
 // A Request is a call as a client sends it.
@@ -34,6 +37,11 @@ type Request struct {
 	Responses jsontree.Value
 	// Check, if set, is the front's own test of the request against the definition that the client was shown.
 	Check func(definition jsontree.Value) *call.Answer
+	// IdempotencyKey, if set, makes the principal's calls that carry it run once between them.
+	IdempotencyKey string
+
+	joins string // the one request that the call may spend or wait for, if it is resumed
+	asked bool   // the client's prompt has been answered
 }
 
 // View returns the servers as a principal's client sees them.
@@ -46,7 +54,31 @@ func (r *Request) call(target *known) *call.Call {
 	if r.Family == rpc.Resources {
 		c.Arguments = call.ResourceArguments(target.entry.Own)
 	}
+	target.bind(c)
 	return c
+}
+
+// ticket returns a request's passage through the ledger, or else the answer.
+func (g *Gate) ticket(ctx context.Context, r *Request, c *call.Call) (ticket *ledger.Ticket, _ call.Answer) {
+	var err error
+	if strings.HasPrefix(r.State, promptMark) {
+		err = g.takeResponse(ctx, r, c)
+	}
+	if r.joins != "" && r.State == "" {
+		return g.ledger.Join(c, r.joins), call.Answer{}
+	}
+	if err == nil {
+		ticket, err = g.ledger.Ticket(c, r.State)
+	}
+	if err != nil {
+		return nil, g.refuse(ctx, r, call.CodeBadState, call.ErrorAnswer(call.InvalidParams, err.Error()))
+	}
+	if r.IdempotencyKey != "" {
+		if err := g.ledger.SetKey(ticket, r.IdempotencyKey); err != nil {
+			return nil, g.refuse(ctx, r, call.CodeMalformed, call.ErrorAnswer(call.InvalidParams, err.Error()))
+		}
+	}
+	return ticket, call.Answer{}
 }
 
 // find returns what a request names, or else the answer. That is the same whether it is hidden or does not exist.

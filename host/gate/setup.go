@@ -17,6 +17,8 @@ type Setup struct {
 	Servers []upstream.Spec
 	// Hold is how long a call waits for a person.
 	Hold time.Duration
+	// Elicit lets the prompt of the client on stdio approve.
+	Elicit bool
 	// Callers, if set, changes who may call. It runs within the same step, so that a new principal never meets old rules.
 	Callers func()
 }

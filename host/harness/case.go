@@ -34,6 +34,7 @@ type caseTable struct {
 	Settings   *tomlfile.Value            `toml:"settings"`
 	Facts      tomlfile.Field[factsTable] `toml:"facts"`
 	Result     *tomlfile.Value            `toml:"result"`
+	Preview    *tomlfile.Value            `toml:"preview"`
 	Mutate     tomlfile.Field[bool]       `toml:"mutate"`
 
 	Want       text                   `toml:"want"`
@@ -81,7 +82,7 @@ func (r *reader) readCase(entry tomlfile.Field[caseTable]) *testCase {
 		Caller:    r.caller(t.Principal),
 		Arguments: r.object("arguments", t.Arguments),
 	}
-	c.Time, c.Result = r.time(t.Time), r.object("result", t.Result)
+	c.Time, c.Result, c.Preview = r.time(t.Time), r.object("result", t.Result), r.object("preview", t.Preview)
 	c.settings, c.disk = r.settings(t.Settings), r.readFacts(t.Facts, r.disk)
 	c.want, c.project = r.readExpectation(t, c.at), t.Projection != nil
 	return c

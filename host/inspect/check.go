@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"log/slog"
+	"slices"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
@@ -72,7 +73,8 @@ func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Re
 			}
 			report.Servers = append(report.Servers, server)
 		}
-		for _, problem := range append(problems, rules.Lint(targets, silent, callers)...) {
+		problems = append(problems, toolCheck{rules: rules, targets: targets, silent: silent, callers: callers}.run()...)
+		for _, problem := range slices.Concat(problems, cfg.Lint(), rules.Lint(targets, silent, callers)) {
 			report.Problems = append(report.Problems, Problem{problem.At.File, problem.At.Line, problem.Err.Error()})
 		}
 		report.OK = len(report.Problems) == 0

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -32,8 +33,10 @@ type Explanation struct {
 	policy.Account
 	// Hidden says that the caller is not shown the tool.
 	Hidden bool `json:"hidden"`
-	// Caveat, if set, says why the tool's real definition was not at hand.
+	// Caveat, if set, says why the tool's real definition was not at hand, or that its preview was not run.
 	Caveat string `json:"caveat,omitzero"`
+	// Down says that the server is not running, and Unknown that it has no such tool or prompt.
+	Down, Unknown bool `json:"-"`
 }
 
 // Explain judges one call. It starts the server only to read the definition, which policies may consult.
@@ -53,9 +56,13 @@ func Explain(ctx context.Context, cfg *config.Config, q Question, log *slog.Logg
 			c.Target, plan = entry.Target, gate.Plan(rules, entry, entry.Definition)
 		} else {
 			c.Target, e.Caveat = call.NewTarget(q.Kind, q.Server.Name, q.Server.Identity, name, jsontree.MustParse("{}")), caveat
-			plan = rules.Plan(c.Target)
+			plan, e.Down, e.Unknown = rules.Plan(c.Target), statuses[0].Err != nil, statuses[0].Err == nil && caveat != ""
 		}
-		e.Account, e.Hidden = plan.Explain(ctx, &call.Question{Call: c, Time: time.Now()}), plan.Hidden(c.Caller)
+		question := &call.Question{Call: c, Time: time.Now()}
+		if plan.Previews() {
+			question.Preview, e.Caveat = call.PreviewToCome, strings.TrimPrefix(e.Caveat+"; "+gate.PreviewNotRun, "; ")
+		}
+		e.Account, e.Hidden = plan.Explain(ctx, question), plan.Hidden(c.Caller)
 	})
 	return e, err
 }

@@ -27,6 +27,9 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 	}
 	a := &admission{ctx: ctx, ticket: t, decision: d, event: t.event(&d, l.RuleSetID(d.RuleSet))}
 	err := l.write(a.run)
+	if err == nil && a.State == NeedsPreview {
+		return a.Admission, nil
+	}
 	if err == nil && !a.admitted {
 		err = ctx.Err()
 	}
@@ -72,6 +75,9 @@ func (a *admission) run(x *txn) error {
 	a.txn, a.Admission, a.standing, a.grants, a.spent, a.opened = x, Admission{}, standing{}, nil, nil, nil
 	t, d := a.ticket, &a.decision
 	if t.round != nil {
+		if a.needsPreview() {
+			return nil
+		}
 		return a.laterRound()
 	}
 	denied := d.Verdict != call.Allow && d.Verdict != call.Review
@@ -83,7 +89,7 @@ func (a *admission) run(x *txn) error {
 	case err != nil:
 		return err
 	// That a call has run may be the very reason why the rules now deny it, and its outcome is still owed.
-	case own != nil && own.Started() && own.Digest == t.blinded && d.Code != call.CodeMissingScope:
+	case own != nil && own.Started() && (own.Digest == t.blinded || t.only != "") && d.Code != call.CodeMissingScope:
 		return a.join(own)
 	case denied:
 		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason})
@@ -137,8 +143,18 @@ func (a *admission) own() (r *review.Request, lost bool, err error) {
 	if id == "" {
 		return nil, false, nil
 	}
-	r, err = a.load(id)
-	return r, r == nil, err
+	if r, err = a.load(id); r == nil || r.Principal != t.call.Caller.Principal {
+		return nil, true, err
+	}
+	return r, false, err
+}
+
+// needsPreview comes before anything is opened, voided or permitted, none of which a decision that lacks its preview may do.
+func (a *admission) needsPreview() bool {
+	if a.decision.Preview == call.PreviewToCome && a.decision.Verdict != call.Deny {
+		a.State = NeedsPreview
+	}
+	return a.State == NeedsPreview
 }
 
 // unbound admits a call that no request binds, so that the rules have the last word.
@@ -147,8 +163,11 @@ func (a *admission) unbound() error {
 	if t.only != "" {
 		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: CodeVoid, Reason: voidReason})
 	}
+	if a.needsPreview() {
+		return nil
+	}
 	notice := call.Notice{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
-	if d.Verdict == call.Allow && (t.key == "" || t.round != nil) {
+	if d.Verdict == call.Allow && t.key == "" {
 		if !t.call.ReadOnly {
 			a.Tx.Flush()
 		}

@@ -10,24 +10,36 @@ import (
 
 const voidReason = "the request is void, since its tool, rules or preview changed or the database was restored: make the call again"
 
+// RunningReason is the reason of a call that waits for a server, and not for a person.
+const RunningReason = "the identical call is running now"
+
 // join admits a call that r binds, which outranks an allow.
 func (a *admission) join(r *review.Request) error {
 	first := r.First()
 	waiting := call.Notice{Verdict: call.Review, Rule: first.Rule, Code: CodeJoined, Reason: first.Reason}
 	switch r.State {
 	case review.Pending:
+		if a.ticket.only != "" && a.decision.Preview == call.PreviewToCome {
+			return a.tell(Waiting, r, waiting) // asking after a request is no reason to run its preview
+		}
+		if a.ticket.request == "" && a.needsPreview() {
+			return nil
+		}
 		// Only a newcomer replaces a pending request, or two gateways with different rules would do so in turn for ever.
 		if code := a.outdated(r); a.ticket.request == "" && code != "" {
 			return a.replace(r, code)
 		}
 		return a.tell(Waiting, r, waiting)
 	case review.Approved:
+		if a.needsPreview() {
+			return nil
+		}
 		if code := a.outdated(r); code != "" {
 			return a.replace(r, code)
 		}
 		return a.reserve(r, approvalName(r), r.LastChance())
 	case review.Executing:
-		waiting.Reason = "the identical call is running now"
+		waiting.Reason = RunningReason
 		return a.tell(Waiting, r, waiting)
 	}
 	answer, err := a.Table.Answer(r, a.now)
@@ -76,7 +88,7 @@ func ending(r *review.Request, answer *call.Answer) Admission {
 func (a *admission) reserve(r *review.Request, name string, until time.Time) error {
 	r.Reserve(a.ticket.id, a.now)
 	err := a.move(Permitted, r, call.Notice{Verdict: call.Allow, Rule: r.First().Rule, Code: CodeApproved})
-	a.spent = &note{name, a.log.Head(), until}
+	a.spent = &note{name: name, Head: a.log.Head(), Until: until}
 	return err
 }
 

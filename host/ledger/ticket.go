@@ -59,6 +59,9 @@ func (l *Ledger) SetKey(t *Ticket, key string) error {
 	if !idempotencyKey.MatchString(key) {
 		return errors.New("the idempotency key is not valid: use 8 to 128 letters, digits and . _ : -")
 	}
+	if t.round != nil || t.only != "" {
+		return nil // it is tied to its request already
+	}
 	sum := call.DigestOf([]byte("idempotency key"), []byte(t.call.Caller.Principal), []byte(key))
 	t.key = l.key.Blind(sum[:])
 	return nil
@@ -90,6 +93,7 @@ const (
 	Shared                      // the request's call has run, and Answer is set
 	OutcomeUnknown              // the request's call may have run, and no answer is known
 	Settled                     // the request's call is over, and Notice says how it ended, but there is no answer to give
+	NeedsPreview                // nothing is recorded: admit the call again, with the decision that rests on its preview
 )
 
 // An Admission is the ledger's word on a call.

@@ -23,6 +23,7 @@ type Set struct {
 	Default call.Verdict
 	Rules   []*Rule
 	Guards  []Guard
+	Servers []*config.Server // for their tools' tables
 	Digest  call.Digest
 }
 
@@ -46,6 +47,8 @@ type Plan struct {
 	set    *Set
 	rules  []*Rule
 	guards []Guard
+	// Profile is the target's table in the config, or nil.
+	Profile *config.Tool
 }
 
 // Plan selects the rules for a target, and adds guards of its own.
@@ -53,6 +56,9 @@ func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
 	declared := sync.OnceValue(func() []*shape { return closure([]*shape{readShape(target.Definition.Get("inputSchema"))}) })
 	oneReading := Guard{GatewayRule, call.CodeAmbiguousKey, func(c *call.Call) error { return checkCase(c.Input(), declared()) }}
 	p := &Plan{set: s, guards: slices.Concat(s.Guards, []Guard{oneReading}, guards)}
+	if p.Profile = s.profile(target); p.Profile != nil {
+		p.guards = append(p.guards, Guard{GatewayRule, call.CodeInvalidArguments, p.checkFree})
+	}
 	for _, rule := range s.Rules {
 		if rule.Covers(target) {
 			p.rules = append(p.rules, rule)

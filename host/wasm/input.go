@@ -26,10 +26,11 @@ const (
 	partTokens
 	partSettings
 	partResult
+	partPreview
 	firstFact // the fact asked for n-th is the part firstFact+n
 )
 
-var partNames = [firstFact]string{"", "kind", "server", "tool", "arguments", "definition", "principal", "client", "time", "tokens", "settings", "result"}
+var partNames = [firstFact]string{"", "kind", "server", "tool", "arguments", "definition", "principal", "client", "time", "tokens", "settings", "result", "preview"}
 
 // partNamed returns wholeInput for a name that no part has.
 func partNamed(name []byte) part {
@@ -92,6 +93,8 @@ func (r *run) root(p part) jsontree.Value {
 		return q.Caller.Values.Client
 	case p == partResult:
 		return q.Result
+	case p == partPreview:
+		return q.Preview
 	case p == partTime:
 		if !r.time.Exists() {
 			r.time = jsontree.MustParse(strconv.FormatInt(q.Time.Unix(), 10))

@@ -78,6 +78,9 @@ func (r *run) child(n node, name []byte) node {
 	switch {
 	case n.part == wholeInput:
 		p := partNamed(name)
+		if p == partPreview && r.role == Decide && r.root(p) == call.PreviewToCome {
+			panic(&Fault{call.CodeAwaitsPreview, "the policy votes once the preview has run"})
+		}
 		return node{r.root(p), p}
 	case n.Kind() == jsontree.Object:
 		return node{r.member(n, name), n.part}
@@ -89,7 +92,7 @@ func (r *run) child(n node, name []byte) node {
 
 // member is jsontree's Lookup, paid for a step at a time. Only keys from an agent or a server can be ambiguous.
 func (r *run) member(object node, name []byte) (found jsontree.Value) {
-	untrusted := object.part == partArguments || object.part == partResult
+	untrusted := object.part == partArguments || object.part == partResult || object.part == partPreview
 	for v := object.First(); v.Exists(); v = v.Next() {
 		r.charge(abi.FuelStep + abi.FuelText*len(name))
 		switch same, err := v.Named(name); {

@@ -97,7 +97,7 @@ func (h *heap) input() uint32 {
 	input := h.object(int(firstFact) - 1)
 	judging := h.role != Project
 	for n := h.partAfter(wholeInput); n.Exists(); n = h.partAfter(n.part) {
-		h.insert(&input, []byte(partNames[n.part]), h.value(n.Value, judging && (n.part == partArguments || n.part == partResult)))
+		h.insert(&input, []byte(partNames[n.part]), h.value(n.Value, judging && (n.part == partArguments || n.part == partResult || n.part == partPreview)))
 	}
 	return h.finish(input)
 }

@@ -152,7 +152,7 @@ func (r *run) refuel() {
 func (r *run) overBudget() bool {
 	if r.budget == 0 {
 		r.budget = abi.BaseFuel
-		for _, p := range [...]part{partArguments, partResult, partDefinition, partSettings} {
+		for _, p := range [...]part{partArguments, partResult, partPreview, partDefinition, partSettings} {
 			r.budget += int64(fuelFor(r.root(p)))
 		}
 		if r.stdio != nil {

@@ -48,7 +48,7 @@ func candidate(f *rpc.Family, choice int, server, prefix, own string, prefixes [
 	case choice == 2:
 		mark := "_" + call.DigestOf([]byte(server), []byte(own)).String()[:8]
 		return name[:min(len(name), limit-len(mark))] + mark
-	case choice == 0 && name != prefix+own, len(name) > limit,
+	case choice == 0 && name != prefix+own, len(name) > limit, f == rpc.Tools && name == call.ResumeTool,
 		slices.ContainsFunc(prefixes, func(other string) bool { return len(other) > len(prefix) && strings.HasPrefix(name, other) }):
 		return ""
 	}

@@ -1,0 +1,41 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/policy"
+)
+
+// A DryRun is what the rules say of a call that is not made.
+type DryRun struct {
+	policy.Account
+	// Caveat, if set, says why the real call may be decided otherwise.
+	Caveat string `json:"caveat,omitzero"`
+}
+
+// PreviewNotRun is the caveat of a decision that is explained without its preview.
+const PreviewNotRun = "the tool's preview was not run: if it fails the call is denied, and a policy that reads it has not voted"
+
+// Decide returns the account of a decision, or else the answer with which Call would refuse the request.
+// It runs nothing, not even a preview, consults no approval and opens no request. The log has it as a dry run.
+func (g *Gate) Decide(ctx context.Context, r *Request) (*DryRun, call.Answer) {
+	target, refusal := g.find(ctx, r)
+	if target == nil {
+		return nil, refusal
+	}
+	c, dry := r.call(target), new(DryRun)
+	q := &call.Question{Call: c, Time: time.Now()}
+	if target.plan.Previews() {
+		q.Preview, dry.Caveat = call.PreviewToCome, PreviewNotRun
+	}
+	d, votes := target.plan.Poll(ctx, q, true)
+	dry.Account = policy.NewAccount(target.withChange(d), votes)
+	if err := g.ledger.Record(ctx, "dry_run", map[string]any{
+		"principal": c.Caller.Principal, "kind": c.Kind, "server": c.Server, "tool": c.Name, "verdict": dry.Verdict, "rule": dry.Rule, "code": dry.Code,
+	}); err != nil {
+		return nil, g.unrecorded(ctx, c.Kind, err)
+	}
+	return dry, call.Answer{}
+}
