@@ -19,6 +19,7 @@ type invocation struct {
 	args       []string
 	configFlag string
 	json       bool
+	url        string // of a remote gateway, for a reviewer's commands
 }
 
 func (inv *invocation) config() (*config.Config, error) {

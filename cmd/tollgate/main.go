@@ -20,7 +20,7 @@ import (
 var commands = []*command{
 	&demoCommand, &initCommand, &serveCommand, &checkCommand, &evalCommand,
 	&loginCommand, &logoutCommand,
-	&pendingCommand, &approveCommand, &rejectCommand,
+	&pendingCommand, &approveCommand, &rejectCommand, &revokeCommand, &reconcileCommand, &grantsCommand, &reviewCommand, &consoleCommand,
 	&pinsAcceptCommand, &pinsCommand, // the longer name first
 	&tokenPrincipalCommand, &tokenReviewerCommand,
 	&testCommand, &pluginNewCommand, &pluginRunCommand, &pluginBenchCommand, &pluginInspectCommand,

@@ -1,16 +1,16 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
@@ -19,19 +19,23 @@ var pendingCommand = command{
 	name:    "pending",
 	summary: "Show the calls that wait for a person, in full",
 	example: "tollgate pending",
-	setup:   plain(pending),
+	setup:   reviewing(pending),
 }
 
 func pending(inv *invocation) error {
-	var requests []review.Request
-	err := inv.asReviewer(func(l *ledger.Ledger, _ review.Reviewer) (err error) {
-		requests, err = l.Pending(inv.ctx)
-		return err
+	requests, err := list(inv, func(client *console.Client) (whole []review.Request, err error) {
+		waiting, err := client.Pending(inv.ctx)
+		for _, r := range waiting {
+			switch r, err := client.Request(inv.ctx, r.ID); {
+			case err == nil && r.State == review.Pending:
+				whole = append(whole, r)
+			case err != nil && !refusedAs(err, "integrity_failed"):
+				return nil, err
+			}
+		}
+		return whole, err
 	})
-	switch {
-	case errors.Is(err, ledger.ErrNoState):
-		fmt.Fprintln(os.Stderr, "tollgate:", terminal.Escape(err.Error())) // it may be the wrong config
-	case err != nil:
+	if err != nil {
 		return err
 	}
 	if inv.json {
@@ -52,26 +56,69 @@ func pending(inv *invocation) error {
 
 // showRequest writes all of a request: nothing is shortened, and nothing in it can hide.
 func showRequest(out io.Writer, r review.Request) {
-	row := func(label, format string, args ...any) {
-		fmt.Fprintf(out, "%-10s %s\n", label, terminal.Escape(fmt.Sprintf(format, args...)))
-	}
+	row := func(label, format string, args ...any) { showRow(out, label, format, args...) }
 	row("request", "%s, %s, expires in %s", r.ID, r.State, until(r.Expires))
 	row("call", "%s on %s", r.Tool, r.Server)
 	row("from", "%s, in a client that calls itself %q", r.Principal, r.Client)
+	if r.Risk != nil {
+		row("risk", "%s", r.Risk)
+	}
+	if !r.RanAt.IsZero() {
+		row("repeat", "an identical call ran %s ago", max(0, time.Since(r.RanAt).Round(time.Second)))
+	}
 	for _, demand := range r.Demands {
 		row("rule", "%q needs %s: %s", demand.Rule, approvers(demand.Approvers, demand.Roles), demand.Reason)
 		for line := range strings.Lines(demand.Detail) {
 			row("", "%s", strings.TrimSuffix(line, "\n"))
 		}
+		if demand.NeedsReason {
+			row("", "a decision needs a reason")
+		}
+		if demand.Passkey {
+			row("", "an approval needs a passkey: use `tollgate console`")
+		}
+		if demand.Grant != nil && r.Grantable() {
+			row("grant", "with --grant, this rule lets %s call %s for %s, %s", r.Principal, r.Tool, demand.Grant.For, sameOf(demand.Grant))
+		}
 	}
 	for _, approval := range r.Approvals {
 		row("approved", "by %s: %q", approval.Name, approval.Reason)
 	}
-	label := "arguments"
-	for line := range strings.SplitSeq(layOut(r.Arguments), "\n") {
-		row(label, "%s", line)
-		label = ""
+	rows := func(label, text string) {
+		for line := range strings.SplitSeq(text, "\n") {
+			row(label, "%s", line)
+			label = ""
+		}
 	}
+	rows("arguments", layOut(r.Arguments))
+	if r.Preview != nil {
+		rows("preview", previewText(r.Preview))
+	}
+}
+
+func showRow(out io.Writer, label, format string, args ...any) {
+	fmt.Fprintf(out, "%-10s %s\n", label, terminal.Escape(fmt.Sprintf(format, args...)))
+}
+
+func sameOf(terms *review.GrantTerms) string {
+	if len(terms.Same) == 0 {
+		return "with any arguments"
+	}
+	return "with the same " + strings.Join(terms.Same, ", ") + " and any other arguments"
+}
+
+// previewText returns a result that is one block of text and nothing else, such as a diff, as that text, and any other as JSON.
+func previewText(result jsontext.Value) string {
+	var plain struct {
+		Content [1]struct {
+			Type string `json:"type"`
+			Text string `json:"text"`
+		} `json:"content"`
+	}
+	if json.Unmarshal(result, &plain, json.RejectUnknownMembers(true)) != nil || plain.Content[0].Type != "text" {
+		return layOut(result)
+	}
+	return strings.TrimSuffix(plain.Content[0].Text, "\n")
 }
 
 // layOut indents JSON and keeps each string and number as it was written.

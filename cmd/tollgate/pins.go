@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/pin"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
@@ -22,7 +21,7 @@ var (
 		operands: "[SERVER]",
 		summary:  "Show how tools have changed since they were pinned",
 		example:  "tollgate pins files",
-		setup:    plain(listChanges),
+		setup:    reviewing(listChanges),
 	}
 	pinsAcceptCommand = command{
 		name:     "pins accept",
@@ -32,9 +31,11 @@ var (
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
 			ids := flags.StringSlice("id", nil, "only the change with this `ID`; may be repeated")
 			reason := flags.String("reason", "", "why, as `TEXT` for the audit log")
-			return func(inv *invocation) error {
-				return inv.asReviewer(func(l *ledger.Ledger, who review.Reviewer) error { return acceptChanges(inv, l, who, *ids, *reason) })
-			}
+			return reviewing(func(inv *invocation) error {
+				return inv.asReviewer(func(client *console.Client, who review.Reviewer) error {
+					return acceptChanges(inv, client, who, *ids, *reason)
+				})
+			})(flags)
 		},
 	}
 )
@@ -42,18 +43,10 @@ var (
 const shortID = 12
 
 func listChanges(inv *invocation) error {
-	var changes []*pin.Change
-	err := inv.asReviewer(func(l *ledger.Ledger, _ review.Reviewer) (err error) {
-		changes, err = selectChanges(inv, l)
-		return err
-	})
+	changes, err := list(inv, func(client *console.Client) ([]*pin.Change, error) { return selectChanges(inv, client) })
 	switch {
-	case errors.Is(err, ledger.ErrNoState):
-		fmt.Fprintln(os.Stderr, "tollgate:", terminal.Escape(err.Error())) // it may be the wrong config
 	case err != nil:
 		return err
-	}
-	switch {
 	case inv.json:
 		printJSON(changes)
 	case len(changes) == 0:
@@ -66,15 +59,15 @@ func listChanges(inv *invocation) error {
 }
 
 // selectChanges returns the changes that the operands SERVER and TOOL leave.
-func selectChanges(inv *invocation, l *ledger.Ledger) ([]*pin.Change, error) {
-	changes, err := l.Changes(inv.ctx)
+func selectChanges(inv *invocation, client *console.Client) ([]*pin.Change, error) {
+	changes, err := client.Changes(inv.ctx)
 	return slices.DeleteFunc(changes, func(c *pin.Change) bool {
 		return !slices.Equal(inv.args, []string{c.Server, c.Tool}[:len(inv.args)])
 	}), err
 }
 
-func acceptChanges(inv *invocation, l *ledger.Ledger, who review.Reviewer, ids []string, reason string) error {
-	changes, err := selectChanges(inv, l)
+func acceptChanges(inv *invocation, client *console.Client, who review.Reviewer, ids []string, reason string) error {
+	changes, err := selectChanges(inv, client)
 	if err != nil {
 		return err
 	}
@@ -98,12 +91,12 @@ func acceptChanges(inv *invocation, l *ledger.Ledger, who review.Reviewer, ids [
 	if err != nil {
 		return err
 	}
-	approved, err := l.Accept(inv.ctx, changes, who, reason)
-	switch {
+	done, err := client.Accept(inv.ctx, changes, reason)
+	switch approved := done.Approved; {
 	case err != nil:
 		return err
 	case inv.json:
-		printJSON(map[string]any{"accepted": changes, "approved": approved})
+		printJSON(done)
 	case len(approved) == 0:
 		printLine("Accepted %s.", count(len(changes), "change"))
 	default:

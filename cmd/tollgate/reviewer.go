@@ -2,34 +2,83 @@ package main
 
 import (
 	"bufio"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/console"
+	"github.com/tollgate-mcp/tollgate/host/identity"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
-const tokenVariable = "TOLLGATE_REVIEWER_TOKEN"
+const tokenVariable = identity.TokenVariable
 
-// asReviewer opens the store for whoever runs a reviewer's command.
-func (inv *invocation) asReviewer(work func(*ledger.Ledger, review.Reviewer) error) error {
+func reviewerToken() string { return strings.TrimSpace(os.Getenv(tokenVariable)) }
+
+// reviewing is the setup of a reviewer's command with no flags but --url.
+func reviewing(run func(*invocation) error) func(*pflag.FlagSet) func(*invocation) error {
+	return func(flags *pflag.FlagSet) func(*invocation) error {
+		url := flags.String("url", "", "work on the gateway at `URL`, and read no config")
+		return func(inv *invocation) error {
+			if inv.url = *url; flags.Changed("url") && *url == "" { // as from an unset variable
+				return usagef("--url is empty: give the gateway's address, or leave the flag out")
+			}
+			return run(inv)
+		}
+	}
+}
+
+// asReviewer gives work a client for whoever runs a reviewer's command: of the gateway at --url, or else of the config's store.
+func (inv *invocation) asReviewer(work func(*console.Client, review.Reviewer) error) error {
+	if inv.url != "" {
+		client, err := console.Remote(inv.url, reviewerToken())
+		if err != nil {
+			return usageError{err}
+		}
+		if reviewerToken() == "" {
+			return fmt.Errorf("--url takes a reviewer, and %s is not set: put your token in it", tokenVariable)
+		}
+		who, err := client.Me(inv.ctx)
+		if err != nil {
+			return err
+		}
+		return work(client, who)
+	}
 	cfg, err := inv.config()
 	if err != nil {
 		return err
 	}
-	who, err := identify(cfg, strings.TrimSpace(os.Getenv(tokenVariable)))
+	credential, err := identity.Identify(inv.ctx, cfg, reviewerToken())
 	if err != nil {
 		return err
 	}
-	return inv.withLedger(cfg, func(l *ledger.Ledger) error { return work(l, who) })
+	who, _ := credential.Reviewer(cfg) // each request asks again
+	return inv.withLedger(cfg, func(l *ledger.Ledger) error {
+		client, stop := console.Local(cfg, l, credential)
+		defer stop()
+		return work(client, who)
+	})
+}
+
+// list is asReviewer for a command that only reads, to which a store that is not there yet is an empty one.
+func list[T any](inv *invocation, read func(*console.Client) ([]T, error)) (items []T, err error) {
+	err = inv.asReviewer(func(client *console.Client, _ review.Reviewer) (err error) {
+		items, err = read(client)
+		return err
+	})
+	if errors.Is(err, ledger.ErrNoState) {
+		fmt.Fprintln(os.Stderr, "tollgate:", terminal.Escape(err.Error())) // it may be the wrong config
+		return nil, nil
+	}
+	return items, err
 }
 
 func (inv *invocation) withLedger(cfg *config.Config, work func(*ledger.Ledger) error) error {
@@ -40,25 +89,9 @@ func (inv *invocation) withLedger(cfg *config.Config, work func(*ledger.Ledger) 
 	return errors.Join(work(l), l.Close())
 }
 
-func identify(cfg *config.Config, token string) (review.Reviewer, error) {
-	if len(cfg.Reviewers) == 0 {
-		return review.Reviewer{Name: "owner", Owner: true}, nil
-	}
-	if token == "" {
-		return review.Reviewer{}, fmt.Errorf("the config names reviewers, and %s is not set: put your token in it", tokenVariable)
-	}
-	sum := sha256.Sum256([]byte(token))
-	for _, reviewer := range cfg.Reviewers {
-		if reviewer.TokenSHA256 == hex.EncodeToString(sum[:]) { // timing tells nothing of the token behind a hash
-			return review.Reviewer{Name: reviewer.Name, Roles: reviewer.Roles}, nil
-		}
-	}
-	return review.Reviewer{}, fmt.Errorf("%s is not the token of any reviewer in %s: give the token itself, not its hash", tokenVariable, cfg.Path)
-}
-
 // confirm shows the owner a request and has them type their consent.
-func confirm(verb string, request review.Request) error {
-	return consent(verb, "this call", "request "+request.ID, func(out io.Writer) { showRequest(out, request) })
+func confirm(verb, object string, request review.Request) error {
+	return consent(verb, object, "request "+request.ID, func(out io.Writer) { showRequest(out, request) })
 }
 
 // consent is what keeps an agent that can merely run a command from deciding for itself, since the owner has no token.

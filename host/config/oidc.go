@@ -17,14 +17,17 @@ const OIDCPrefix = "oidc:"
 type OIDC struct {
 	Issuer, Audience       string
 	NameClaim, GroupsClaim string
+	// ReviewerAudience marks the tokens that review and never call. If it is empty, there are none.
+	ReviewerAudience string
 }
 
 type oidcTable struct {
-	Issuer      text  `toml:"issuer"`
-	Audience    text  `toml:"audience"`
-	NameClaim   text  `toml:"name_claim"`
-	GroupsClaim text  `toml:"groups_claim"`
-	Scopes      texts `toml:"scopes"`
+	Issuer           text  `toml:"issuer"`
+	Audience         text  `toml:"audience"`
+	ReviewerAudience text  `toml:"reviewer_audience"`
+	NameClaim        text  `toml:"name_claim"`
+	GroupsClaim      text  `toml:"groups_claim"`
+	Scopes           texts `toml:"scopes"`
 }
 
 func (l *loader) setOIDC(table tomlfile.Field[oidcTable], x *expander) {
@@ -33,7 +36,7 @@ func (l *loader) setOIDC(table tomlfile.Field[oidcTable], x *expander) {
 	}
 	t := table.Value
 	l.OIDC = &OIDC{
-		Audience:  x.variables(t.Audience, false),
+		Audience: x.variables(t.Audience, false), ReviewerAudience: x.variables(t.ReviewerAudience, false),
 		NameClaim: cmp.Or(t.NameClaim.Value, "sub"), GroupsClaim: cmp.Or(t.GroupsClaim.Value, "groups"),
 	}
 	if table.Faulty {
@@ -46,6 +49,9 @@ func (l *loader) setOIDC(table tomlfile.Field[oidcTable], x *expander) {
 	}
 	if l.OIDC.Audience == "" {
 		l.errs.Addf(table.At, "[oidc] names no audience, so a token for any service would do: add the one under which the issuer knows this gateway")
+	}
+	if l.OIDC.Audience != "" && l.OIDC.ReviewerAudience == l.OIDC.Audience {
+		l.errs.Addf(t.ReviewerAudience.At, "reviewer_audience is the same as audience, so an agent could approve with its user's token: give reviewers their own")
 	}
 	for _, scope := range t.Scopes.Value {
 		if !IsScope(scope.Value) {

@@ -16,40 +16,16 @@ const LocalPrincipal = "local"
 // groupPrefix marks a group in a rule's principals.
 const groupPrefix = "group:"
 
-// A Reviewer is a person who may approve and reject calls.
-type Reviewer struct {
-	Name        string
-	TokenSHA256 string // in lower-case hex
-	Roles       []string
-}
-
 // A Principal is a caller of tools.
 type Principal struct {
 	Scopes, Groups []string
 	TokenSHA256    string // in lower-case hex; empty if no token stands for this principal
 }
 
-type reviewerTable struct {
-	Token text     `toml:"token_sha256"`
-	Roles []string `toml:"roles"`
-}
-
 type principalTable struct {
 	Token  text     `toml:"token_sha256"`
 	Scopes []string `toml:"scopes"`
 	Groups []string `toml:"groups"`
-}
-
-func (l *loader) addReviewer(entry tomlfile.Entry[reviewerTable]) {
-	l.checkName("reviewer", entry.Name, entry.At)
-	t := entry.Value
-	if !t.Token.IsSet() && !entry.Faulty {
-		l.errs.Addf(entry.At, "reviewer %q has no token: add token_sha256, the SHA-256 of one", entry.Name)
-	}
-	for _, role := range set(t.Roles) {
-		l.holders[role]++
-	}
-	l.Reviewers = append(l.Reviewers, Reviewer{entry.Name, l.token("reviewer", entry.Name, t.Token), t.Roles})
 }
 
 func (l *loader) addPrincipal(entry tomlfile.Entry[principalTable]) {

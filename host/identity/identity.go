@@ -1,4 +1,4 @@
-// Package identity tells which principal a bearer token stands for, and for how long.
+// Package identity tells which principal or reviewer a bearer token stands for, and for how long.
 // A token is only ever hashed or verified here: it is not kept, and no error quotes it.
 package identity
 
@@ -27,6 +27,8 @@ func NewToken() (token, sha256Hex string) {
 type Pass struct {
 	caller atomic.Pointer[call.Caller]
 	valid  context.Context
+	// reviews marks a token for the reviewers' audience, whose pass never leaves this package.
+	reviews bool
 }
 
 // Caller returns the principal with the scopes and groups that it has now.
@@ -55,6 +57,8 @@ const (
 var (
 	noToken = &Refusal{NoToken, "send a token in the header Authorization: Bearer TOKEN"}
 	unknown = &Refusal{BadToken, "the token is not that of any principal"}
+
+	notForCalls = &Refusal{BadToken, "the token is a reviewer's, which never calls a tool: get one for the callers' audience"}
 )
 
 // A Directory holds the principals of one reading of the config. The zero value holds none.
@@ -128,5 +132,9 @@ func (d *Directory) Authenticate(ctx context.Context, token string) (*Pass, *Ref
 	if d.issuer == nil {
 		return nil, unknown
 	}
-	return d.issuer.authenticate(ctx, token, sum)
+	pass, refusal := d.issuer.authenticate(ctx, token, sum)
+	if refusal == nil && pass.reviews {
+		return nil, notForCalls
+	}
+	return pass, refusal
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,12 +69,16 @@ func (i *issuer) authenticate(ctx context.Context, token string, sum hash) (*Pas
 		return nil, &Refusal{IssuerDown, "tollgate cannot get the issuer's keys now: try again shortly"}
 	}
 	defer i.verifying.Release(1)
-	checks := &oidc.Config{ClientID: i.Audience, SupportedSigningAlgs: []string{header.Algorithm}}
+	checks := &oidc.Config{SkipClientIDCheck: true, SupportedSigningAlgs: []string{header.Algorithm}}
 	good, err := oidc.NewVerifier(i.Issuer, &oidc.StaticKeySet{PublicKeys: keys}, checks).Verify(ctx, token)
 	if _, late := errors.AsType[*oidc.TokenExpiredError](err); late {
 		return nil, expired
 	}
 	var all claims
+	var audience string
+	if err == nil {
+		audience, err = i.audienceOf(good.Audience)
+	}
 	if err == nil {
 		err = good.Claims(&all)
 	}
@@ -81,14 +86,28 @@ func (i *issuer) authenticate(ctx context.Context, token string, sum hash) (*Pas
 		return nil, &Refusal{BadToken, fmt.Sprintf("%.300s", strings.TrimPrefix(strings.TrimPrefix(err.Error(), "oidc: "), "id "))}
 	}
 	mediaType, _ := header.ExtraHeaders[jose.HeaderType].(string)
-	caller, err := all.caller(mediaType, i.OIDC)
+	caller, err := all.caller(mediaType, config.OIDC{Audience: audience, NameClaim: i.NameClaim, GroupsClaim: i.GroupsClaim})
 	if err != nil {
 		return nil, &Refusal{BadToken, err.Error()}
 	}
 	valid, release := context.WithDeadline(i.valid, good.Expiry)
-	pass := &Pass{valid: valid}
+	pass := &Pass{valid: valid, reviews: audience != i.Audience}
 	runtime.AddCleanup(pass, func(release context.CancelFunc) { release() }, release) // once neither the cache nor a request has it
 	pass.caller.Store(caller)
 	i.verified.Add(sum, verified{pass, set, good.Expiry})
 	return pass, nil
+}
+
+// audienceOf returns the one of the gateway's two audiences that a token is for.
+func (i *issuer) audienceOf(named []string) (string, error) {
+	calls, reviews := slices.Contains(named, i.Audience), i.ReviewerAudience != "" && slices.Contains(named, i.ReviewerAudience)
+	switch {
+	case calls && reviews:
+		return "", errors.New("the token is for both the callers' audience and the reviewers', so an agent could approve with it: get one for each")
+	case reviews:
+		return i.ReviewerAudience, nil
+	case calls:
+		return i.Audience, nil
+	}
+	return "", fmt.Errorf("expected audience %q got %q", i.Audience, named)
 }

@@ -31,14 +31,14 @@ func (s *Server) forCallers(serve callerHandler) http.HandlerFunc {
 		site := s.site.Load()
 		pass, refusal := site.authenticate(req)
 		if refusal != nil {
-			s.turnAway(w, req, site, refusal)
+			s.turnAway(w, req, site.challenge(req, refusal), refusal)
 			return
 		}
 		delete(req.Header, "Authorization")
 		quota := s.quotas.of(pass.Caller().Principal)
 		if exceeded := quota.enter(&site.HTTP); exceeded != "" {
 			w.Header().Set("Retry-After", "1")
-			writeError(w, http.StatusTooManyRequests, "nothing ran, since this principal is over its "+exceeded+": slow down, or raise that under [http]")
+			writeError(w, req, http.StatusTooManyRequests, "nothing ran, since this principal is over its "+exceeded+": slow down, or raise that under [http]")
 			return
 		}
 		defer quota.leave()
@@ -48,35 +48,40 @@ func (s *Server) forCallers(serve callerHandler) http.HandlerFunc {
 }
 
 func (s *site) authenticate(req *http.Request) (*identity.Pass, *identity.Refusal) {
-	values := req.Header["Authorization"]
-	if len(values) == 0 {
+	if len(req.Header["Authorization"]) == 0 {
 		if s.Anonymous && len(req.Header["Forwarded"])+len(req.Header["X-Forwarded-For"])+len(req.Header["X-Real-Ip"]) > 0 {
 			return nil, forwarded // a proxy or tunnel makes anyone look local
 		}
 		return s.directory.Anonymous()
 	}
-	scheme, token, _ := strings.Cut(values[0], " ")
-	if token = strings.TrimLeft(token, " "); len(values) > 1 || token == "" || !strings.EqualFold(scheme, "Bearer") {
+	token, ok := bearer(req)
+	if !ok {
 		return nil, notBearer
 	}
 	return s.directory.Authenticate(req.Context(), token)
 }
 
-// turnAway answers a caller that is no principal. One with no token or an expired one always gets the challenge,
+func bearer(req *http.Request) (token string, ok bool) {
+	scheme, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
+	token = strings.TrimLeft(token, " ")
+	return token, len(req.Header["Authorization"]) == 1 && token != "" && strings.EqualFold(scheme, "Bearer")
+}
+
+// turnAway answers a stranger. One with no token or an expired one always gets the challenge,
 // which it needs in order to sign in, whatever others at its address have sent.
-func (s *Server) turnAway(w http.ResponseWriter, req *http.Request, site *site, refusal *identity.Refusal) {
+func (s *Server) turnAway(w http.ResponseWriter, req *http.Request, challenge string, refusal *identity.Refusal) {
 	from := remoteAddress(req)
 	s.refusals.record(from, refusal)
 	switch {
 	case refusal.Code == identity.IssuerDown:
 		w.Header().Set("Retry-After", "2")
-		refuse(w, http.StatusServiceUnavailable, refusal.Reason)
+		refuse(w, req, http.StatusServiceUnavailable, refusal.Reason)
 	case refusal.Code == identity.BadToken && !s.refusals.tolerate(from):
 		w.Header().Set("Retry-After", "1")
-		refuse(w, http.StatusTooManyRequests, "too many bad tokens came from this address: send a good one")
+		refuse(w, req, http.StatusTooManyRequests, "too many bad tokens came from this address: send a good one")
 	default:
-		w.Header().Set("WWW-Authenticate", site.challenge(req, refusal))
-		refuse(w, http.StatusUnauthorized, refusal.Reason)
+		w.Header().Set("WWW-Authenticate", challenge)
+		refuse(w, req, http.StatusUnauthorized, refusal.Reason)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 )
 
@@ -17,14 +18,14 @@ func (s *Server) route(w http.ResponseWriter, req *http.Request) {
 	site, origins := s.site.Load(), req.Header["Origin"]
 	switch {
 	case !s.isOwnHost(site, req.Host):
-		refuse(w, http.StatusForbidden, "tollgate does not know itself by this Host: add the name to url or hosts under [http]")
+		refuse(w, req, http.StatusForbidden, "tollgate does not know itself by this Host: add the name to url or hosts under [http]")
 		return
 	case len(origins) == 1 && slices.Contains(site.HTTP.Origins, origins[0]):
 		if allowCrossOrigin(w, req, origins[0]) {
 			return
 		}
 	case len(origins) > 1 || len(origins) == 1 && !site.isOwnOrigin(req, origins[0]):
-		refuse(w, http.StatusForbidden, "pages of this Origin may not use tollgate: add it to origins under [http]")
+		refuse(w, req, http.StatusForbidden, "pages of this Origin may not use tollgate: add it to origins under [http]")
 		return
 	}
 	s.routes.ServeHTTP(w, req)
@@ -70,17 +71,21 @@ func allowCrossOrigin(w http.ResponseWriter, req *http.Request, origin string) (
 	return true
 }
 
-func notFound(w http.ResponseWriter, _ *http.Request) {
-	refuse(w, http.StatusNotFound, "there is nothing here: MCP is at "+endpointPath)
+func notFound(w http.ResponseWriter, req *http.Request) {
+	refuse(w, req, http.StatusNotFound, "there is nothing here: MCP is at "+endpointPath)
 }
 
 // refuse also closes the connection, so that strangers hold none.
-func refuse(w http.ResponseWriter, status int, message string) {
+func refuse(w http.ResponseWriter, req *http.Request, status int, message string) {
 	w.Header().Set("Connection", "close")
-	writeError(w, status, message)
+	writeError(w, req, status, message)
 }
 
-func writeError(w http.ResponseWriter, status int, message string) {
+func writeError(w http.ResponseWriter, req *http.Request, status int, message string) {
+	if strings.HasPrefix(req.URL.Path, console.Prefix) {
+		console.Refuse(w, status, message)
+		return
+	}
 	writeJSON(w, status, rpc.Reply(nil, call.ErrorAnswer(call.InvalidRequest, message)).AppendTo(nil))
 }
 

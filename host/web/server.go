@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/front"
 	"github.com/tollgate-mcp/tollgate/host/gate"
 	"github.com/tollgate-mcp/tollgate/host/identity"
@@ -31,15 +32,16 @@ const (
 	idleLimit = 2 * time.Minute
 )
 
-// A Server serves one gate on one address.
+// A Server serves the console, and a gate if it has one, on one address.
 type Server struct {
-	address  address
-	listener net.Listener
-	log      *slog.Logger
-	site     atomic.Pointer[site]
+	address   address
+	listeners []net.Listener
+	log       *slog.Logger
+	site      atomic.Pointer[site]
 
 	routes   *http.ServeMux
-	endpoint *front.Endpoint
+	console  *console.Console
+	endpoint *front.Endpoint         // nil if there is no gate
 	quotas   tracker[string, *quota] // by principal
 	refusals *refusals
 
@@ -48,6 +50,7 @@ type Server struct {
 }
 
 // Listen opens the address, unless cfg is not safe to serve there. The caller must go on to Serve.
+// With no gate it serves only reviewers.
 func Listen(addr string, cfg *config.Config, g *gate.Gate, l *ledger.Ledger, log *slog.Logger) (*Server, error) {
 	at, err := resolve(addr)
 	if err != nil {
@@ -57,29 +60,36 @@ func Listen(addr string, cfg *config.Config, g *gate.Gate, l *ledger.Ledger, log
 	if err != nil {
 		return nil, err
 	}
-	if !first.admitsAnyone() {
+	if g != nil && !first.admitsAnyone() {
 		return nil, first.faultf("no caller could be told from a stranger over HTTP: add a principal with `tollgate token principal NAME`, " +
 			"or an [oidc] table, or write anonymous = true to let in anyone on this machine")
 	}
-	listener, err := net.ListenTCP("tcp", at.TCPAddr)
+	listeners, err := at.listen()
 	if err != nil {
 		return nil, err
 	}
-	at.Port = listener.Addr().(*net.TCPAddr).Port
+	for i, listener := range listeners {
+		listeners[i] = netutil.LimitListener(listener, cfg.HTTP.MaxConnections)
+	}
 	s := &Server{
-		address: at, listener: netutil.LimitListener(listener, cfg.HTTP.MaxConnections), log: log,
+		address: at, listeners: listeners, log: log,
 		routes: http.NewServeMux(), quotas: newQuotas(), refusals: newRefusals(l, log),
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
-	s.endpoint = front.NewEndpoint(s.ctx, g)
 	first.directory = new(identity.Directory).Next(s.ctx, cfg, log)
 	s.site.Store(first)
 
+	s.console = console.New(l, door{s}, log)
+	s.console.Mount(s.routes)
+	s.routes.HandleFunc("/", notFound)
+	if g == nil {
+		return s, nil
+	}
+	s.endpoint = front.NewEndpoint(s.ctx, g)
 	s.routes.HandleFunc(endpointPath, s.forCallers(s.endpoint.Serve))
 	s.routes.HandleFunc(endpointPath+"/{$}", s.forCallers(s.endpoint.Serve))
 	s.routes.HandleFunc("GET "+metadataPath, s.serveMetadata)
 	s.routes.HandleFunc("GET "+metadataPath+"/", s.serveMetadata)
-	s.routes.HandleFunc("/", notFound)
 	return s, nil
 }
 
@@ -99,7 +109,7 @@ func (s *Server) Prepare(cfg *config.Config) (commit func(), err error) {
 		return nil, next.faultf("neither max_connections nor whether there is TLS can change while tollgate runs: restart it")
 	}
 	return func() {
-		if !next.admitsAnyone() { // which is no error, since the last token must be revocable too
+		if s.endpoint != nil && !next.admitsAnyone() { // which is no error, since the last token must be revocable too
 			s.log.Warn("the config has no principal left, so every request over HTTP is refused")
 		}
 		next.directory = old.directory.Next(s.ctx, cfg, s.log)
@@ -116,15 +126,15 @@ func (s *Server) Serve(ctx context.Context, drainLimit time.Duration) (err error
 		HTTP2:    &http.HTTP2Config{WriteByteTimeout: exchangeLimit},
 		ErrorLog: log.New(newComplaints(s.log), "", 0),
 	}
-	failed := make(chan error, 1)
-	go func() {
-		if s.site.Load().certificate == nil {
-			failed <- server.Serve(s.listener)
-			return
-		}
+	serve := server.Serve
+	if s.site.Load().certificate != nil {
 		server.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.site.Load().certificate, nil }}
-		failed <- server.ServeTLS(s.listener, "", "")
-	}()
+		serve = func(listener net.Listener) error { return server.ServeTLS(listener, "", "") }
+	}
+	failed := make(chan error, len(s.listeners))
+	for _, listener := range s.listeners {
+		go func() { failed <- serve(listener) }()
+	}
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
@@ -134,7 +144,9 @@ func (s *Server) Serve(ctx context.Context, drainLimit time.Duration) (err error
 		defer done()
 		_ = server.Shutdown(ctx) // what is left is cut off below
 	}
-	s.endpoint.Drain()
+	if s.console.Drain(); s.endpoint != nil {
+		s.endpoint.Drain()
+	}
 	await(drainLimit)
 	s.stop()
 	await(time.Second / 2) // cancelled calls record their outcome, and answer

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"crypto/tls"
+	"fmt"
 	"net"
 	"strings"
 
@@ -33,6 +34,37 @@ func resolve(text string) (address, error) {
 	return address{at, strings.ToLower(host)}, nil
 }
 
+// listen opens the address, and sets its port. A browser tries both 127.0.0.1 and ::1 for the name localhost,
+// so with one of them it takes the other too: else any program could listen there and be handed a sign-in link.
+func (a address) listen() ([]net.Listener, error) {
+	twins := map[string]net.IP{"127.0.0.1": net.IPv6loopback, "::1": net.IPv4(127, 0, 0, 1)}
+	twin := twins[a.IP.String()]
+	for tries := 5; ; tries-- {
+		first, err := net.ListenTCP("tcp", a.TCPAddr)
+		if err != nil {
+			return nil, err
+		}
+		listeners, port := []net.Listener{first}, first.Addr().(*net.TCPAddr).Port
+		if twin != nil && canListen(twin) {
+			second, err := net.ListenTCP("tcp", &net.TCPAddr{IP: twin, Port: port})
+			if err != nil {
+				if _ = first.Close(); a.Port == 0 && tries > 0 {
+					continue
+				}
+				return nil, fmt.Errorf("another program answers for localhost:%d (%w): stop it, or choose another port", port, err)
+			}
+			listeners = append(listeners, second)
+		}
+		a.Port = port
+		return listeners, nil
+	}
+}
+
+func canListen(ip net.IP) bool {
+	probe, err := net.ListenTCP("tcp", &net.TCPAddr{IP: ip})
+	return err == nil && probe.Close() == nil
+}
+
 // A site is what one reading of the config gives the server.
 type site struct {
 	*config.Config
@@ -55,7 +87,7 @@ func newSite(cfg *config.Config, at address) (*site, error) {
 			return nil, s.faultf("cannot use the cert and key of [http] (%w): give PEM files that belong together", err)
 		}
 		s.certificate = &certificate
-	case !h.TLSProxy && !at.IP.IsLoopback() && s.admitsAnyone():
+	case !h.TLSProxy && !at.IP.IsLoopback() && (s.admitsAnyone() || s.HasReviewers()):
 		return nil, s.faultf("tokens would reach %s in clear text: under [http], give cert and key, or write tls_proxy = true if a proxy in front ends TLS", at)
 	}
 	return s, nil

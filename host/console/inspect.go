@@ -1,0 +1,197 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/inspect"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/pin"
+	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/host/uri"
+)
+
+const surveyLife = time.Minute
+
+// A surveyor lets one inspection at a time start servers, and remembers the last list of their tools.
+type surveyor struct {
+	sync.Mutex
+	of     *config.Config
+	at     time.Time
+	report inspect.Report
+}
+
+// withheld keeps the cause out of the answer, since a plugin's or a server's message may quote a secret.
+func (c *Console) withheld(cause error) error {
+	c.log.Error("the config could not be inspected", "cause", cause)
+	return errorf(http.StatusServiceUnavailable, "the rules or servers could not be loaded: `tollgate check` says why")
+}
+
+func (c *Console) listServers(v *visit) (any, error) {
+	allowWait(v.w)
+	cfg, s := c.door.Config(), &c.surveyor
+	s.Lock()
+	defer s.Unlock()
+	if s.of != cfg || time.Since(s.at) > surveyLife {
+		report, err := inspect.Check(v.Context(), cfg, c.log)
+		if err != nil {
+			return nil, c.withheld(err)
+		}
+		s.of, s.at, s.report = cfg, time.Now(), report
+	}
+	type server struct {
+		inspect.Server
+		Transport string `json:"transport"`
+	}
+	var servers []server
+	for i, found := range s.report.Servers {
+		transport := "command"
+		if cfg.Servers[i].URL != "" {
+			transport = "url"
+		} else if cfg.Servers[i].Sandbox != "" {
+			transport = "sandbox"
+		}
+		servers = append(servers, server{found, transport})
+	}
+	return map[string]any{"servers": servers}, nil
+}
+
+type trial struct {
+	Server    string `json:"server"`
+	Tool      string `json:"tool"`
+	Kind      string `json:"kind"`
+	Principal string `json:"principal"`
+	Arguments string `json:"arguments_text"`
+}
+
+func (t trial) question(cfg *config.Config) (inspect.Question, error) {
+	q := inspect.Question{Kind: cmp.Or(t.Kind, call.KindTool), Name: t.Tool, Principal: cmp.Or(t.Principal, call.LocalPrincipal)}
+	server := slices.IndexFunc(cfg.Servers, func(s *config.Server) bool { return s.Name == t.Server })
+	arguments, err := jsontree.Parse([]byte(cmp.Or(t.Arguments, "{}")))
+	switch {
+	case server < 0:
+		return q, errorf(http.StatusBadRequest, "the config has no server %.100q: choose one that it names", t.Server)
+	case !slices.Contains([]string{call.KindTool, call.KindResource, call.KindPrompt}, q.Kind):
+		return q, errorf(http.StatusBadRequest, "%.100q is not a kind: give tool, resource or prompt", t.Kind)
+	case !slices.Contains(principals(cfg), q.Principal) && !cfg.FromIssuer(q.Principal):
+		return q, errorf(http.StatusBadRequest, "the config has no principal %.100q: choose one that it names", t.Principal)
+	case err != nil:
+		return q, errorf(http.StatusBadRequest, "the arguments cannot be read: %v", err)
+	case arguments.Kind() != jsontree.Object:
+		return q, errorf(http.StatusBadRequest, `the arguments are not an object: write them as {"name": "value"}`)
+	case q.Kind == call.KindResource:
+		if _, _, err := uri.Normalize(q.Name); err != nil {
+			return q, errorf(http.StatusBadRequest, "%v", err)
+		}
+	}
+	q.Server, q.Arguments = cfg.Servers[server], arguments
+	return q, nil
+}
+
+func (c *Console) explain(v *visit) (any, error) {
+	var t trial
+	if err := readJSON(v.Request, &t); err != nil {
+		return nil, err
+	}
+	cfg := c.door.Config()
+	q, err := t.question(cfg)
+	if err != nil {
+		return nil, err
+	}
+	allowWait(v.w)
+	c.surveyor.Lock()
+	defer c.surveyor.Unlock()
+	e, err := inspect.Explain(v.Context(), cfg, q, c.log)
+	if err != nil {
+		return nil, c.withheld(err)
+	}
+	var votes []vote
+	for _, r := range e.Rules {
+		votes = append(votes, vote{r.Rule, r.Verdict, r.Code, r.Reason, r.Monitor, r.Fuel, r.Risk, r.Projection})
+	}
+	if e.Down {
+		e.Caveat = "judged with an empty definition, since the server is not running: `tollgate check` says why"
+	}
+	e.Caveat = cmp.Or(e.Caveat, c.pinCaveat(v.Context(), q))
+	return struct {
+		inspect.Explanation
+		Rules  []vote  `json:"rules"`
+		Stages []stage `json:"stages"`
+	}{e, votes, stagesOf(e)}, nil
+}
+
+func (c *Console) pinCaveat(ctx context.Context, q inspect.Question) string {
+	changes, _ := c.ledger.Changes(ctx) // a caveat is no part of the decision
+	if slices.ContainsFunc(changes, func(p *pin.Change) bool { return p.Server == q.Server.Name && p.Tool == q.Name }) {
+		return "this tool has been seen to change, and a call to the changed one needs a person as well"
+	}
+	return ""
+}
+
+// A vote takes the place of the policy's own account, whose trace shows the settings that a plugin read.
+type vote struct {
+	Rule       string         `json:"rule"`
+	Verdict    call.Verdict   `json:"verdict"`
+	Code       call.Code      `json:"code,omitzero"`
+	Reason     string         `json:"reason,omitzero"`
+	Monitor    bool           `json:"monitor,omitzero"`
+	Fuel       uint64         `json:"fuel"`
+	Risk       jsontext.Value `json:"risk,omitzero"`
+	Projection jsontext.Value `json:"projection,omitzero"`
+}
+
+type stage struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Note   string `json:"note,omitzero"`
+}
+
+// stagesOf draws the path of a call as far as it gets.
+func stagesOf(e inspect.Explanation) []stage {
+	const tool, guards, rules, person, run = 0, 1, 2, 3, 4
+	stages := []stage{{Name: "tool"}, {Name: "guards"}, {Name: "rules"}, {Name: "person"}, {Name: "run"}}
+	at, status, note := run, "passed", ""
+	switch {
+	case e.Unknown:
+		at, status, note = tool, "stopped", e.Caveat
+	case e.Hidden:
+		at, status, note = tool, "stopped", "hidden from this caller: "+e.Reason
+	case e.Verdict == call.Deny && e.Rule == policy.GatewayRule || e.Code == call.CodeProtectedPath:
+		at, status, note = guards, "stopped", e.Reason
+	case e.Verdict == call.Deny:
+		at, status, note = rules, "stopped", e.Reason
+	case e.Verdict == call.Review:
+		at, status, note = person, "held", e.Reason
+	}
+	for i := range stages {
+		switch s := &stages[i]; {
+		case i == at:
+			s.Status, s.Note = status, note
+		case i > at:
+			s.Status = "unreached"
+		case i == person:
+			s.Status = "skipped"
+		default:
+			s.Status = "passed"
+		}
+	}
+	return stages
+}
+
+func principals(cfg *config.Config) []string {
+	names := append(slices.Collect(maps.Keys(cfg.Principals)), call.LocalPrincipal)
+	if cfg.Anonymous {
+		names = append(names, config.AnonymousPrincipal)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
