@@ -99,7 +99,7 @@ func TestBodyAgreesWithTheLibrary(t *testing.T) {
 		e := rapid.MakeCustom[struct{ A, B, C, D, E, F, G, H, I, J, K, L, M, N string }](rapid.MakeConfig{}).Draw(t, "texts")
 		event := Event{
 			1, "k", time.Unix(1, 0).UTC(), "t", e.A, e.B, e.C, e.D, e.E, e.F, e.G, e.H, call.Code(e.I), e.J, e.K, e.L, e.M, call.Outcome(e.N),
-			2, []Projection{{e.A, jsontext.Value(`{}`)}}, []call.Monitored{{Rule: e.B}}, jsontext.Value(`[1]`),
+			2, []Projection{{e.A, jsontext.Value(`{}`)}}, []call.Monitored{{Rule: e.B}}, []string{"g"}, "p", jsontext.Value(`[1]`),
 		}
 		got, err := event.appendBody(nil)
 		check(t, err)

@@ -70,14 +70,14 @@ func TestLoad(t *testing.T) {
 	paths, moves, refunds := c.Rules[0], c.Rules[1], c.Rules[2]
 	equal(t, "settings", string(paths.Policy.Settings), `{"arguments":["/path","/paths/*"],"match":"allow","roots":["/srv/project"]}`)
 	equal(t, "standard policy", []any{paths.Policy.Standard, paths.Policy.Entry, paths.OnCall, paths.OnResult}, []any{true, "paths", true, false})
-	equal(t, "moves", []any{moves.Decision, moves.Review, moves.Projection.Entry}, []any{call.Review, Review{"lead", 1, 15 * time.Minute}, "pick"})
+	equal(t, "moves", []any{moves.Decision, moves.Review, moves.Projection.Entry}, []any{call.Review, Review{Role: "lead", Approvers: 1, TTL: 15 * time.Minute}, "pick"})
 	equal(t, "refunds", []any{refunds.Name, refunds.Monitor, refunds.OnCall, refunds.OnResult}, []any{"rule 3", true, false, true})
 	equal(t, "plugin", *refunds.Policy, PluginUse{
 		Name: "refunds#small", At: Position{File: "testdata/full.toml", Line: 31}, SettingsAt: Position{File: "testdata/full.toml", Line: 32},
 		Path: filepath.Join(dir, "refunds.wasm"), Entry: "small", Settings: []byte(`{"limit":500.00}`),
 		Fuel: 50_000_000, Memory: 128 << 20, Facts: []string{"path"},
 	})
-	equal(t, "reviewers", c.Reviewers, []Reviewer{{"ana", sumA, []string{"lead"}}})
+	equal(t, "reviewers", c.Reviewers, []Reviewer{{Name: "ana", TokenSHA256: sumA, Roles: []string{"lead"}}})
 	equal(t, "principals", c.Principals, map[string]Principal{"ci": {[]string{"notes:read"}, []string{"bots"}, sumB}})
 }
 
@@ -219,6 +219,8 @@ func TestDigestsFollowMeaning(t *testing.T) {
 	for _, line := range []string{
 		"", "servers = ['s']", "tools = ['s']", "except = ['s']", "require_scopes = ['s']", "principals = ['group:g']",
 		"settings.a = 1", "fuel = 1", "review.role = 's'", "review.approvers = 1", "review.ttl = '1s'",
+		"review.self = true", "review.reason = true", "review.passkey = true",
+		"review.grant = {for = '1s', same = []}", "review.grant = {for = '2s', same = []}", "review.grant = {for = '1s', same = ['/a']}",
 		"projection.plugin = 'std/a'", "mode = 'monitor'", "on = ['result']", "on = ['call', 'result']",
 	} {
 		distinct(rule("policy = 'std/a'\n"+line), line)

@@ -83,6 +83,9 @@ var badConfigs = map[string]string{
 
 	aReview + "review.approvers = 2":                                      "only 1 can",
 	aReview + "review.approvers = 0":                                      "at least one",
+	aReview + "review.grant = {same = []}":                                "how long",
+	aReview + "review.grant = {for = '1m'}":                               "which arguments",
+	aReview + "review.grant = {for = '1m', same = ['a']}":                 "JSON pointer",
 	aReview + "review.ttl = '0s'":                                         "no time",
 	aReviewer + aReview + "review.role = 'lead'":                          "no reviewer holds",
 	aLead + aReview + "review.role = 'led'":                               `did you mean "lead"?`,

@@ -255,9 +255,9 @@ func TestQueueIsBoundedForEachPrincipal(t *testing.T) {
 func TestLargestCallIsShownWhole(t *testing.T) {
 	g := start(t, t.TempDir())
 	arguments := `{ "a": "\ud800` + strings.Repeat("x", jsontree.MaxBytes-20) + `" }`
-	g.hold(ticket(writeTool, arguments), ask)
+	id := g.hold(ticket(writeTool, arguments), ask)
 	pending, err := g.Pending(t.Context())
-	if check(t, err); len(pending) != 1 || string(pending[0].Arguments) != arguments {
+	if check(t, err); len(pending) != 1 || pending[0].Arguments != nil || string(g.request(id).Arguments) != arguments {
 		t.Fatal("the arguments changed")
 	}
 }

@@ -99,7 +99,7 @@ func (x *txn) revokeGrants(v review.Vote, picks func(review.Grant) bool) (kept [
 		if err := x.endGrant(g, signed(aboutGrant(g, audit.Revocation, CodeRevoked), v)); err != nil {
 			return nil, err
 		}
-		kept = append(kept, note{g.ID, x.log.Head(), g.Expires})
+		kept = append(kept, note{name: g.ID, Head: x.log.Head(), Until: g.Expires})
 	}
 	return kept, err
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -90,6 +91,40 @@ func (g *gateway) approve(id string) {
 	g.t.Helper()
 	_, err := g.Approve(g.t.Context(), id, owner, "")
 	check(g.t, err)
+}
+
+func (g *gateway) request(id string) review.Request {
+	g.t.Helper()
+	r, err := g.Request(g.t.Context(), id)
+	check(g.t, err)
+	return r
+}
+
+// run admits t, which must be permitted, and finishes it.
+func (g *gateway) run(t *Ticket, d call.Decision, outcome call.Outcome) Admission {
+	g.t.Helper()
+	a := g.admit(t, d, Permitted)
+	check(g.t, g.Finish(t, outcome, done))
+	return a
+}
+
+// count returns how many events have the given type.
+func (g *gateway) count(eventType string) (n int) {
+	for _, err := range g.Events(g.t.Context(), audit.Filter{Type: eventType}) {
+		check(g.t, err)
+		n++
+	}
+	return n
+}
+
+var clockShift atomic.Int64
+
+func init() { wallClock = func() time.Time { return time.Now().Add(time.Duration(clockShift.Load())) } }
+
+// shiftClock moves the wall clock, and no timer, until the test ends.
+func shiftClock(t *testing.T, by time.Duration) {
+	clockShift.Add(int64(by))
+	t.Cleanup(func() { clockShift.Store(0) })
 }
 
 // pass is the gate's loop.

@@ -201,9 +201,13 @@ func (l *Ledger) Verdicts(ctx context.Context, start time.Time, width time.Durat
 // Verify checks the whole audit log, and that it has every event of which there is a note.
 func (l *Ledger) Verify(ctx context.Context) (audit.Report, error) {
 	report, err := audit.Verify(ctx, l.db, l.key)
-	if err == nil && report.Valid {
-		report.Fault, err = l.rollback()
-		report.Valid = err == nil && report.Fault == nil
+	if err != nil || !report.Valid {
+		return report, err
+	}
+	lost, err := l.lostEvent()
+	if lost.Seq != 0 {
+		report.Valid, report.Fault = false, &audit.Fault{Seq: lost.Seq, Kind: "rolled_back", Reason: fmt.Sprintf(
+			"event %d was noted outside the database, and is gone: the log was cut off, or an older database was restored", lost.Seq)}
 	}
 	return report, err
 }

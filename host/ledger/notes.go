@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,7 +26,8 @@ const keptNotes = 1000
 type notes string
 
 type note struct {
-	name string
+	name    string
+	written time.Time
 	// Head is the event that the note repeats. After Until, what it is about has expired anyway.
 	Head  audit.Head
 	Until time.Time
@@ -80,12 +80,16 @@ func (dir notes) sync() error {
 func (dir notes) all() (all []note, err error) {
 	entries, err := os.ReadDir(string(dir))
 	for _, entry := range entries {
-		n := note{name: entry.Name()}
+		info, err := entry.Info()
+		if err != nil {
+			continue
+		}
+		n := note{name: entry.Name(), written: info.ModTime()}
 		if text, err := os.ReadFile(filepath.Join(string(dir), n.name)); err == nil && json.Unmarshal(text, &n) == nil {
 			all = append(all, n)
 		}
 	}
-	slices.SortFunc(all, func(a, b note) int { return cmp.Compare(a.Head.Seq, b.Head.Seq) })
+	slices.SortFunc(all, func(a, b note) int { return a.written.Compare(b.written) })
 	return all, err
 }
 
@@ -98,41 +102,39 @@ func (dir notes) prune(now time.Time) {
 	}
 }
 
-// rollback looks for a recent note of an event that the log does not have.
-func (l *Ledger) rollback() (fault *audit.Fault, err error) {
+// lostEvent returns the newest of the noted events that the log does not have, or the zero Head.
+func (l *Ledger) lostEvent() (lost audit.Head, err error) {
 	all, err := l.notes.all()
 	if err != nil {
-		return nil, err
+		return lost, err
 	}
 	err = l.db.Read(func(tx store.Tx) error {
 		for _, n := range all {
 			if found, err := n.Head.In(tx); err != nil {
 				return err
 			} else if !found && now().Before(n.Until.Add(review.HistoryLife)) {
-				fault = &audit.Fault{Seq: n.Head.Seq, Kind: "rolled_back", Reason: fmt.Sprintf(
-					"event %d spent or revoked an approval, and is gone: the log was cut off, or an older database was restored", n.Head.Seq)}
-				break
+				lost = n.Head
 			}
 		}
 		return nil
 	})
-	return fault, err
+	return lost, err
 }
 
 // checkNotes logs a rollback, once, and prunes.
 func (l *Ledger) checkNotes() {
 	l.notes.prune(now())
-	fault, _ := l.rollback() // `audit verify` names the cause of a failure
-	if fault == nil {
+	lost, _ := l.lostEvent() // `audit verify` names the cause of a failure
+	if lost.Seq == 0 {
 		return
 	}
-	logged := note{name: fmt.Sprintf("rollback.%d", fault.Seq), Until: now()}
+	logged := note{name: fmt.Sprintf("rollback.%x", lost.MAC[:8]), Until: now()}
 	if done, _ := l.notes.has(logged.name); done {
 		return
 	}
 	err := l.write(func(x *txn) error {
 		x.Tx.Flush()
-		err := x.record(audit.Event{Type: audit.Rollback, Details: call.Marshal(map[string]int64{"lost": fault.Seq})})
+		err := x.record(audit.Event{Type: audit.Rollback, Details: call.Marshal(map[string]int64{"lost": lost.Seq})})
 		logged.Head = x.log.Head()
 		return err
 	})

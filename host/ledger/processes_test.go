@@ -3,6 +3,7 @@ package ledger
 import (
 	"bufio"
 	"bytes"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -21,6 +22,8 @@ const (
 	callers    = 16
 	floodCalls = 100
 )
+
+var raceRounds = flag.Int("rounds", 25, "how often processes race for one approval")
 
 // TestProcess is the other process. For each line of input, all its callers do what the line says.
 func TestProcess(t *testing.T) {
@@ -133,7 +136,7 @@ func TestProcessesStartTogetherAndWriteOneChain(t *testing.T) {
 }
 
 func TestProcessesRaceForOneApproval(t *testing.T) {
-	const rounds = 25
+	rounds := *raceRounds
 	g := start(t, t.TempDir())
 	all := spawn(t, g.dir)
 	for round := range rounds {

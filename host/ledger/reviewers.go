@@ -124,7 +124,7 @@ func (x *txn) decided(r *review.Request, e audit.Event, v review.Vote) ([]note, 
 	case r.Granted():
 		return nil, x.grant(r)
 	case r.State == review.Revoked:
-		own := note{approvalName(r), x.log.Head(), r.LastChance()}
+		own := note{name: approvalName(r), Head: x.log.Head(), Until: r.LastChance()}
 		kept, err := x.revokeGrants(v, func(g review.Grant) bool { return g.Request == r.ID })
 		return append(kept, own), err
 	}

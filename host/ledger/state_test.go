@@ -14,6 +14,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
@@ -65,6 +66,7 @@ func TestSecretsAreSealedAndThenErased(t *testing.T) {
 		secret := demand("r", 1)
 		secret.Reason = "MARKER"
 		d := asking(secret)
+		d.Preview, d.Risk = jsontree.MustParse(`"MARKER"`), []byte(`"MARKER"`)
 		d.Projections = []call.Projection{{Rule: "r", JSON: []byte(`{"a":"PICKED"}`)}}
 		caller := ticket(writeTool, `{"a":"MARKER"}`)
 		g.hold(ticket(writeTool, `{"b":"MARKER"}`), d)
@@ -75,21 +77,22 @@ func TestSecretsAreSealedAndThenErased(t *testing.T) {
 
 		var sealed []string
 		check(t, g.db.Read(func(tx store.Tx) (err error) {
-			sealed, err = store.Texts(tx, "SELECT sealed FROM payloads UNION SELECT sealed FROM requests")
+			sealed, err = store.Texts(tx, "SELECT sealed FROM payloads UNION SELECT sealed FROM answers UNION SELECT sealed FROM requests")
 			return err
 		}))
 		files := g.files()
 		if bytes.Contains(files, []byte("MARKER")) || bytes.Contains(files, []byte(caller.digest.String())) || !bytes.Contains(files, []byte("PICKED")) {
 			t.Fatal("the files hold more or less than the projection")
 		}
-		time.Sleep(5 * time.Hour)
+		shiftClock(t, 25*time.Hour)
+		time.Sleep(time.Minute)
 		later := g.files()
 		for _, s := range sealed {
 			if start := []byte(s[:24]); !bytes.Contains(files, start) || bytes.Contains(later, start) {
 				t.Error("sealed bytes were never stored, or are still there")
 			}
 		}
-		if len(sealed) != 4 {
+		if len(sealed) != 5 {
 			t.Errorf("%d sealed values", len(sealed))
 		}
 	})

@@ -135,7 +135,8 @@ func (t Table) RanAt(digest string, now time.Time) (time.Time, error) {
 	if id == "" {
 		return time.Time{}, err
 	}
-	if r, _ := t.Get(id); r != nil && now.Sub(r.Ended) <= time.Hour { // a damaged one tells nothing
+	r, _ := t.Get(id) // a damaged one tells nothing
+	if r != nil && now.Sub(r.Ended) <= time.Hour && (r.Reconciliation == nil || r.Reconciliation.Executed) {
 		return r.Ended, nil
 	}
 	return time.Time{}, nil
