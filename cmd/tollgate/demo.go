@@ -35,7 +35,9 @@ var demoConfig string
 // It prints only what it observes, and fails if that is not what the script expects.
 type demo struct {
 	inv      *invocation
+	log      *slog.Logger
 	dir      string
+	config   string
 	requests io.Writer
 	answers  *bufio.Reader
 	store    *ledger.Ledger
@@ -57,27 +59,17 @@ func runDemo(inv *invocation) error {
 	}); err != nil {
 		return err
 	}
-	gateway, err := host.Open(inv.ctx, filepath.Join(dir, "tollgate.toml"), host.Options{Log: log})
+	d := &demo{inv: inv, log: log, dir: dir, config: filepath.Join(dir, "tollgate.toml")}
+	hangUp, err := d.connect()
 	if err != nil {
 		return err
 	}
-	in, requests := io.Pipe()
-	answers, out := io.Pipe()
-	d := &demo{inv: inv, dir: dir, requests: requests, answers: bufio.NewReader(answers)}
 	if d.store, err = ledger.Open(inv.ctx, filepath.Join(dir, "state"), nil); err != nil {
-		return errors.Join(err, gateway.Close())
+		return errors.Join(err, hangUp())
 	}
 	defer d.store.Close()
-	closed := make(chan error, 1)
-	go func() {
-		err := errors.Join(gateway.Serve(inv.ctx, in, out), gateway.Close())
-		in.Close()
-		out.Close()
-		closed <- err
-	}()
 	d.makeCalls()
-	requests.Close()
-	if err := cmp.Or(<-closed, d.err); err != nil {
+	if err := hangUp(); err != nil {
 		return err
 	}
 	d.say("\n4. The audit log holds every step, and of the arguments only what the rule's projection picked.\n")
@@ -85,13 +77,38 @@ func runDemo(inv *invocation) error {
 		return err
 	}
 	d.say("")
-	return verify(inv, d.store)
+	if err := verify(inv, d.store); err != nil {
+		return err
+	}
+	return d.offerConsole()
+}
+
+// connect starts a gateway for the agent. HangUp stops it, and returns what went wrong in between.
+func (d *demo) connect() (hangUp func() error, err error) {
+	gateway, err := host.Open(d.inv.ctx, d.config, host.Options{Log: d.log})
+	if err != nil {
+		return nil, err
+	}
+	in, requests := io.Pipe()
+	answers, out := io.Pipe()
+	d.requests, d.answers = requests, bufio.NewReader(answers)
+	closed := make(chan error, 1)
+	go func() {
+		err := errors.Join(gateway.Serve(d.inv.ctx, in, out), gateway.Close())
+		in.Close()
+		out.Close()
+		closed <- err
+	}()
+	d.request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"demo agent","version":"1"}}`)
+	return func() error {
+		requests.Close()
+		return cmp.Or(<-closed, d.err)
+	}, nil
 }
 
 func (d *demo) makeCalls() {
 	d.say("A scripted agent works in a scratch folder, through a gateway with this config:\n")
 	d.say("    " + strings.ReplaceAll(strings.TrimSpace(demoConfig), "\n", "\n    "))
-	d.request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"demo agent","version":"1"}}`)
 
 	d.say("\n1. A read inside the project is allowed.\n")
 	d.call("read_file", `{"path":"notes.txt"}`, call.Allow)
