@@ -16,7 +16,7 @@ func TestHistory(t *testing.T) {
 		for n := range 300 {
 			ids = append(ids, g.hold(like(n), ask))
 		}
-		check(t, errOf(g.Reject(t.Context(), ids[0], review.Reviewer{Name: "Ana"}, "")))
+		check(t, errOf(g.Reject(t.Context(), ids[0], review.Reviewer{Name: "Lou"}, "")))
 		g.run(g.keyed(write()), allow, call.Executed)
 		want := func(f review.Filter, want ...string) {
 			t.Helper()
@@ -33,7 +33,7 @@ func TestHistory(t *testing.T) {
 		time.Sleep(time.Minute)
 		shiftClock(t, 29*24*time.Hour)
 		time.Sleep(time.Minute)
-		want(review.Filter{Search: "aNA"}, ids[0])
+		want(review.Filter{Search: "lOU"}, ids[0])
 		shiftClock(t, 2*24*time.Hour)
 		time.Sleep(time.Minute)
 		want(review.Filter{})
