@@ -101,11 +101,10 @@ func (g *gateway) request(id string) review.Request {
 }
 
 // run admits t, which must be permitted, and finishes it.
-func (g *gateway) run(t *Ticket, d call.Decision, outcome call.Outcome) Admission {
+func (g *gateway) run(t *Ticket, d call.Decision, outcome call.Outcome) {
 	g.t.Helper()
-	a := g.admit(t, d, Permitted)
+	g.admit(t, d, Permitted)
 	check(g.t, g.Finish(t, outcome, done))
-	return a
 }
 
 // count returns how many events have the given type.
