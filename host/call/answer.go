@@ -13,6 +13,8 @@ type Answer struct {
 	Error bool
 	// outline, if the answer was made from one, spares reading JSON again.
 	outline jsontree.Value
+	// Notice is set if the gateway has just made this answer from one. A server can imitate it in JSON, but not here.
+	Notice *Notice
 }
 
 // AnswerOf returns the answer whose JSON is v, which must have its members indexed.
@@ -68,12 +70,14 @@ type Notice struct {
 
 // Answer tells the model text and carries the notice. For a tool it is a result with no structuredContent,
 // which a client would hold against the output schema. The results of other kinds cannot say no, so they get an error.
-func (n Notice) Answer(kind, text string) Answer {
-	meta := map[string]Notice{"tollgate/decision": n}
-	if kind == KindTool {
-		return TextResult(text, true, meta)
+func (n Notice) Answer(kind, text string) (a Answer) {
+	if meta := (map[string]Notice{"tollgate/decision": n}); kind == KindTool {
+		a = TextResult(text, true, meta)
+	} else {
+		a = ErrorAnswer(Refused, text).WithData(meta)
 	}
-	return ErrorAnswer(Refused, text).WithData(meta)
+	a.Notice = &n
+	return a
 }
 
 // TextResult returns a tool result with one block of text, and meta as its _meta unless that is nil.

@@ -89,12 +89,14 @@ func writeError(w http.ResponseWriter, err error) {
 
 func write(w http.ResponseWriter, status int, answer any) { writeJSON(w, status, call.Marshal(answer)) }
 
-func writeJSON(w http.ResponseWriter, status int, text []byte) {
+func writeJSON(w http.ResponseWriter, status int, parts ...[]byte) {
 	allowWrite(w)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_, _ = w.Write(text) // a client that has gone needs none
+	for _, text := range parts {
+		_, _ = w.Write(text) // a client that has gone needs none
+	}
 }
 
 func allowWrite(w http.ResponseWriter) {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
-	"github.com/tollgate-mcp/tollgate/host/front"
+	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/identity"
 )
 
@@ -22,11 +21,8 @@ var (
 	forwarded = &identity.Refusal{Code: identity.NoToken, Reason: "a request that came through a proxy needs a token"}
 )
 
-// A callerHandler serves a principal, whose credential is good until valid ends. It never sees the token.
-type callerHandler func(valid context.Context, w http.ResponseWriter, req *http.Request, principal front.Principal)
-
 // forCallers lets only principals through, each within its quota.
-func (s *Server) forCallers(serve callerHandler) http.HandlerFunc {
+func (s *Server) forCallers(serve console.CallerHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
 		site := s.site.Load()
 		pass, refusal := site.authenticate(req)

@@ -86,6 +86,7 @@ func Listen(addr string, cfg *config.Config, g *gate.Gate, l *ledger.Ledger, log
 		return s, nil
 	}
 	s.endpoint = front.NewEndpoint(s.ctx, g)
+	s.console.MountCallers(s.ctx, s.routes, g, s.endpoint, s.forCallers)
 	s.routes.HandleFunc(endpointPath, s.forCallers(s.endpoint.Serve))
 	s.routes.HandleFunc(endpointPath+"/{$}", s.forCallers(s.endpoint.Serve))
 	s.routes.HandleFunc("GET "+metadataPath, s.serveMetadata)

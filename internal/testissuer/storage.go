@@ -89,6 +89,20 @@ func (s storage) TokenRequestByRefreshToken(_ context.Context, token string) (op
 	return renewal{g, g}, err
 }
 
+func (s storage) GetRefreshTokenInfo(_ context.Context, _, token string) (user, id string, err error) {
+	g, err := s.get("refresh "+token, false)
+	if err != nil {
+		return "", "", op.ErrInvalidRefreshToken
+	}
+	return g.subject, token, nil
+}
+
+// RevokeToken voids a refresh token. An access token is a JWT, and stays good.
+func (s storage) RevokeToken(_ context.Context, id, _, _ string) *oidc.Error {
+	_, _ = s.get("refresh "+id, true) // one that is unknown is as good as revoked
+	return nil
+}
+
 func (s storage) ClientCredentials(ctx context.Context, id, secret string) (op.Client, error) {
 	return client(id), s.AuthorizeClientIDSecret(ctx, id, secret)
 }
