@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/passkey"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
@@ -27,18 +28,22 @@ type Config struct {
 	State       string        // the folder of the store and keys
 	Cache       string        // the folder of compiled plugins
 	Hold        time.Duration // how long a call waits for a person
+	Elicit      bool          // the prompt of the client on stdio may approve
 	Servers     []*Server     // in file order
 	Rules       []*Rule       // in file order
 	Reviewers   []Reviewer
+	RoleGroups  map[string][]string // the issuer's groups whose members hold each role
 	Principals  map[string]Principal
+	Notify      []Recipient
 	Anonymous   bool // a caller on loopback needs no token
 	HTTP        HTTP
 	OIDC        *OIDC    // nil if there is no issuer
 	TrustedKeys []string // if there are any, each module needs a signature from one
 	Protect     []string // more files and folders that no agent may reach
 
-	plugins    map[string]*declaredPlugin
-	advertised texts
+	plugins       map[string]*declaredPlugin
+	advertised    texts
+	ownerPasskeys []passkey.Key
 }
 
 type (
@@ -51,13 +56,18 @@ type fileTable struct {
 	State   text  `toml:"state"`
 	Protect texts `toml:"protect"`
 	Review  struct {
-		Hold time.Duration `toml:"hold"`
+		Hold   time.Duration `toml:"hold"`
+		Elicit bool          `toml:"elicit"`
+
+		OwnerPasskeys texts `toml:"owner_passkeys"`
 	} `toml:"review"`
 	Servers     tomlfile.Table[serverTable]    `toml:"servers"`
 	Rules       []tomlfile.Field[ruleTable]    `toml:"rules"`
 	Plugins     tomlfile.Table[pluginTable]    `toml:"plugins"`
 	Reviewers   tomlfile.Table[reviewerTable]  `toml:"reviewers"`
+	Roles       tomlfile.Table[roleTable]      `toml:"roles"`
 	Principals  tomlfile.Table[principalTable] `toml:"principals"`
+	Notify      []tomlfile.Field[notifyTable]  `toml:"notify"`
 	Anonymous   tomlfile.Field[bool]           `toml:"anonymous"`
 	HTTP        tomlfile.Field[httpTable]      `toml:"http"`
 	OIDC        tomlfile.Field[oidcTable]      `toml:"oidc"`
@@ -76,6 +86,7 @@ type loader struct {
 	holders   map[string]int    // how many reviewers hold each role
 	tokens    map[string]string // who has each token
 	ruleLines map[string]int    // by rule name
+	enrolled  []passkey.Key
 }
 
 // Load reads and checks the config at path, and reports all of its faults at once.
@@ -103,7 +114,7 @@ func Load(path string) (*Config, error) {
 	file.Review.Hold = defaultHold
 	root.Decode(&file, &l.errs)
 
-	l.Hold = file.Review.Hold
+	l.Hold, l.Elicit = file.Review.Hold, file.Review.Elicit
 	l.trustKeys(file.TrustedKeys)
 	if file.Default.IsSet() && !file.Default.Faulty {
 		l.Default = l.verdict(file.Default)
@@ -114,14 +125,20 @@ func Load(path string) (*Config, error) {
 	for _, entry := range file.Servers {
 		l.addServer(entry, len(file.Servers) == 1)
 	}
+	l.addTools(file.Servers)
 	for _, entry := range file.Plugins {
 		l.addPlugin(entry)
 	}
+	l.setRoles(file.Roles)
 	for _, entry := range file.Reviewers {
 		l.addReviewer(entry)
 	}
+	l.setOwnerPasskeys(file.Review.OwnerPasskeys)
 	for _, entry := range file.Principals {
 		l.addPrincipal(entry)
+	}
+	for _, entry := range file.Notify {
+		l.addRecipient(entry)
 	}
 	for i, rule := range file.Rules {
 		l.addRule(i+1, rule)
