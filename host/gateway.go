@@ -20,6 +20,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/login"
+	"github.com/tollgate-mcp/tollgate/host/notify"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 	"github.com/tollgate-mcp/tollgate/host/watch"
 	"github.com/tollgate-mcp/tollgate/host/web"
@@ -45,6 +46,7 @@ type Gateway struct {
 	logins   *login.Keeper
 	executor *upstream.Executor
 	gate     *gate.Gate
+	notifier *notify.Notifier
 
 	setup     atomic.Pointer[setup]
 	watched   atomic.Pointer[[]string]
@@ -98,6 +100,8 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 		return errors.Join(err, g.ledger.Close())
 	}
 	g.logins.Store = g.ledger
+	g.notifier = notify.New(g.log)
+	g.ledger.OnRequest(g.tell)
 	g.executor = upstream.NewExecutor(redeemer, g.log)
 	g.gate = gate.New(g.ledger, g.executor, g.log)
 	g.executor.Configure(servers)
@@ -132,6 +136,7 @@ func (g *Gateway) Serve(ctx context.Context, in io.Reader, out io.Writer) error 
 
 // Close stops the servers with all that they started, and flushes the log.
 func (g *Gateway) Close() error {
+	defer g.notifier.Close()
 	g.stopLoading()
 	g.executor.Close()
 	g.logins.Close()

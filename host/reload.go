@@ -52,7 +52,8 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 		return call.Digest{}, err
 	}
 	g.setup.Store(s)
-	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Servers: servers, Callers: callers})
+	g.notifier.Configure(s.config.Notify)
+	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Callers: callers})
 	return rules.Digest, nil
 }
 
@@ -91,7 +92,7 @@ func (g *Gateway) reload(ctx context.Context) (call.Digest, error) {
 		return call.Digest{}, err
 	}
 	if s.config.State != old.State {
-		return call.Digest{}, config.Position{File: old.Path}.Errorf("`state` cannot change while tollgate runs: restart it")
+		return call.Digest{}, errStateChanged(old)
 	}
 	return g.apply(ctx, s)
 }

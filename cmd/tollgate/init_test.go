@@ -112,7 +112,7 @@ func launch(ts *testscript.TestScript, _ bool, args []string) {
 		e = file.VSCode[args[1]]
 	}
 	cmd := exec.Command(e.Command, e.Args...)
-	cmd.Dir, cmd.Stderr, cmd.Env = ts.MkAbs("."), ts.Stderr(), []string{"PWD=/stale"}
+	cmd.Dir, cmd.Stderr, cmd.Env = ts.MkAbs("."), ts.Stderr(), []string{"PWD=/stale", "CI=true"} // no notice on the desktop
 	for _, name := range append(e.EnvVars, "PATH", "HOME", "GORACE") {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}

@@ -30,6 +30,10 @@ state = %s
 # Files that no rule can open to an agent, besides tollgate's own.
 protect = [
 ]
+
+# Tells you when a call waits for ` + "`tollgate review`" + `.
+[[notify]]
+to = "desktop"
 `
 
 // An ownConfig is tollgate's config as it was read, which only ever gains text.
