@@ -25,8 +25,21 @@ type requestBody struct {
 	Grantable     bool   `json:"grantable,omitzero"`
 }
 
-func present(r review.Request, err error) (any, error) {
+func (c *Console) present(r review.Request, err error) (any, error) {
+	r.Demands = slices.Clone(r.Demands)
+	for i, d := range r.Demands {
+		r.Demands[i] = c.blinded(d)
+	}
 	return requestBody{r, string(r.Arguments), string(r.Preview), r.State == review.Pending && r.Grantable()}, err
+}
+
+// blinded keys a demand's digests, since they cover settings that could be guessed from them.
+func (c *Console) blinded(d review.Demand) review.Demand {
+	blind := func(digest string) string { return c.ledger.RuleSetID(call.DigestOf([]byte(digest))) }
+	if d.Digest = blind(d.Digest); d.Grant != nil && d.Grant.Scope != "" {
+		d.Grant = &review.GrantTerms{For: d.Grant.For, Same: d.Grant.Same, Scope: blind(d.Grant.Scope)}
+	}
+	return d
 }
 
 func (c *Console) listRequests(v *visit) (any, error) {
@@ -45,7 +58,7 @@ func (c *Console) listRequests(v *visit) (any, error) {
 	requests, err := c.ledger.Requests(v.Context(), filter)
 	listed := make([]any, len(requests))
 	for i, r := range requests {
-		listed[i], _ = present(r, nil)
+		listed[i], _ = c.present(r, nil)
 	}
 	return map[string]any{"requests": listed}, err
 }
@@ -58,7 +71,7 @@ func states() []review.State {
 }
 
 func (c *Console) getRequest(v *visit) (any, error) {
-	return present(c.ledger.Request(v.Context(), v.PathValue("id")))
+	return c.present(c.ledger.Request(v.Context(), v.PathValue("id")))
 }
 
 type reasonBody struct {
@@ -100,7 +113,7 @@ func (c *Console) approve(v *visit) (any, error) {
 	if body.Grant {
 		approve = c.ledger.ApproveWithGrant
 	}
-	return present(approve(v.Context(), id, who, body.Reason))
+	return c.present(approve(v.Context(), id, who, body.Reason))
 }
 
 func (c *Console) reject(v *visit) (any, error) {
@@ -108,7 +121,7 @@ func (c *Console) reject(v *visit) (any, error) {
 	if err := v.readDecision(&body, &body.Reason); err != nil {
 		return nil, err
 	}
-	return present(c.ledger.Reject(v.Context(), v.PathValue("id"), v.who, body.Reason))
+	return c.present(c.ledger.Reject(v.Context(), v.PathValue("id"), v.who, body.Reason))
 }
 
 func (c *Console) revoke(v *visit) (any, error) {
@@ -123,7 +136,7 @@ func (c *Console) revoke(v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return present(c.ledger.Request(v.Context(), r.ID))
+	return c.present(c.ledger.Request(v.Context(), r.ID))
 }
 
 func (c *Console) reconcile(v *visit) (any, error) {
@@ -134,7 +147,7 @@ func (c *Console) reconcile(v *visit) (any, error) {
 	if body.Outcome != call.Executed && body.Outcome != call.Failed {
 		return nil, errorf(http.StatusBadRequest, "%.40q is not an outcome: give executed or failed", body.Outcome)
 	}
-	return present(c.ledger.Reconcile(v.Context(), v.PathValue("id"), v.who, body.Outcome == call.Executed, body.Reason))
+	return c.present(c.ledger.Reconcile(v.Context(), v.PathValue("id"), v.who, body.Outcome == call.Executed, body.Reason))
 }
 
 type grantBody struct {
@@ -142,13 +155,16 @@ type grantBody struct {
 	ValuesText string `json:"values_text"`
 }
 
-func presentGrant(g review.Grant) grantBody { return grantBody{g, string(call.Marshal(g.Values))} }
+func (c *Console) presentGrant(g review.Grant) grantBody {
+	g.Demand = c.blinded(g.Demand)
+	return grantBody{g, string(call.Marshal(g.Values))}
+}
 
 func (c *Console) listGrants(v *visit) (any, error) {
 	grants, err := c.ledger.Grants(v.Context())
 	listed := make([]grantBody, len(grants))
 	for i, g := range grants {
-		listed[i] = presentGrant(g)
+		listed[i] = c.presentGrant(g)
 	}
 	return map[string]any{"grants": listed}, err
 }
@@ -169,7 +185,7 @@ func (c *Console) revokeGrant(v *visit) (any, error) {
 		return nil, errorf(http.StatusBadRequest, "more than one grant begins with %q: give more of the id", id)
 	}
 	_, err = c.ledger.Revoke(v.Context(), grants[0].ID, v.who, body.Reason)
-	return presentGrant(grants[0]), err
+	return c.presentGrant(grants[0]), err
 }
 
 // watch tells only that something has changed, so that a reader who misses an event has missed nothing.

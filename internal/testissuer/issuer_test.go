@@ -1,6 +1,8 @@
 package testissuer
 
 import (
+	"net/http"
+	"net/url"
 	"testing"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -40,6 +42,13 @@ func TestCodeFlowAndRefresh(t *testing.T) {
 	}
 	if _, err := refresh(); err == nil {
 		t.Error("a refresh token worked twice")
+	}
+	revoked, err := http.PostForm(issuer.URL+"/revoke", url.Values{"client_id": {app.ClientID}, "token": {second.RefreshToken}})
+	if err != nil || revoked.Body.Close() != nil || revoked.StatusCode != http.StatusOK {
+		t.Fatalf("the revocation got %v, %v", revoked, err)
+	}
+	if _, err := app.TokenSource(ctx, &oauth2.Token{RefreshToken: second.RefreshToken}).Token(); err == nil {
+		t.Error("a revoked refresh token worked")
 	}
 	for token, subject := range map[string]string{first.AccessToken: "ana", second.AccessToken: "ana", issuer.Token("ci", resource): "ci"} {
 		if got, err := provider.Verifier(&oidc.Config{ClientID: resource}).Verify(ctx, token); err != nil || got.Subject != subject {
