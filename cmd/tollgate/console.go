@@ -60,7 +60,7 @@ func serveConsole(inv *invocation, port string, show func(link string)) error {
 func confirmOwner(inv *invocation) error {
 	answered := make(chan error, 1)
 	go func() {
-		answered <- consent("open", "the console", "everything", func(out io.Writer) {
+		answered <- consent("open", "the console", "the queue", func(out io.Writer) {
 			fmt.Fprintln(out, "The config names no reviewers, so whoever uses the link can approve any call, as the owner.")
 		})
 	}()
