@@ -176,3 +176,16 @@ func TestSeventeenAbusesOfFreeFields(t *testing.T) {
 	contains(t, g.Call("deploy", with(traced, "traceId", `""`)).Text(), "/traceId", "{1,64}", "Correct them")
 	ran(t, g.Call("deploy", traced))
 }
+
+func TestAProfileThatChangesDuringTheWaitEndsIt(t *testing.T) {
+	s := newSite(t)
+	up := s.server("up", script{Tools: tools("deploy")}, freeFields)
+	g := s.configure(holdAll).serve()
+	call := g.BeginCall("deploy", traced)
+	id := g.awaitHeld(1)
+	g.write("tollgate.toml", strings.Replace(g.read("tollgate.toml"), "{1,64}", "{1,65}", 1))
+	g.awaitLog("reloaded the config", 1)
+	g.run("approve", id)
+	denied(t, call.Wait(), "void")
+	equal(t, "calls", len(up.Calls()), 0)
+}

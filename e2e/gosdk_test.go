@@ -87,7 +87,7 @@ func TestTheGoSDKOnBothSides(t *testing.T) {
 
 	list, err := session.ListTools(ctx, nil)
 	check(t, err)
-	equal(t, "tools", len(list.Tools), 3)
+	equal(t, "tools, with tollgate_resume", len(list.Tools), 4)
 	add := func(tool string, meta mcp.Meta) *mcp.CallToolResult {
 		result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: sumInput{2, 3}, Meta: meta})
 		check(t, err)

@@ -72,14 +72,14 @@ func TestListChanges(t *testing.T) {
 	g := s.configure(allowAll + `
 		review.hold = "0s"
 		rules = [{ tools = ["new"], decision = "review" }, { tools = ["worse"], decision = "deny" }]`).serve()
-	equal(t, "tools", g.ToolNames(), []string{"echo", "old"})
+	equal(t, "tools", g.ToolNames(), []string{"echo", "old", "tollgate_resume"})
 
 	ran(t, g.Call("echo", do(step{SetTools: tools("echo", "new", "worse")})))
 	refused(t, g.Call("old", "{}"), -32602)
 	held(t, g.Call("new", "{}"))
 	refused(t, g.Call("worse", "{}"), -32602)
 	g.Notification("notifications/tools/list_changed")
-	equal(t, "tools", g.ToolNames(), []string{"echo", "new"})
+	equal(t, "tools", g.ToolNames(), []string{"echo", "new", "tollgate_resume"})
 	equal(t, "calls", len(up.Calls()), 1)
 }
 

@@ -79,7 +79,7 @@ func TestHiddenToolsAreLikeUnknownOnes(t *testing.T) {
 		{ tools = ["forbidden"], decision = "deny" },
 		{ tools = ["scoped"], decision = "allow", require_scopes = ["admin"] },
 	]`).serve()
-	equal(t, "tools", g.ToolNames(), []string{"open", "reviewed"})
+	equal(t, "tools", g.ToolNames(), []string{"open", "reviewed", "tollgate_resume"})
 	unknown := g.Call("absent", "{}")
 	refused(t, unknown, -32602)
 	for _, name := range []string{"forbidden", "unruled", "scoped", "OPEN"} {

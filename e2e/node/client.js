@@ -24,8 +24,8 @@ async function call(name, args) {
 try {
   // From here on the SDK holds each result against its tool's output schema.
   const { tools } = await client.listTools();
-  assert.deepEqual(tools.map((tool) => tool.name).sort(), ["read_text_file", "write_file"]);
-  assert.ok(tools.every((tool) => tool.outputSchema));
+  assert.deepEqual(tools.map((tool) => tool.name).sort(), ["read_text_file", "tollgate_resume", "write_file"]);
+  assert.ok(tools.every((tool) => tool.outputSchema || tool.name === "tollgate_resume"));
 
   assert.deepEqual((await call("read_text_file", { path: notes })).structuredContent, { content: "Ship on Friday." });
   assert.ok(!(await call("write_file", { path: notes, content: "Ship on Monday." })).isError);

@@ -1,7 +1,7 @@
 package wasm
 
 import (
-	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -18,7 +18,7 @@ func TestAPolicyIsPutOffUntilItCanReadThePreview(t *testing.T) {
 
 	var trace Trace
 	q.Preview = jsontree.MustParse(`{"diff":"+one"}`)
-	if _, err := p.Decide(t.Context(), q, &trace); err != nil || !slices.Equal(trace.Log, []string{"+one"}) {
+	if _, err := p.Decide(t.Context(), q, &trace); err != nil || strings.TrimSpace(trace.Log) != "+one" {
 		t.Errorf("the policy read %q, with the error %v", trace.Log, err)
 	}
 	q.Preview = jsontree.MustParse(`{"diff":"+one","Diff":"+all"}`)
