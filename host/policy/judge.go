@@ -40,12 +40,13 @@ func (p *Plan) poll(ctx context.Context, q *call.Question, votes []Vote, explain
 			votes = append(votes, Vote{Rule: guard.Rule, Code: guard.Code, Output: wasm.Output{Verdict: call.Deny, Reason: err.Error()}})
 		}
 	}
+	var clock clock
 	for _, rule := range p.rules {
 		if !rule.appliesTo(q.Caller) {
 			continue
 		}
 		vote := newVote(rule, explain)
-		if err := errors.Join(vote.decide(ctx, q), vote.project(ctx, q)); err != nil {
+		if err := errors.Join(vote.decide(ctx, &clock, q), vote.project(ctx, &clock, q)); err != nil {
 			vote.fail(err)
 		}
 		votes = append(votes, vote)
@@ -61,7 +62,7 @@ func newVote(rule *Rule, explain bool) Vote {
 	return vote
 }
 
-func (v *Vote) decide(ctx context.Context, q *call.Question) (err error) {
+func (v *Vote) decide(ctx context.Context, clock *clock, q *call.Question) (err error) {
 	switch rule, scope := v.rule, v.rule.missingScope(q.Caller); {
 	case scope != "":
 		v.Verdict, v.Code, v.Reason = call.Deny, call.CodeMissingScope, fmt.Sprintf("the caller lacks the scope %q", scope)
@@ -69,18 +70,19 @@ func (v *Vote) decide(ctx context.Context, q *call.Question) (err error) {
 		v.Verdict, v.Code, v.Reason = rule.Decision, call.CodeRule, rule.Reason
 	case rule.OnCall:
 		v.Code = call.CodePolicy
-		v.Output, err = rule.Judge.Decide(ctx, q, v.Trace)
+		clock.run(ctx, rule, func(ctx context.Context) { v.Output, err = rule.Judge.Decide(ctx, q, v.Trace) })
 	default:
 		v.Verdict = call.Pass // it only screens results
 	}
 	return err
 }
 
-func (v *Vote) project(ctx context.Context, q *call.Question) error {
+func (v *Vote) project(ctx context.Context, clock *clock, q *call.Question) (err error) {
 	if v.rule.Projector == nil {
 		return nil
 	}
-	out, err := v.rule.Projector.Project(ctx, q, v.Trace)
+	var out wasm.Output
+	clock.run(ctx, v.rule, func(ctx context.Context) { out, err = v.rule.Projector.Project(ctx, q, v.Trace) })
 	v.JSON, v.Fuel = out.JSON, v.Fuel+out.Fuel
 	return err
 }

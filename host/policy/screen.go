@@ -30,12 +30,13 @@ func (p *Plan) Screens(caller *call.Caller) bool {
 func (p *Plan) Screen(ctx context.Context, q call.Question, sent []byte, explain bool) Screening {
 	defer runtime.KeepAlive(p.set) // which keeps the modules loaded
 	s := Screening{JSON: sent}
+	var clock clock
 	for _, rule := range p.rules {
 		if !rule.OnResult || !rule.appliesTo(q.Caller) {
 			continue
 		}
 		vote := newVote(rule, explain)
-		vote.screen(ctx, &q, s.JSON)
+		clock.run(ctx, rule, func(ctx context.Context) { vote.screen(ctx, &q, s.JSON) })
 		s.Votes = append(s.Votes, vote)
 		switch {
 		case vote.Monitor:
