@@ -3,13 +3,11 @@ package policy
 import (
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/schema"
 )
 
 // A shape is the member names that a tool's input schema declares at one place in the arguments.
@@ -26,15 +24,15 @@ type shapeReader struct {
 	root     jsontree.Value
 	read     map[jsontree.Value]*shape // schemas refer to themselves
 	referred map[string]*shape
-	children map[jsontree.Value]map[string]jsontree.Value
+	pointers schema.Pointers
 	anchors  func() map[string][]jsontree.Value
 }
 
-func readShape(schema jsontree.Value) *shape {
+func readShape(root jsontree.Value) *shape {
 	return shapeReader{
-		root: schema, read: map[jsontree.Value]*shape{}, referred: map[string]*shape{}, children: map[jsontree.Value]map[string]jsontree.Value{},
-		anchors: sync.OnceValue(func() map[string][]jsontree.Value { return findAnchors(schema) }),
-	}.shape(schema)
+		root: root, read: map[jsontree.Value]*shape{}, referred: map[string]*shape{}, pointers: schema.Pointers{},
+		anchors: sync.OnceValue(func() map[string][]jsontree.Value { return findAnchors(root) }),
+	}.shape(root)
 }
 
 func (r shapeReader) shape(schema jsontree.Value) *shape {
@@ -92,34 +90,13 @@ func (r shapeReader) reference(ref string) *shape {
 
 // resolve follows a reference within the schema, to the places that it may mean. Nothing is fetched.
 func (r shapeReader) resolve(ref string) []jsontree.Value {
-	u, err := url.Parse(ref)
-	if err != nil || ref == "" || ref[0] != '#' {
-		return nil
+	if at := r.pointers.Resolve(r.root, ref); at.Exists() {
+		return []jsontree.Value{at}
 	}
-	if u.Fragment != "" && u.Fragment[0] != '/' {
+	if u, err := url.Parse(ref); err == nil && strings.HasPrefix(ref, "#") {
 		return r.anchors()[u.Fragment]
 	}
-	at := r.root
-	for token := range jsontext.Pointer(u.Fragment).Tokens() {
-		at = r.childrenOf(at)[token]
-	}
-	return []jsontree.Value{at}
-}
-
-// childrenOf indexes a value once, so that many references into one large $defs take linear time.
-func (r shapeReader) childrenOf(parent jsontree.Value) map[string]jsontree.Value {
-	if r.children[parent] == nil {
-		children := map[string]jsontree.Value{}
-		for child := range parent.Children() {
-			if parent.Kind() == jsontree.Array {
-				children[strconv.Itoa(len(children))] = child
-			} else {
-				children[child.Key().AsString()] = child
-			}
-		}
-		r.children[parent] = children
-	}
-	return r.children[parent]
+	return nil
 }
 
 // findAnchors returns the schemas that carry each name. Draft 7 writes one as an $id.

@@ -1,11 +1,8 @@
 package schema
 
 import (
-	"net/url"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
@@ -26,6 +23,7 @@ type rewriter struct {
 	// legacy is draft 7 or older. rebased says that an inner $id gives references another meaning.
 	legacy, rebased bool
 
+	pointers    Pointers
 	definitions object
 	targets     map[jsontree.Value]*target
 
@@ -39,7 +37,7 @@ type target struct {
 }
 
 func newRewriter(root jsontree.Value, hook func(string, textRules)) *rewriter {
-	r := &rewriter{root: root, hook: hook, definitions: object{}, targets: map[jsontree.Value]*target{}}
+	r := &rewriter{root: root, hook: hook, pointers: Pointers{}, definitions: object{}, targets: map[jsontree.Value]*target{}}
 	r.legacy = strings.Contains(root.Get("$schema").AsString(), "/draft-0")
 	for keyword := range root.Children() {
 		for v := range keyword.Walk() {
@@ -83,8 +81,8 @@ func (r *rewriter) rewrite(v jsontree.Value, path int) (rewritten any, exact boo
 }
 
 func (n *node) reference(ref jsontree.Value) (exact bool) {
-	v := n.resolve(ref.AsString())
-	if !v.Exists() {
+	v := n.pointers.Resolve(n.root, ref.AsString())
+	if !v.Exists() || n.rebased {
 		return false
 	}
 	t := n.targets[v]
@@ -95,25 +93,6 @@ func (n *node) reference(ref jsontree.Value) (exact bool) {
 	}
 	n.out["$ref"] = "#/$defs/" + t.name
 	return t.exact
-}
-
-// resolve follows a pointer within the schema. Any other reference is absent.
-func (r *rewriter) resolve(ref string) jsontree.Value {
-	u, err := url.Parse(ref)
-	if err != nil || r.rebased || ref != "#" && !strings.HasPrefix(ref, "#/") {
-		return jsontree.Value{}
-	}
-	at := r.root
-	for token := range jsontext.Pointer(u.Fragment).Tokens() {
-		if index, err := strconv.Atoi(token); err == nil && at.Kind() == jsontree.Array {
-			for at = at.First(); index > 0 && at.Exists(); index-- {
-				at = at.Next()
-			}
-		} else {
-			at = at.Get(token)
-		}
-	}
-	return at
 }
 
 // literal returns a value of the schema that is not itself a schema.
