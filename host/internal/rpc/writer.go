@@ -85,11 +85,14 @@ func (w *Writer) flush() error {
 	batch := w.queued
 	w.queued, w.spare, w.writing = w.spare[:0], nil, len(batch)
 	w.mu.Unlock()
-	_, err := w.out.Write(batch)
+	n, err := w.out.Write(batch)
 	w.mu.Lock()
 	if w.writing, w.err, w.wrote = 0, err, time.Now(); cap(batch) <= 4*backlogLimit {
 		w.spare = batch
 	}
 	w.drained.Broadcast()
+	if n >= len(batch)-1 {
+		return nil // at the end of its input, a peer may act on a line that lacks only its newline
+	}
 	return err
 }

@@ -122,7 +122,8 @@ func (v *View) Run(ctx context.Context, p *permit.Permit, listener call.Listener
 	if errors.Is(err, errSessionGone) { // the server turned the call away unread, and the gateway has shaken hands again
 		answer, err = v.send(ctx, c, listener)
 	}
-	if _, notSent := errors.AsType[NotSentError](err); notSent {
+	// A server that keeps state from an earlier round has begun the call, whatever becomes of this one.
+	if _, notSent := errors.AsType[NotSentError](err); notSent && c.Round.State == nil {
 		return answer, call.NotSent, err
 	} else if err != nil {
 		return answer, call.Unknown, err

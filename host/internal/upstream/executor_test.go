@@ -149,3 +149,12 @@ func TestConfigureLeavesAnUnchangedServerRunning(t *testing.T) {
 		t.Errorf("the server was replaced, or the call failed: %v", err)
 	}
 }
+
+func TestALaterRoundThatIsNotSentLeavesTheOutcomeUnknown(t *testing.T) {
+	b := newBench(t)
+	c := &call.Call{Target: b.view.Find(t.Context(), rpc.Tools, "pay").Target, Caller: call.NewCaller("local", nil, nil, ""), Round: call.Round{State: []byte(`"parked"`)}}
+	b.redefine(`{"name":"other"}`)
+	if _, outcome, err := b.view.Run(t.Context(), b.minter.Mint(c, c.Digest(), call.Digest{}), call.Deaf{}); outcome != call.Unknown || b.calls.Load() != 0 {
+		t.Errorf("%v, %v, after %d calls", outcome, err, b.calls.Load())
+	}
+}
