@@ -176,7 +176,7 @@ func (v *View) Subscribe(ctx context.Context, target *call.Target, uri string, l
 	answer, over, err := v.subscribeOnce(ctx, target, uri, listener)
 	if err == nil && !answer.Error {
 		go func() {
-			for ctx.Err() == nil && !errors.Is(err, errChanged) {
+			for err := error(nil); ctx.Err() == nil && !errors.Is(err, errChanged); { // not the err that is being returned
 				<-over
 				sleep(ctx, time.Second)
 				_, over, err = v.subscribeOnce(ctx, target, uri, listener)
