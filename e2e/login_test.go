@@ -178,6 +178,7 @@ func TestALoginEndsTheBackOff(t *testing.T) {
 	g := s.serve()
 	equal(t, "tools", len(g.Tools()), 0)
 	g.awaitLog("`tollgate login up`", 1)
+	refused(t, g.Call("whoami", "{}"), -32602, "is not available", "`tollgate login up`")
 	g.awaitLog("12.8s", 1)
 	nextTry := time.Now().Add(11 * time.Second) // or later: the log is not read at once
 	s.login("ana")

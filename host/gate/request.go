@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -87,10 +88,11 @@ func (r *Request) entry(ctx context.Context) (*upstream.Entry, error) {
 }
 
 func (r *Request) unknown() call.Answer {
+	advice := strings.Join(r.View.Unavailable(r.Family, r.Name), "; ")
 	if r.Family == rpc.Resources {
-		return call.ErrorAnswer(call.ResourceNotFound, "Resource not found").WithData(map[string]string{"uri": r.Name})
+		return call.ErrorAnswer(call.ResourceNotFound, strings.TrimSuffix("Resource not found: "+advice, ": ")).WithData(map[string]string{"uri": r.Name})
 	}
-	return call.ErrorAnswer(call.InvalidParams, fmt.Sprintf("Unknown %s %.100q: use a name from %s", r.Family.Kind, r.Name, r.Family.List))
+	return call.ErrorAnswer(call.InvalidParams, fmt.Sprintf("Unknown %s %.100q: %s", r.Family.Kind, r.Name, cmp.Or(advice, "use a name from "+r.Family.List)))
 }
 
 func (g *Gate) refuse(ctx context.Context, r *Request, code call.Code, answer call.Answer) call.Answer {

@@ -3,6 +3,8 @@ package upstream
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -110,12 +112,32 @@ func (v *View) likelyOwner(ctx context.Context, resources *Catalog, address stri
 	return nil
 }
 
+// couldHave goes by the prefix, which a URI does not have.
+func (s *slot) couldHave(f *rpc.Family, name string) bool {
+	return f.Key != "name" || strings.HasPrefix(name, s.spec.Load().Prefix)
+}
+
+// Unavailable names each server that could have name but has given no list, in words that are fit for the agent.
+func (v *View) Unavailable(f *rpc.Family, name string) (notes []string) {
+	for _, s := range *v.slots.Load() {
+		last, server := s.lists[f.Index].last(), s.spec.Load().Name
+		switch notSent, unreached := errors.AsType[NotSentError](last.err); {
+		case !s.couldHave(f, name):
+		case last == unlisted:
+			notes = append(notes, fmt.Sprintf("server %q is not available yet: try again shortly", server))
+		case unreached:
+			notes = append(notes, fmt.Sprintf("server %q is not available: %v", server, notSent.Cause))
+		case last.err != nil: // which may quote its stderr
+			notes = append(notes, fmt.Sprintf("server %q is not available: the user can see why with `tollgate check`", server))
+		}
+	}
+	return notes
+}
+
 // refresh brings the lists up to date, or only those that could have name, and returns their catalog.
 func (v *View) refresh(ctx context.Context, f *rpc.Family, maxAge time.Duration, name string) *Catalog {
 	slots := v.slots.Load()
-	asked := slices.DeleteFunc(slices.Clone(*slots), func(s *slot) bool {
-		return name != "" && f.Key == "name" && !strings.HasPrefix(name, s.spec.Load().Prefix) // a URI has none
-	})
+	asked := slices.DeleteFunc(slices.Clone(*slots), func(s *slot) bool { return name != "" && !s.couldHave(f, name) })
 	gather(ctx, asked,
 		func(s *slot) bool { return s.lists[f.Index].current(maxAge) },
 		func(ctx context.Context, s *slot) { s.list(ctx, f, maxAge) })

@@ -50,7 +50,13 @@ func (s *slot) greet(ctx context.Context, peer *call.Peer, probe bool) (c *clien
 			return c, false, nil
 		}
 	}
-	if err = c.initialize(ctx); err == nil || errors.Is(err, errRefused) && c.discover(ctx) == nil {
+	if err = c.initialize(ctx); errors.Is(err, errRefused) {
+		modernErr := c.discover(ctx)
+		if _, needsLogin := errors.AsType[*LoginError](modernErr); modernErr == nil || needsLogin {
+			err = modernErr
+		}
+	}
+	if err == nil {
 		return c, false, nil
 	}
 	c.lose(errClosed)

@@ -170,8 +170,7 @@ func (r *remote) close() (clause string) {
 	if refusal := r.lockedOut.Load(); refusal != nil && r.onLoss.Load() == nil { // the handshake failed for it
 		if needed, ok := errors.AsType[*LoginError](refusal.Cause); ok {
 			r.slot.executor.lives.Go(func() { r.slot.startAfterLogin(needed) })
-		}
-		if r.modern() { // the handshake's own error is only that of the legacy attempt before
+		} else if r.modern() { // the handshake's own error is only that of the legacy attempt before
 			clause = "; and in revision " + call.ModernRevision + ", " + refusal.Error()
 		}
 	}
