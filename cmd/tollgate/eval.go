@@ -26,13 +26,16 @@ var evalCommand = command{
 	summary:  "Explain one decision, and run nothing",
 	example:  `tollgate eval files read_file '{"path": "notes.txt"}'`,
 	setup: func(flags *pflag.FlagSet) func(*invocation) error {
-		principal := flags.String("principal", call.LocalPrincipal, "call as the principal `NAME`")
+		var who call.Caller
+		flags.StringVar(&who.Principal, "principal", call.LocalPrincipal, "call as the principal `NAME`: one in the config, anonymous, or oidc:SUBJECT")
+		flags.StringArrayVar(&who.Scopes, "scope", nil, "give the caller this `SCOPE` too, as a token would; may be repeated")
+		flags.StringArrayVar(&who.Groups, "group", nil, "put the caller in this `GROUP` too; may be repeated")
 		kind := flags.String("kind", call.KindTool, "what TOOL names: a `tool`, a prompt, or a resource by its URI")
-		return func(inv *invocation) error { return eval(inv, *principal, *kind) }
+		return func(inv *invocation) error { return eval(inv, &who, *kind) }
 	},
 }
 
-func eval(inv *invocation, principal, kind string) error {
+func eval(inv *invocation, who *call.Caller, kind string) error {
 	if kinds := []string{call.KindTool, call.KindPrompt, call.KindResource}; !slices.Contains(kinds, kind) {
 		return usagef("there is no kind %q: %s", kind, tomlfile.Suggest(kind, kinds))
 	}
@@ -40,12 +43,12 @@ func eval(inv *invocation, principal, kind string) error {
 	if err != nil {
 		return err
 	}
-	q := inspect.Question{Kind: kind, Name: inv.args[1], Principal: principal}
+	q := inspect.Question{Kind: kind, Name: inv.args[1]}
 	if q.Server, err = findServer(cfg, inv.args[0]); err != nil {
 		return err
 	}
-	if known := append(slices.Sorted(maps.Keys(cfg.Principals)), call.LocalPrincipal); !slices.Contains(known, principal) {
-		return usagef("the config has no principal %q: %s", principal, tomlfile.Suggest(principal, known))
+	if q.Caller, err = findCaller(cfg, who); err != nil {
+		return err
 	}
 	if q.Arguments, err = readArguments(inv.args[2:]); err != nil {
 		return err
@@ -75,6 +78,22 @@ func findServer(cfg *config.Config, name string) (*config.Server, error) {
 		}
 	}
 	return nil, usagef("the config has no server %q: %s", name, tomlfile.Suggest(name, names))
+}
+
+// findCaller returns the principal that who names, with who's scopes and groups beside its own.
+func findCaller(cfg *config.Config, who *call.Caller) (*call.Caller, error) {
+	name, known := who.Principal, append(slices.Sorted(maps.Keys(cfg.Principals)), call.LocalPrincipal)
+	if cfg.Anonymous {
+		known = append(known, config.AnonymousPrincipal)
+	}
+	switch fromIssuer := strings.HasPrefix(name, config.OIDCPrefix); {
+	case fromIssuer && !cfg.FromIssuer(name):
+		return nil, usagef("nobody can call as %q: that takes an [oidc] table in the config, and a subject after %q", name, config.OIDCPrefix)
+	case !fromIssuer && !slices.Contains(known, name):
+		return nil, usagef("the config has no principal %q: %s", name, tomlfile.Suggest(name, known))
+	}
+	own := cfg.Principals[name]
+	return call.NewCaller(name, slices.Concat(own.Scopes, who.Scopes), slices.Concat(own.Groups, who.Groups), ""), nil
 }
 
 // readArguments parses the optional last operand, which is a call's arguments, or "-" for those on stdin.

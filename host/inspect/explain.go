@@ -12,7 +12,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
-	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 	"github.com/tollgate-mcp/tollgate/host/uri"
@@ -23,7 +22,7 @@ type Question struct {
 	Server    *config.Server
 	Kind      string
 	Name      string // the server's own name for it, the listed one, or a URI
-	Principal string
+	Caller    *call.Caller
 	Arguments jsontree.Value
 }
 
@@ -46,8 +45,8 @@ func Explain(ctx context.Context, cfg *config.Config, q Question, log *slog.Logg
 		}
 		q.Arguments = call.ResourceArguments(send)
 	}
-	err = open(ctx, cfg, []*config.Server{q.Server}, q.Principal, log, func(rules *policy.Set, view *upstream.View, statuses []upstream.Status) {
-		c := &call.Call{Caller: loader.Caller(cfg, q.Principal), Arguments: q.Arguments}
+	err = open(ctx, cfg, []*config.Server{q.Server}, q.Caller.Principal, log, func(rules *policy.Set, view *upstream.View, statuses []upstream.Status) {
+		c := &call.Call{Caller: q.Caller, Arguments: q.Arguments}
 		var plan *policy.Plan
 		if entry, caveat := find(f, view.Known(ctx, f), name, statuses[0]); entry != nil {
 			c.Target, plan = entry.Target, gate.Plan(rules, entry, entry.Definition)
