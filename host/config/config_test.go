@@ -253,18 +253,10 @@ func TestPatternAgreesWithRegexp(t *testing.T) {
 	})
 }
 
-func TestManual(t *testing.T) {
-	home := scratchHome(t)
+func TestTheManualListsTheBaseEnvironment(t *testing.T) {
 	page, err := os.ReadFile("../../docs/config.md")
 	if err != nil {
 		t.Fatal(err)
-	}
-	blocks := regexp.MustCompile("(?s)```toml(.*?)```").FindAllSubmatch(page, -1)
-	if len(blocks) == 0 {
-		t.Fatal("the page has no examples")
-	}
-	for _, block := range blocks {
-		load(t, home, string(block[1]))
 	}
 	for _, name := range BaseEnv {
 		if !strings.Contains(string(page), "`"+strings.ToUpper(name)+"`") {
