@@ -5,47 +5,73 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"strings"
 )
 
 const (
 	checkout = "../.."
 	// workDir lasts from run to run, so that the go command can skip what is up to date.
 	workDir = ".work"
+	// output stands for the path of what a compiler makes.
+	output = "{output}"
 )
 
 // buildProgram builds a package of the module in dir, and returns the program's path.
 func buildProgram(dir, pkg string) (string, error) {
-	return build(filepath.Base(pkg), nil, "go", "build", "-C", dir, "-buildvcs=false", pkg)
+	return build(filepath.Base(pkg), nil, "go", "build", "-C", dir, "-buildvcs=false", "-o", output, pkg)
 }
 
 func buildStandin(name string) (string, error) { return buildProgram(".", "./standin/"+name) }
 
 func buildGoGuest(name string) (string, error) {
-	return build(name+".wasm", []string{"GOOS=wasip1", "GOARCH=wasm"}, "go", "build", "-buildmode=c-shared", "-buildvcs=false", "./guest/"+name)
+	return build(name+".wasm", []string{"GOOS=wasip1", "GOARCH=wasm"}, "go", "build", "-buildmode=c-shared", "-buildvcs=false", "-o", output, "./guest/"+name)
 }
 
 func buildCGuest(name string) (string, error) {
 	return build(name+"-c.wasm", nil, "clang", "--target=wasm32", "-O2", "-nostdlib", "-mbulk-memory", "-Wl,--no-entry",
-		"-I"+checkout+"/sdk/c", "guest/c/"+name+".c")
+		"-I"+checkout+"/sdk/c", "-o", output, "guest/c/"+name+".c")
 }
 
-// build runs a compiler whose last argument is the source, and returns the path of its output.
-func build(output string, env []string, command ...string) (string, error) {
+// buildRustGuest has the settings of the project that plugin new writes.
+func buildRustGuest(name string) (string, error) {
+	const target = "--target=wasm32-unknown-unknown"
+	libraries, _ := exec.Command("rustc", target, "--print=target-libdir").Output() // no answer names no folder
+	if _, err := os.Stat(strings.TrimSpace(string(libraries))); err != nil {
+		return "", fmt.Errorf("rustc with %s: %w", target, exec.ErrNotFound)
+	}
+	rustc := []string{"rustc", target, "--edition=2024", "-Copt-level=3", "-Coverflow-checks", "-o", output}
+	sdk, err := build("libtollgate.rlib", nil, append(rustc, "--crate-type=rlib", "--crate-name=tollgate", checkout+"/sdk/rust/src/lib.rs")...)
+	if err != nil {
+		return "", err
+	}
+	return build(name+"-rust.wasm", nil, append(rustc, "--crate-type=cdylib", "-Clto", "-Cstrip=debuginfo", "-Clink-arg=-zstack-size=262144",
+		"--extern=tollgate="+sdk, "guest/rust/"+name+".rs")...)
+}
+
+func buildZigGuest(name string) (string, error) {
+	return build(name+"-zig.wasm", nil, "zig", "build-exe", "-target", "wasm32-freestanding", "-O", "ReleaseSafe", "-fno-entry", "-rdynamic",
+		"--stack", "262144", "--dep", "tollgate", "-Mroot=guest/zig/"+name+".zig", "-Mtollgate="+checkout+"/sdk/zig/tollgate/root.zig", "-femit-bin="+output)
+}
+
+// build runs a compiler, and returns the path of its output.
+func build(name string, env []string, command ...string) (string, error) {
 	if _, err := os.Stat("standin"); err != nil {
 		return "", fmt.Errorf("%w: run the bench from cmd/bench", err)
 	}
-	path, err := filepath.Abs(filepath.Join(workDir, "bin", output))
+	path, err := filepath.Abs(filepath.Join(workDir, "bin", name))
 	if err != nil {
 		return "", err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
 	}
-	cmd := exec.Command(command[0], slices.Insert(command[1:], len(command)-2, "-o", path)...)
+	cmd := exec.Command(command[0])
+	for _, arg := range command[1:] {
+		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, output, path))
+	}
 	cmd.Env = append(os.Environ(), env...)
 	if said, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%s does not build: %w\n%s", output, err, said)
+		return "", fmt.Errorf("%s does not build: %w\n%s", name, err, said)
 	}
 	return path, nil
 }

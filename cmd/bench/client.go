@@ -18,6 +18,17 @@ import (
 // patience is how long a contender may be silent before the run fails.
 const patience = time.Minute
 
+const (
+	legacyRevision = "2025-06-18"
+	clientInfo     = `{"name":"bench","version":"1"}`
+	hello          = `{"protocolVersion":"` + legacyRevision + `","capabilities":{},"clientInfo":` + clientInfo + `}`
+	initialized    = `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"
+)
+
+func request(id int, method, params string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", id, method, params)
+}
+
 // A client speaks MCP to one contender on stdio. Its pipes are polled, and as wide as tollgate makes its own,
 // whoever the contender is.
 type client struct {
@@ -30,12 +41,23 @@ type client struct {
 	listed   map[string]string // a gateway may put a prefix on the echo server's names
 	lastID   int
 	envelope []byte
-	// echoed and denied count the checked answers, to hold against the audit log.
-	echoed, denied int
+	tally
 }
 
 // dial starts a contender, shakes hands and lists its tools.
 func (b *bench) dial(cmd *exec.Cmd) (*client, error) {
+	c, err := b.connect(cmd)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.findTools(); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+// connect starts a contender and shakes hands.
+func (b *bench) connect(cmd *exec.Cmd) (*client, error) {
 	childIn, toChild, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -68,10 +90,14 @@ func (b *bench) dial(cmd *exec.Cmd) (*client, error) {
 
 func (c *client) greet() error {
 	c.allow(0)
-	if _, err := c.ask("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`); err != nil {
+	if _, err := c.ask("initialize", hello); err != nil {
 		return err
 	}
-	fmt.Fprintln(c.out, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	fmt.Fprint(c.out, initialized)
+	return c.out.Flush()
+}
+
+func (c *client) findTools() error {
 	list, err := c.ask("tools/list", `{}`)
 	if err != nil {
 		return err
@@ -90,17 +116,21 @@ func (c *client) greet() error {
 	return nil
 }
 
-func (c *client) ask(method, params string) (result jsontree.Value, err error) {
+func (c *client) ask(method, params string) (jsontree.Value, error) {
+	a, err := c.exchange(method, params)
+	if err != nil {
+		return jsontree.Value{}, err
+	}
+	return a.resultOf(c.lastID)
+}
+
+func (c *client) exchange(method, params string) (answer, error) {
 	c.lastID++
-	fmt.Fprintf(c.out, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", c.lastID, method, params)
+	fmt.Fprint(c.out, request(c.lastID, method, params))
 	if err := c.out.Flush(); err != nil {
-		return result, err
+		return answer{}, err
 	}
-	a, err := c.receive()
-	if result = a.envelope.Get("result"); err == nil && (a.id != c.lastID || !result.Exists()) {
-		err = fmt.Errorf("%s got %.300s", method, a.line)
-	}
-	return result, err
+	return c.receive()
 }
 
 // receive returns the next answer, which is valid until the one after it.
@@ -128,9 +158,13 @@ func (c *client) close() error {
 	c.hangUp[0]()
 	defer c.hangUp[1]()
 	defer time.AfterFunc(10*time.Second, func() { _ = c.cmd.Process.Kill() }).Stop()
-	if err := c.cmd.Wait(); err != nil {
-		said := c.stderr.Bytes()
-		return fmt.Errorf("%s: %w\n%s", c.cmd, err, said[max(0, len(said)-2000):])
+	return withStderr(c.cmd, c.cmd.Wait(), &c.stderr)
+}
+
+// withStderr adds a program's last words to the error, if any, with which it left.
+func withStderr(cmd *exec.Cmd, err error, stderr *bytes.Buffer) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%s: %w\n%s", cmd, err, stderr.Bytes()[max(0, stderr.Len()-2000):])
 }

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
 )
 
 // A contender is a way to reach the echo server.
@@ -31,12 +33,16 @@ func (b *bench) contenders() ([]contender, error) {
 			return nil, fmt.Errorf("--rival %q: write NAME=COMMAND, with a name that no other row has", rival)
 		}
 		all = append(all, contender{name, plain(func(echo string) (*exec.Cmd, error) {
-			cmd := exec.Command("sh", "-c", "exec "+strings.ReplaceAll(command, "{upstream}", `"$UPSTREAM"`))
-			cmd.Env = append(os.Environ(), "UPSTREAM="+echo)
-			return cmd, nil
+			return rivalCommand(command, echo), nil
 		})})
 	}
 	return slices.DeleteFunc(all, func(c contender) bool { return !b.wants(c.name) }), nil
+}
+
+func rivalCommand(command, echo string) *exec.Cmd {
+	cmd := exec.Command("sh", "-c", "exec "+strings.ReplaceAll(command, "{upstream}", `"$UPSTREAM"`))
+	cmd.Env = append(os.Environ(), "UPSTREAM="+echo)
+	return cmd
 }
 
 func plain(command func(echo string) (*exec.Cmd, error)) starter {
@@ -62,23 +68,24 @@ func standin(name string) starter {
 	})
 }
 
-// guarded is tollgate with the Go policy and any further rules. Before it stops, it must show that the policy is in force.
-func guarded(rules string) starter {
+// guarded is tollgate with the Go policy and any further rules. Before it stops, it must show that the policy is in force,
+// and pass the checks that show it for the rules.
+func guarded(rules string, checks ...func(*client) error) starter {
 	return func(b *bench, echo string) (*client, func() error, error) {
-		policy, err := buildGoGuest("prefix")
-		if err != nil {
-			return nil, nil, err
-		}
-		s, err := b.newSite(echo, rule("prefix", policy, "")+rules)
+		s, err := b.newGuardedSite(echo, rules)
 		if err != nil {
 			return nil, nil, err
 		}
 		c, err := b.dial(s.serve())
 		return c, func() error {
-			if err := errors.Join(c.refuse(project+"-old/a", "prefix"), c.close()); err != nil {
+			err := c.refuse(wire.ReadTool, project+"-old/a", "", "prefix")
+			for _, check := range checks {
+				err = errors.Join(err, check(c))
+			}
+			if err := errors.Join(err, c.close()); err != nil {
 				return err
 			}
-			return s.checkAudit(c)
+			return s.checkAudit(c.tally)
 		}, err
 	}
 }

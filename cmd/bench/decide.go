@@ -24,6 +24,8 @@ type engine struct {
 var engines = []engine{
 	{name: "tollgate-go", load: guest(buildGoGuest, "prefix")},
 	{name: "tollgate-c", load: guest(buildCGuest, "prefix")},
+	{name: "tollgate-rust", load: guest(buildRustGuest, "prefix")},
+	{name: "tollgate-zig", load: guest(buildZigGuest, "prefix")},
 	{name: "tollgate-std-paths", load: stdPaths, files: true},
 	{name: "tollgate-rego", load: guest(buildRegoGuest, "prefix")},
 	{name: "cel-go", load: celOnMaps},
@@ -44,7 +46,7 @@ and cycles through %d calls of which half are denied.
 
 | Engine | Use |
 |---|---|
-| tollgate-go, tollgate-c | A guest on the SDK, with fuel and reset on. A denial gives a reason |
+| tollgate-go, -c, -rust, -zig | A guest on the SDK, with fuel and reset on. A denial gives a reason |
 | tollgate-std-paths | The same, but it follows links on real files |
 | tollgate-rego | A bundle from opa build -t wasm, with fuel and reset on. It is given the whole input |
 | cel-go | Compiled with OptOptimize and no cost limit; encoding/json into a map |
@@ -96,6 +98,9 @@ func decideSection(b *bench) error {
 		atMost("tollgate-go ÷ cel-go, 100kB", share(large, "tollgate-go", "cel-go"), 0.25),
 		atMost("tollgate-go ÷ cel-go-struct, 150B", share(small, "tollgate-go", "cel-go-struct"), 0.5),
 		atMost("tollgate-go ÷ cel-go-struct, 100kB", share(large, "tollgate-go", "cel-go-struct"), 0.25),
+		atMost("tollgate-c ÷ cel-go, 150B", share(small, "tollgate-c", "cel-go"), 0.25),
+		atMost("tollgate-rust ÷ cel-go, 150B", share(small, "tollgate-rust", "cel-go"), 0.25),
+		atMost("tollgate-zig ÷ cel-go, 150B", share(small, "tollgate-zig", "cel-go"), 0.25),
 		atLeast("opa ÷ tollgate-go, 150B", share(small, "opa", "tollgate-go"), 8),
 		atLeast("opa-same-source ÷ tollgate-rego, 150B", share(small, "opa-same-source", "tollgate-rego"), 1),
 		atLeast("opa-same-source ÷ tollgate-rego, 100kB", share(large, "opa-same-source", "tollgate-rego"), 1),

@@ -14,7 +14,7 @@ import (
 func regoSource(name string) string { return "guest/rego/" + name + ".rego" }
 
 func buildRegoGuest(name string) (string, error) {
-	return build(name+".tar.gz", nil, "opa", "build", "-t", "wasm", "-e", "bench/decision", regoSource(name))
+	return build(name+".tar.gz", nil, "opa", "build", "-t", "wasm", "-e", "bench/decision", "-o", output, regoSource(name))
 }
 
 // opaOnGuest runs the source of tollgate-rego as a prepared query. Its input is only the tool and the arguments.

@@ -85,15 +85,7 @@ func printGateway(r results, rows []string) {
 	fmt.Print(gatewayMethod)
 	for _, tool := range gatewayTools {
 		for _, s := range gatewaySizes {
-			one, all := cellName(tool.name, s.name, 1), cellName(tool.name, s.name, many)
-			p50 := column{"1: p50, µs", func(row string) float64 { return r.latency(key{row, one}, 0.5) }}
-			rate := column{"32: calls a second", func(row string) float64 { return r.rate(key{row, all}) }}
-			printTable(tool.name+"/"+s.name, rows,
-				p50, p50.ratio("× proxy", proxy),
-				column{"1: p99, µs", func(row string) float64 { return r.latency(key{row, one}, 0.99) }},
-				column{"1: CPU, µs", func(row string) float64 { return r.cpu(key{row, one}) }},
-				rate, rate.ratio("× proxy", proxy),
-				column{"32: CPU, µs", func(row string) float64 { return r.cpu(key{row, all}) }})
+			r.printCalls(tool.name+"/"+s.name, rows, proxy, "× proxy")
 		}
 	}
 	p50 := func(row, cell string) float64 { return r.latency(key{row, cell}, 0.5) }

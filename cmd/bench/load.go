@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"time"
-
-	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
-	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
 // queue buffers a call and returns its id. Flush reports a failed write.
 func (c *client) queue(w *workload) int {
 	c.lastID++
-	_, _ = c.out.Write(w.appendCall(c.out.AvailableBuffer(), c.listed[w.tool], c.lastID))
+	_, _ = c.out.Write(w.appendCall(c.out.AvailableBuffer(), "", c.listed[w.tool], c.lastID))
 	return c.lastID
 }
 
@@ -45,9 +42,9 @@ func (c *client) call(w *workload, other func(answer) error) (time.Duration, err
 func errUnasked(a answer) error { return fmt.Errorf("no call waits for the answer %.300s", a.line) }
 
 // refuse makes a call that the given rule must deny.
-func (c *client) refuse(path, rule string) error {
+func (c *client) refuse(tool, path, text, rule string) error {
 	c.allow(0)
-	result, err := c.ask("tools/call", fmt.Sprintf(`{"name":%q,"arguments":{"path":%s,"text":""}}`, wire.ReadTool, jsontree.AppendQuote(nil, path)))
+	result, err := c.ask("tools/call", callParams("", tool, path, text))
 	if err != nil {
 		return err
 	}

@@ -14,18 +14,22 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const usage = `Usage: go run . [decide] [gateway] [start] [flags]
+const usage = `Usage: go run . [decide] [gateway] [http] [rules] [review] [start] [flags]
 
-With no section, all three run.
+With no section, all run.
 
   go run . --quick
   go run . decide --only tollgate-go,cel-go --cell 150B
   go run . gateway --only tollgate --cell read/200B/32 --env GOGC=400
   go run . gateway --rival 'other=other-gateway -- {upstream}'
+  go run . http --http-rival 'other=other-gateway --listen 127.0.0.1:{port} -- {upstream}'
+  go run . rules --cell list
 
 `
 
-var sections = map[string]func(*bench) error{"decide": decideSection, "gateway": gatewaySection, "start": startSection}
+var sections = map[string]func(*bench) error{
+	"decide": decideSection, "gateway": gatewaySection, "http": httpSection, "rules": rulesSection, "review": reviewSection, "start": startSection,
+}
 
 // A bench is one run's options and folder.
 type bench struct {
@@ -34,6 +38,7 @@ type bench struct {
 	only          []string
 	cell          *regexp.Regexp
 	rivals, env   []string
+	httpRivals    []string
 	tollgate, dir string
 	verbose       bool
 }
@@ -56,6 +61,7 @@ func run(args []string) (err error) {
 	flags.StringSliceVar(&b.only, "only", nil, "measure only the rows with these `NAMES`")
 	cell := flags.String("cell", "", "measure only the cells that match `REGEXP`")
 	flags.StringArrayVar(&b.rivals, "rival", nil, "add a gateway as `NAME=COMMAND`: sh execs it, with {upstream} for the echo server's path")
+	flags.StringArrayVar(&b.httpRivals, "http-rival", nil, "the same for the section http: `NAME=COMMAND` must serve /mcp at 127.0.0.1:{port}")
 	flags.StringVar(&b.tollgate, "tollgate", "", "measure the binary at `PATH`, and build none")
 	flags.StringArrayVar(&b.env, "env", nil, "give tollgate the variable `NAME=VALUE`")
 	parent := flags.String("dir", workDir, "put configs and state under `DIR`, which must be on a disk")
@@ -74,10 +80,10 @@ func run(args []string) (err error) {
 	}
 	names := flags.Args()
 	if len(names) == 0 {
-		names = []string{"decide", "gateway", "start"}
+		names = []string{"decide", "gateway", "http", "rules", "review", "start"}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return sections[name] == nil }); i >= 0 {
-		return fmt.Errorf("there is no section %q: name decide, gateway or start", names[i])
+		return fmt.Errorf("there is no section %q: name decide, gateway, http, rules, review or start", names[i])
 	}
 	if b.dir, err = newRunDir(*parent); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -49,6 +50,35 @@ func (b *bench) interleave(trials []trial) (results, error) {
 		slices.Reverse(trials) // nor does one always follow the same other
 	}
 	return all, nil
+}
+
+// A part of a section measures one cell, prints its table and returns its goals.
+type part struct {
+	cell    string
+	measure func(b *bench, echo string) ([]goal, error)
+}
+
+func (b *bench) measureParts(parts ...part) error {
+	echo, err := buildStandin("echo")
+	if err != nil {
+		return err
+	}
+	var goals []goal
+	var cells []string
+	for _, p := range parts {
+		if cells = append(cells, p.cell); b.cell.MatchString(p.cell) {
+			found, err := p.measure(b, echo)
+			if err != nil {
+				return fmt.Errorf("%s: %w", p.cell, err)
+			}
+			goals = append(goals, found...)
+		}
+	}
+	if len(goals) == 0 {
+		return fmt.Errorf("--cell leaves nothing to measure: name one of %s", strings.Join(cells, ", "))
+	}
+	printGoals(goals...)
+	return nil
 }
 
 // repeat times one step after another.

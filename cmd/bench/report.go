@@ -69,6 +69,36 @@ func printTable(title string, rows []string, columns ...column) {
 	}
 }
 
+// printCalls prints the cells of some work at one call in flight and at many, with each row's ratio to base.
+func (r results) printCalls(work string, rows []string, base, ratio string) {
+	one, all := work+"/1", fmt.Sprint(work, "/", many)
+	p50 := column{"1: p50, µs", func(row string) float64 { return r.latency(key{row, one}, 0.5) }}
+	rate := column{"32: calls a second", func(row string) float64 { return r.rate(key{row, all}) }}
+	printTable(work, rows,
+		p50, p50.ratio(ratio, base),
+		column{"1: p99, µs", func(row string) float64 { return r.latency(key{row, one}, 0.99) }},
+		column{"1: CPU, µs", func(row string) float64 { return r.cpu(key{row, one}) }},
+		rate, rate.ratio(ratio, base),
+		column{"32: CPU, µs", func(row string) float64 { return r.cpu(key{row, all}) }})
+}
+
+// printLatencies prints a cell of calls made one at a time, and returns the last row's p50 over the first one's.
+func (r results) printLatencies(cell string, rows []string) float64 {
+	p50 := column{"p50, µs", func(row string) float64 { return r.latency(key{row, cell}, 0.5) }}
+	ratio := p50.ratio("× "+rows[0], rows[0])
+	printTable(cell, rows, p50, ratio,
+		column{"p99, µs", func(row string) float64 { return r.latency(key{row, cell}, 0.99) }},
+		column{"CPU, µs", func(row string) float64 { return r.cpu(key{row, cell}) }})
+	return ratio.figure(rows[len(rows)-1])
+}
+
+func (r results) milliseconds(title, cell string, q float64) column {
+	return column{title, func(row string) float64 { return r.latency(key{row, cell}, q) / 1000 }}
+}
+
+// sameSpeed bounds the ratio of two times that should be equal, and leaves room for noise.
+const sameSpeed = 1.05
+
 // A goal is a figure and its bound.
 type goal struct {
 	text, bound string

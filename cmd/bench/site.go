@@ -2,6 +2,8 @@ package main
 
 import (
 	"bufio"
+	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,16 +14,40 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
-// A site is one installation of tollgate in front of the echo server, with a config, state and cache of its own.
+// A site is one installation of tollgate, with a config and state of its own.
 type site struct {
 	*bench
-	home string
-	// echoed and denied count the calls of all its sessions.
-	echoed, denied int
+	home, cache string
+	tally       // of all its sessions
 }
 
-// newSite takes the config's rules as TOML.
-func (b *bench) newSite(echo, rules string) (s *site, err error) {
+// A tally counts checked calls, to hold against the audit log.
+type tally struct{ echoed, denied, held int }
+
+// newGuardedSite has the Go policy, and more of a config.
+func (b *bench) newGuardedSite(echo, more string) (*site, error) {
+	policy, err := buildGoGuest("prefix")
+	if err != nil {
+		return nil, err
+	}
+	return b.newSite(echo, rule("prefix", policy, "")+more)
+}
+
+// newColdSite shares no cache.
+func (b *bench) newColdSite(echo, rules string) (*site, error) {
+	s, err := b.newSite(echo, rules)
+	if err == nil {
+		s.cache = filepath.Join(s.home, "cache")
+	}
+	return s, err
+}
+
+// newSite stands in front of the echo server, and takes the config's rules as TOML.
+func (b *bench) newSite(echo, rules string) (*site, error) {
+	return b.newSiteOf(fmt.Sprintf("\n[servers.echo]\ncommand = %q\n%s", echo, rules))
+}
+
+func (b *bench) newSiteOf(config string) (s *site, err error) {
 	if b.tollgate == "" {
 		if b.tollgate, err = buildProgram(checkout, "./cmd/tollgate"); err != nil {
 			return nil, err
@@ -31,8 +57,8 @@ func (b *bench) newSite(echo, rules string) (s *site, err error) {
 	if err != nil {
 		return nil, err
 	}
-	config := fmt.Sprintf("state = \"./state\"\n\n[servers.echo]\ncommand = %q\n%s", echo, rules)
-	return &site{bench: b, home: home}, os.WriteFile(filepath.Join(home, "tollgate.toml"), []byte(config), 0o600)
+	config = "state = \"./state\"\n" + config
+	return &site{bench: b, home: home, cache: filepath.Join(b.dir, "cache")}, os.WriteFile(filepath.Join(home, "tollgate.toml"), []byte(config), 0o600)
 }
 
 func rule(name, policy, rest string) string {
@@ -40,22 +66,25 @@ func rule(name, policy, rest string) string {
 }
 
 func (s *site) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(s.tollgate, append(args, "-c", filepath.Join(s.home, "tollgate.toml"))...)
-	cache := filepath.Join(s.home, "cache")
-	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+cache, "LocalAppData="+cache, "HOME="+s.home) // Linux, Windows, macOS
+	return s.program(append(args, "-c", filepath.Join(s.home, "tollgate.toml"))...)
+}
+
+func (s *site) program(args ...string) *exec.Cmd {
+	cmd := exec.Command(s.tollgate, args...)
+	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+s.cache, "LocalAppData="+s.cache, "HOME="+s.home) // Linux, Windows, macOS
 	return cmd
 }
 
 // serve alone gets the variables of --env, so that a profile which they ask for is not overwritten.
-func (s *site) serve() *exec.Cmd {
-	cmd := s.command("serve")
+func (s *site) serve(args ...string) *exec.Cmd {
+	cmd := s.command(append([]string{"serve"}, args...)...)
 	cmd.Env = append(cmd.Env, s.env...)
 	return cmd
 }
 
-// checkAudit fails unless the log is intact, and holds just the calls of c and of the clients checked before it.
-func (s *site) checkAudit(c *client) error {
-	s.echoed, s.denied = s.echoed+c.echoed, s.denied+c.denied
+// checkAudit fails unless the log is intact, and holds just the calls of c and those checked before them.
+func (s *site) checkAudit(c tally) error {
+	s.tally = tally{s.echoed + c.echoed, s.denied + c.denied, s.held + c.held}
 	if said, err := s.command("audit", "verify").CombinedOutput(); err != nil {
 		return fmt.Errorf("audit verify: %w\n%s", err, said)
 	}
@@ -68,7 +97,7 @@ func (s *site) checkAudit(c *client) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	logged, lines := map[string]int{"allow": 0, "executed": 0, "deny": 0}, bufio.NewScanner(out)
+	logged, lines := map[string]int{"allow": 0, "executed": 0, "deny": 0, "review": 0}, bufio.NewScanner(out)
 	for lines.Scan() {
 		event, _ := jsontree.Parse(lines.Bytes()) // an unreadable event goes uncounted
 		switch event.Get("type").AsString() {
@@ -82,7 +111,7 @@ func (s *site) checkAudit(c *client) error {
 	if err := errors.Join(lines.Err(), cmd.Wait()); err != nil {
 		return fmt.Errorf("audit log: %w", err)
 	}
-	if want := (map[string]int{"allow": s.echoed, "executed": s.echoed, "deny": s.denied}); !maps.Equal(logged, want) {
+	if want := (map[string]int{"allow": s.echoed, "executed": s.echoed, "deny": s.denied, "review": s.held}); !maps.Equal(logged, want) {
 		return fmt.Errorf("the audit log holds %v, but the calls were %v", logged, want)
 	}
 	return nil
@@ -97,5 +126,11 @@ func (s *site) session(work func(*client) error) error {
 	if err := errors.Join(work(c), c.close()); err != nil {
 		return err
 	}
-	return s.checkAudit(c)
+	return s.checkAudit(c.tally)
+}
+
+// newToken returns a token, and its token_sha256.
+func newToken() (token, sum string) {
+	token = rand.Text()
+	return token, fmt.Sprintf("%x", sha256.Sum256([]byte(token)))
 }

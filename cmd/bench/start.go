@@ -25,46 +25,25 @@ const startMethod = `
 - spin: calls one at a time, alone and while another entry of the same module is always spinning to the end of its default fuel.
 `
 
-// A startPart measures one cell, prints its table and returns its goals. root is a folder of real files.
-type startPart func(b *bench, echo, root string) ([]goal, error)
-
 func startSection(b *bench) error {
-	echo, err := buildStandin("echo")
-	if err != nil {
-		return err
-	}
-	root := filepath.ToSlash(filepath.Join(b.dir, "project"))
-	if err := makeFiles(root); err != nil {
+	if err := makeFiles(b.realProject()); err != nil {
 		return err
 	}
 	fmt.Printf(startMethod, ruleCount)
-	var goals []goal
-	for _, part := range []struct {
-		cell    string
-		measure startPart
-	}{{"first-call", firstCall}, {"memory", memory}, {"spin", spin}} {
-		if b.cell.MatchString(part.cell) {
-			found, err := part.measure(b, echo, root)
-			if err != nil {
-				return fmt.Errorf("%s: %w", part.cell, err)
-			}
-			goals = append(goals, found...)
-		}
-	}
-	if len(goals) == 0 {
-		return errors.New("--cell leaves nothing to measure: name first-call, memory or spin")
-	}
-	printGoals(goals...)
-	return nil
+	return b.measureParts(part{"first-call", firstCall}, part{"memory", memory}, part{"spin", spin})
 }
+
+// realProject is a folder of real files.
+func (b *bench) realProject() string { return filepath.ToSlash(filepath.Join(b.dir, "project")) }
 
 func pathsRule(n int, root string) string {
 	return rule(fmt.Sprint("paths ", n), "std/paths",
 		fmt.Sprintf(`settings = { arguments = ["/path"], roots = [%q], except = ["private%d/**"], match = "allow" }`, root, n))
 }
 
-func firstCall(b *bench, echo, root string) ([]goal, error) {
+func firstCall(b *bench, echo string) ([]goal, error) {
 	const cell = "first-call"
+	root := b.realProject()
 	w := newWorkload(wire.ReadTool, root, 200)
 	once := func(cmd *exec.Cmd) (sample, error) {
 		start := time.Now()
@@ -83,7 +62,7 @@ func firstCall(b *bench, echo, root string) ([]goal, error) {
 		{key{"direct", cell}, func(time.Duration) (sample, error) { return once(exec.Command(echo)) }},
 		{key{"warm", cell}, func(time.Duration) (sample, error) { return once(warm.serve()) }},
 		{key{"cold", cell}, func(time.Duration) (sample, error) {
-			cold, err := b.newSite(echo, pathsRule(0, root))
+			cold, err := b.newColdSite(echo, pathsRule(0, root))
 			if err != nil {
 				return sample{}, err
 			}
@@ -105,12 +84,13 @@ func firstCall(b *bench, echo, root string) ([]goal, error) {
 	}, nil
 }
 
-func memory(b *bench, echo, root string) ([]goal, error) {
+func memory(b *bench, echo string) ([]goal, error) {
+	root := b.realProject()
 	var rules strings.Builder
 	for n := range ruleCount {
 		rules.WriteString(pathsRule(n, root))
 	}
-	s, err := b.newSite(echo, rules.String())
+	s, err := b.newColdSite(echo, rules.String())
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +100,7 @@ func memory(b *bench, echo, root string) ([]goal, error) {
 		err := s.session(func(c *client) error {
 			ready[row] = peakMegabytes(c.cmd.Process.Pid)
 			for n := range ruleCount {
-				if err := c.refuse(fmt.Sprintf("%s/private%d/a", root, n), fmt.Sprint("paths ", n)); err != nil {
+				if err := c.refuse(wire.ReadTool, fmt.Sprintf("%s/private%d/a", root, n), "", fmt.Sprint("paths ", n)); err != nil {
 					return err
 				}
 			}
@@ -142,7 +122,7 @@ func memory(b *bench, echo, root string) ([]goal, error) {
 	}, nil
 }
 
-func spin(b *bench, echo, _ string) ([]goal, error) {
+func spin(b *bench, echo string) ([]goal, error) {
 	const cell = "spin"
 	policy, err := buildGoGuest("prefix")
 	if err != nil {

@@ -28,12 +28,18 @@ func newWorkload(tool, root string, textBytes int) *workload {
 	return w
 }
 
-func (w *workload) appendCall(line []byte, listedName string, id int) []byte {
+// appendCall puts meta, which is empty or members that end with a comma, first in the params.
+func (w *workload) appendCall(line []byte, meta, listedName string, id int) []byte {
 	line = strconv.AppendInt(append(line, `{"jsonrpc":"2.0","id":`...), int64(id), 10)
-	line = append(append(line, `,"method":"tools/call","params":{"name":"`...), listedName...)
+	line = append(append(line, `,"method":"tools/call","params":{`...), meta...)
+	line = append(append(line, `"name":"`...), listedName...)
 	line = append(append(line, `","arguments":{"path":`...), w.paths[id%len(w.paths)]...)
 	line = appendText(append(line, `,"text":`...), w.body(id), id)
 	return append(line, "}}}\n"...)
+}
+
+func callParams(meta, tool, path, text string) string {
+	return fmt.Sprintf(`{%s"name":%q,"arguments":{"path":%s,"text":%s}}`, meta, tool, jsontree.AppendQuote(nil, path), jsontree.AppendQuote(nil, text))
 }
 
 func (w *workload) body(id int) []byte { return w.bodies[id%len(w.bodies)] }
@@ -60,6 +66,15 @@ func parseAnswer(scratch *[]byte, line []byte) (a answer, err error) {
 	}
 	a.id, _ = strconv.Atoi(string(a.envelope.Get("id").Raw())) // no call has the id 0
 	return a, nil
+}
+
+// resultOf fails unless a is the result of the request with the given id.
+func (a answer) resultOf(id int) (jsontree.Value, error) {
+	result := a.envelope.Get("result")
+	if a.id != id || !result.Exists() {
+		return result, fmt.Errorf("request %d got %.300s", id, a.line)
+	}
+	return result, nil
 }
 
 // check fails unless the answer holds the text of the call with its id.

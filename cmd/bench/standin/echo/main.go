@@ -1,5 +1,5 @@
 // Echo is an MCP server on stdio whose tools answer with their argument "text".
-// It has one goroutine and blocking pipes, and costs little more than a copy.
+// It has one goroutine and blocking pipes, and costs little more than a copy. Given a file, it lists the tools in that.
 package main
 
 import (
@@ -23,8 +23,27 @@ const (
 	welcome = `{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}`
 )
 
+var list = func() []byte { return []byte(tools) }
+
+func listFrom(file string) func() []byte {
+	listed, readErr := os.ReadFile(file)
+	asked, err := os.OpenFile(file+wire.AskedSuffix, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err := errors.Join(readErr, err); err != nil {
+		log.Fatal(err)
+	}
+	return func() []byte {
+		if _, err := asked.WriteString("."); err != nil {
+			log.Fatal(err)
+		}
+		return listed
+	}
+}
+
 func main() {
 	debug.SetGCPercent(400)
+	if len(os.Args) > 1 {
+		list = listFrom(os.Args[1])
+	}
 	if err := serve(); !errors.Is(err, io.EOF) {
 		log.Fatal(err)
 	}
@@ -67,7 +86,7 @@ func answer(out *bufio.Writer, request jsontree.Value, body []byte) {
 	case "initialize":
 		line = append(line, `,"result":`+welcome...)
 	case "tools/list":
-		line = append(line, `,"result":`+tools...)
+		line = append(append(line, `,"result":`...), list()...)
 	case "ping":
 		line = append(line, `,"result":{}`...)
 	default:

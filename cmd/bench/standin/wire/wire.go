@@ -16,8 +16,11 @@ const (
 	End   = ":END"
 )
 
+// AskedSuffix, after the name of an echo server's file of tools, names a file that grows by a byte with each list.
+const AskedSuffix = ".asked"
+
 // BufferBytes bounds a line.
-const BufferBytes = 1 << 20
+const BufferBytes = 4 << 20
 
 // Cut returns the body in a line, and appends the rest to envelope, marks included.
 func Cut(envelope, line []byte) (rest, body []byte) {
