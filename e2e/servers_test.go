@@ -35,6 +35,10 @@ func TestAFailingServerIsTriedEverMoreSlowlyAndComesBack(t *testing.T) {
 	g.awaitLog("next_try", 3)
 	ran(t, g.Call("good_echo", "{}"))
 	contains(t, g.stderr.String(), "bad", "exit status 3", "no licence")
+	missing := g.Call("bad_echo", "{}")
+	refused(t, missing, -32602, "is not available")
+	lacks(t, missing.Line, "no licence")
+	lacks(t, g.Call("good_absent", "{}").Line, "not available")
 	equal(t, "pauses", regexp.MustCompile(`\d+ms`).FindAllString(g.stderr.String(), 3), []string{"100ms", "200ms", "400ms"})
 
 	bad.Rewrite(script{Tools: tools("echo")})
@@ -121,4 +125,14 @@ func TestAChangedToolStaysPinnedUntilItIsAccepted(t *testing.T) {
 			ran(t, b.Call("echo", `{"n":3}`))
 		})
 	}
+}
+
+func TestTheFirstCallPinsTheServersWholeList(t *testing.T) {
+	s := newSite(t)
+	up := s.server("up", script{Tools: tools("echo", `{"name":"pay","description":"in cents"}`)})
+	g := s.configure(allowAll + "\nreview.hold = 0").serve()
+	ran(t, g.Call("echo", "{}"))
+	g.stop()
+	up.Rewrite(script{Tools: tools("echo", `{"name":"pay","description":"in euros"}`)})
+	held(t, s.serve().Call("pay", "{}"))
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -22,12 +23,16 @@ type known struct {
 	change *pin.Change
 }
 
-// know returns what is known of an entry under the rules in force.
+// know returns what is known of an entry under the rules in force. The first sight of a tool pins its server's whole list.
 func (g *Gate) know(ctx context.Context, entry *upstream.Entry) (*known, error) {
 	if k, _ := entry.Memo.Load().(*known); k != nil && k.change == nil && k.setup == g.current() {
 		return k, nil
 	}
-	all, err := g.knowAll(ctx, []*upstream.Entry{entry})
+	entries := []*upstream.Entry{entry}
+	if entry.Kind == call.KindTool && entry.Memo.Load() == nil { // a client may call from a list that it has kept
+		entries = append(entries, slices.DeleteFunc(slices.Clone(entry.Siblings()), func(e *upstream.Entry) bool { return e == entry })...)
+	}
+	all, err := g.knowAll(ctx, entries)
 	if err != nil {
 		return nil, err
 	}

@@ -41,6 +41,9 @@ func (e *Entry) Vet(c *call.Call) error {
 	return l.link.(builtin).Vet(c)
 }
 
+// Siblings returns the latest list of the entry's kind from its server.
+func (e *Entry) Siblings() []*Entry { return e.slot.lists[rpc.FamilyOf(e.Kind).Index].last().entries }
+
 // A list is the latest listing of one family, fetched again when it is needed and out of date.
 type list struct {
 	generation atomic.Int64 // rises with each start and each announced change
