@@ -36,7 +36,7 @@ func TestAFailingServerIsTriedEverMoreSlowlyAndComesBack(t *testing.T) {
 	ran(t, g.Call("good_echo", "{}"))
 	contains(t, g.stderr.String(), "bad", "exit status 3", "no licence")
 	missing := g.Call("bad_echo", "{}")
-	refused(t, missing, -32602, "is not available")
+	refused(t, missing, -32602, "is not available", "`tollgate check`")
 	lacks(t, missing.Line, "no licence")
 	lacks(t, g.Call("good_absent", "{}").Line, "not available")
 	equal(t, "pauses", regexp.MustCompile(`\d+ms`).FindAllString(g.stderr.String(), 3), []string{"100ms", "200ms", "400ms"})
