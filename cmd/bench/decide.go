@@ -22,12 +22,12 @@ type engine struct {
 }
 
 var engines = []engine{
-	{name: "tollgate-go", load: guest(buildGoGuest, "prefix")},
-	{name: "tollgate-c", load: guest(buildCGuest, "prefix")},
-	{name: "tollgate-rust", load: guest(buildRustGuest, "prefix")},
-	{name: "tollgate-zig", load: guest(buildZigGuest, "prefix")},
+	{name: "tollgate-go", load: guest(buildGoGuest)},
+	{name: "tollgate-c", load: guest(buildCGuest)},
+	{name: "tollgate-rust", load: guest(buildRustGuest)},
+	{name: "tollgate-zig", load: guest(buildZigGuest)},
 	{name: "tollgate-std-paths", load: stdPaths, files: true},
-	{name: "tollgate-rego", load: guest(buildRegoGuest, "prefix")},
+	{name: "tollgate-rego", load: guest(buildRegoGuest)},
 	{name: "cel-go", load: celOnMaps},
 	{name: "cel-go-struct", load: celOnStructs},
 	{name: "cedar-go", load: cedarGo},

@@ -17,10 +17,10 @@ import (
 // cancellable is like the gateway's contexts, which cost more to watch than one that can never end.
 var cancellable, _ = context.WithCancel(context.Background())
 
-// guest returns the loader of a policy that is built from source.
-func guest(build func(name string) (string, error), name string) func(string) (decider, error) {
+// guest returns the loader of the measured policy, built from source.
+func guest(build func(name string) (string, error)) func(string) (decider, error) {
 	return func(string) (decider, error) {
-		path, err := build(name)
+		path, err := build("prefix")
 		if err != nil {
 			return nil, err
 		}
