@@ -7,7 +7,6 @@ import (
 	"iter"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -34,12 +33,12 @@ type conn struct {
 	patience   time.Duration
 	// walSize is that of the write-ahead log at the last commit, in units of checkpointPages.
 	walSize int
-	// copier starts to copy the log into the database on another connection, and says when that is done.
-	copier  func(done *atomic.Bool)
-	copying *atomic.Bool
+	// copier copies the log into the database on another connection. While it runs, copied is not nil.
+	copier func()
+	copied chan struct{}
 }
 
-func connect(path string, copier func(*atomic.Bool)) (*conn, error) {
+func connect(path string, copier func()) (*conn, error) {
 	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), path)
 	if err != nil {
 		return nil, err
@@ -71,12 +70,16 @@ func (c *conn) retry(_ context.Context, tries int) bool {
 // and is short because the copier has done nearly all of the work beside the commits before it.
 func (c *conn) committed(_ *sqlite3.Conn, _ string, pages int) error {
 	size := pages / checkpointPages
-	switch {
-	case c.copying == nil && size > c.walSize:
-		c.copying = new(atomic.Bool)
-		c.copier(c.copying)
-	case c.copying != nil && c.copying.Load():
-		if c.copying = nil; c.checkpoint(sqlite3.CHECKPOINT_RESTART) == nil {
+	if size > c.walSize && c.copied == nil {
+		c.copied = make(chan struct{}, 1)
+		go func(copied chan<- struct{}) {
+			c.copier()
+			copied <- struct{}{}
+		}(c.copied)
+	}
+	if len(c.copied) > 0 || c.copied != nil && size > 1 { // a copier that falls behind is waited for
+		<-c.copied
+		if c.copied = nil; c.checkpoint(sqlite3.CHECKPOINT_RESTART) == nil {
 			size = 0
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -135,17 +134,14 @@ func (db *DB) Scrub() error {
 	return db.use(&db.writer, func(c *conn) error { return c.checkpoint(sqlite3.CHECKPOINT_TRUNCATE) })
 }
 
-func (db *DB) copyLog(done *atomic.Bool) {
-	go func() {
-		defer done.Store(true)
-		// What is not copied now, the writer's own checkpoint copies.
-		_ = db.use(&db.copier, func(c *conn) error {
-			if _, err := schemaVersion(c); err != nil { // a connection opens the log at its first read
-				return err
-			}
-			return c.checkpoint(sqlite3.CHECKPOINT_PASSIVE)
-		})
-	}()
+// copyLog ignores errors: what it does not copy, the writer's own checkpoint does.
+func (db *DB) copyLog() {
+	_ = db.use(&db.copier, func(c *conn) error {
+		if _, err := schemaVersion(c); err != nil { // a connection opens the log at its first read
+			return err
+		}
+		return c.checkpoint(sqlite3.CHECKPOINT_PASSIVE)
+	})
 }
 
 // Close waits for the transactions that are running.
