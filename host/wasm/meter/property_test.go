@@ -161,7 +161,14 @@ func TestBinaryenModulesAreUnchanged(t *testing.T) {
 		must(t, os.WriteFile(path, noise, 0o600))
 		run(t, "wasm-opt", "-ttf", path, "-o", path+".wasm", "--mvp-features", "--denan", "--enable-simd", "--enable-bulk-memory",
 			"--enable-sign-ext", "--enable-mutable-globals", "--enable-nontrapping-float-to-int", "--enable-multivalue", "--enable-reference-types")
-		calls += compareExports(t, engines[[]string{"compiler", "interpreter"}[i%2]](), read(t, path+".wasm"))
+		binary := read(t, path+".wasm")
+		if validate(background, binary) != nil { // now and then binaryen uses an opcode from after WebAssembly 2.0
+			if _, err := Rewrite(background, binary, Options{MaxMemory: 64 << 20}); err == nil {
+				t.Error("an invalid module was rewritten")
+			}
+			continue
+		}
+		calls += compareExports(t, engines[[]string{"compiler", "interpreter"}[i%2]](), binary)
 	}
 	if t.Logf("%d calls", calls); calls < 200 {
 		t.Error("too few calls to mean much")
