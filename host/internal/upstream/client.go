@@ -59,12 +59,7 @@ func (c *client) list(ctx context.Context, f *rpc.Family) (definitions []jsontre
 			return nil, err
 		}
 		for item := range page.Get(f.Plural).Children() {
-			// Policies read the definition, so it must be as unambiguous as a call.
-			if definition, err := jsontree.Parse(item.Raw()); err == nil {
-				definitions = append(definitions, definition)
-			} else {
-				c.slot.log.Warn("left out a "+f.Kind+" whose definition cannot be read", "cause", err)
-			}
+			definitions = append(definitions, item)
 		}
 		if size += len(page.Raw()); size > jsontree.MaxBytes || len(definitions) > maxEntries || len(cursors) > maxPages {
 			return nil, fmt.Errorf("the list is over the limit of %d entries, %d pages or %d MiB", maxEntries, maxPages, jsontree.MaxBytes>>20)

@@ -11,6 +11,7 @@ import (
 // A link is a running server of any sort: a child process, a URL, or code in this process.
 type link interface {
 	about() About
+	// list returns the definitions, whose insides need not be indexed.
 	list(ctx context.Context, f *rpc.Family) ([]jsontree.Value, error)
 	// call has an error when no answer came. Unless that is a NotSentError, the call may have run.
 	call(ctx context.Context, c *call.Call, listener call.Listener) (call.Answer, error)

@@ -1,6 +1,8 @@
 package upstream
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -124,29 +126,42 @@ func (s *slot) fetch(f *rpc.Family, l *list) {
 }
 
 func (s *slot) index(f *rpc.Family, definitions []jsontree.Value, old, next *listing) {
+	if slices.EqualFunc(old.entries, definitions, func(e *Entry, d jsontree.Value) bool { return bytes.Equal(e.Definition.Raw(), d.Raw()) }) {
+		return // as it nearly always is
+	}
 	next.entries, next.byDigest = nil, map[call.Digest]*Entry{}
 	seen := map[string]bool{}
 	for _, definition := range definitions {
-		own := definition.Get(f.Key).AsString()
-		if own == "" || seen[own] {
-			s.log.Warn("left out a "+f.Kind+" whose "+f.Key+" is missing or repeated", f.Key, own)
+		entry, err := s.read(f, definition.Raw())
+		if err == nil && seen[entry.Own] {
+			err = fmt.Errorf("%.100q is listed twice", entry.Own)
+		}
+		if err != nil {
+			s.log.Warn("left out a "+f.Kind, "cause", err)
 			continue
 		}
-		seen[own] = true
-		name := own
-		if f.Key != "name" {
-			var err error
-			if name, _, err = uri.Normalize(own); err != nil {
-				s.log.Warn("left out a "+f.Kind+" whose URI cannot be judged", "cause", err)
-				continue
-			}
-		}
-		entry := s.entry(f.Kind, name, own, definition)
-		if known := old.byDigest[entry.Digest]; known != nil {
-			entry = known
-		}
-		next.entries, next.byDigest[entry.Digest] = append(next.entries, entry), entry
+		entry = cmp.Or(old.byDigest[entry.Digest], entry)
+		next.entries, next.byDigest[entry.Digest], seen[entry.Own] = append(next.entries, entry), entry, true
 	}
+}
+
+// read parses a definition. Policies read it, so it must be as unambiguous as a call.
+func (s *slot) read(f *rpc.Family, text []byte) (*Entry, error) {
+	definition, err := jsontree.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("its definition cannot be read: %w", err)
+	}
+	own := definition.Get(f.Key).AsString()
+	if own == "" {
+		return nil, fmt.Errorf("it has no %s", f.Key)
+	}
+	name := own
+	if f.Key != "name" {
+		if name, _, err = uri.Normalize(own); err != nil {
+			return nil, err
+		}
+	}
+	return s.entry(f.Kind, name, own, definition), nil
 }
 
 func (s *slot) entry(kind, name, own string, definition jsontree.Value) *Entry {
