@@ -23,6 +23,22 @@ type requestBody struct {
 	ArgumentsText string `json:"arguments_text,omitzero"`
 	PreviewText   string `json:"preview_text,omitzero"`
 	Grantable     bool   `json:"grantable,omitzero"`
+	// Vary has the pattern of each argument that an approval does not bind, by its pointer.
+	Vary map[string]string `json:"vary,omitempty"`
+}
+
+func (c *Console) freeFields(r review.Request) map[string]string {
+	free := map[string]string{}
+	for _, server := range c.door.Config().Servers {
+		for _, tool := range server.Tools {
+			if r.Open() && r.Kind == call.KindTool && server.Name == r.Server && tool.Name == r.Tool {
+				for _, field := range tool.Vary {
+					free[string(field.Pointer)] = field.Pattern
+				}
+			}
+		}
+	}
+	return free
 }
 
 func (c *Console) present(r review.Request, err error) (any, error) {
@@ -30,7 +46,7 @@ func (c *Console) present(r review.Request, err error) (any, error) {
 	for i, d := range r.Demands {
 		r.Demands[i] = c.blinded(d)
 	}
-	return requestBody{r, string(r.Arguments), string(r.Preview), r.State == review.Pending && r.Grantable()}, err
+	return requestBody{r, string(r.Arguments), string(r.Preview), r.State == review.Pending && r.Grantable(), c.freeFields(r)}, err
 }
 
 // blinded keys a demand's digests, since they cover settings that could be guessed from them.
