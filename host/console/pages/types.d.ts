@@ -27,7 +27,8 @@ interface Target { server?: string; tool?: string }
 
 interface ReviewRequest extends Target {
   id: string; number: number; state: string; principal: string; client: string; kind: string; digest: string;
-  arguments_text?: string; preview_text?: string; risk?: any; grantable?: boolean; projections?: { rule: string; value: unknown }[];
+  arguments?: unknown; arguments_text?: string; preview?: unknown; risk?: any; grantable?: boolean; vary?: Record<string, string>;
+  projections?: { rule: string; value: unknown }[];
   demands: Demand[]; approvals: Vote[]; rejection?: Vote; revocation?: Vote; reconciliation?: Vote & { executed: boolean };
   created: string; expires: string; ran_at?: string;
 }

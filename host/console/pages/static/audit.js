@@ -5,21 +5,22 @@ import { chart, verdicts } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { card, choice, empty, filter, heading, later, notice, paged, redraws, status, target, when } from "./parts.js";
 import { value } from "./values.js";
-import { count } from "./words.js";
+import { count, sentence } from "./words.js";
 
 async function verification() {
   const v = await get("audit/verification");
   if (!v.valid) return notice("bad", `The log is broken at event ${v.fault.seq}.`, v.fault.reason);
-  return notice("good", `The chain of ${count(v.events, "event")} is intact.`, v.unproven, h("br"), h("small", "", "Head ", h("code", "", v.head)));
+  return notice("good", `The chain of ${count(v.events, "event")} is intact.`, h("small", "", v.unproven), h("small", "", "Head ", h("code", "", v.head)));
 }
 
 /** @param {AuditEvent} e */
 function cells(e) {
   /** @type {HTMLElement} */
   const whole = h("details", { ontoggle: () => whole.children.length === 1 && whole.append(value(e)) },
-    h("summary", "", h("span", "soft", `#${e.seq} `), target(e) || e.type));
+    h("summary", "", h("span", "soft", `#${e.seq} `), sentence(e.type), " ", target(e)));
+  const result = e.verdict ?? e.outcome ?? { approval: "approved", rejection: "rejected" }[e.type];
   return [
-    whole, status(e.verdict ?? e.outcome ?? e.type), h("span", "whole", e.reviewer ?? e.principal),
+    whole, result && status(result), h("span", "whole", e.reviewer ?? e.principal),
     (e.reason ?? e.rule ?? e.code) && h("span", "soft", e.reason ?? e.rule ?? e.code),
     e.request ? h("a", { href: `#/requests/${e.request}`, title: "Open the request" }, when(e.time)) : when(e.time),
   ];

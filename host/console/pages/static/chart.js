@@ -41,6 +41,7 @@ export function chart(buckets) {
         const y = floor - part * (floor - top) + 0.5;
         return [svg("line", { x2: "100%", y1: y, y2: y }), part > 0 && svg("text", { y: y - 5 }, (scale * part).toLocaleString("en"))];
       }),
-      buckets.map(bar)),
+      buckets.map(bar),
+      buckets.every((b) => !b.allow && !b.review && !b.deny) && svg("text", { x: "50%", y: floor - 28, "text-anchor": "middle" }, "No calls in this period")),
     h("figcaption", "row legend", series.map(([verdict], i) => h("span", toneOf(verdict), totals[i]))));
 }

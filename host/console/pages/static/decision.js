@@ -41,13 +41,13 @@ export function decision(changed) {
   /** @param {ReviewRequest} r @returns {Child} */
   function choices(r) {
     const passkey = r.demands.some((d) => d.passkey);
-    const required = r.demands.some((d) => d.needs_reason);
+    const required = r.state === "unknown_outcome" || r.demands.some((d) => d.needs_reason);
     /** @param {string} id @param {Child} label @param {string} style @param {string} verb @param {{grant?: boolean, outcome?: string}} [more] */
     function button(id, label, style, verb, more) {
       const made = action(label, style, errors, async () => {
-        if (required && r.state === "pending" && !reason.value.trim()) {
+        if (required && !reason.value.trim()) {
           reason.focus();
-          throw new Error("The rule requires a reason. Write one first.");
+          throw new Error("This decision requires a reason. Write one first.");
         }
         const assertion = verb === "approve" && passkey ? await sign(r.id, more?.grant) : undefined;
         const latest = await post(`requests/${r.id}/${verb}`, { reason: reason.value, passkey: assertion, ...more });
@@ -59,7 +59,7 @@ export function decision(changed) {
       return made;
     }
     /** @param {Child[]} buttons */
-    const form = (...buttons) => [h("label", "", h("span", "", "Reason ", h("small", "", required && r.state === "pending" ? "required" : "optional")), reason), h("div", "actions", buttons), errors];
+    const form = (...buttons) => [h("label", "", h("span", "", "Reason ", h("small", "", required ? "required" : "optional")), reason), h("div", "actions", buttons), errors];
 
     if (r.state === "approved") return form(button("revoke", "Revoke the approval", "danger wide", "revoke"));
     if (r.state === "unknown_outcome") {
@@ -76,7 +76,9 @@ export function decision(changed) {
     return [
       form(reject, button("approve", [passkey && icon("passkeys"), "Approve"], "primary", "approve"),
         offers.length > 0 && button("grant", `Allow for ${[...new Set(offers.map((offer) => duration(offer.for)))].join(" / ")}`, "wide", "approve", { grant: true })),
-      h("small", "", "Approve runs this exact call once. ", passkey && "It asks for your passkey. ",
+      h("small", "", "Approve runs this exact call once",
+        Object.entries(r.vary ?? {}).map(([pointer, pattern], i) => [i ? ", and " : ", except that ", h("code", "", pointer), " may be any match of ", h("code", "", pattern)]),
+        ". ", passkey && "It asks for your passkey. ",
         offers.length > 0 && ["Allow also lets ", r.principal, " call this tool again ",
           kept.length ? ["with the same ", h("code", "", kept.join(", ")), ", whatever the other arguments."] : "with any arguments."]),
     ];

@@ -28,9 +28,9 @@ function append(parent, child) {
 
 /** @template {Element} E @param {E} element @param {Attributes | string} attributes @param {Child} children */
 function dress(element, attributes, children) {
-  for (const [name, value] of Object.entries(typeof attributes === "string" ? { class: attributes } : attributes)) {
+  for (const [name, value] of Object.entries(typeof attributes === "string" ? { class: attributes || undefined } : attributes)) {
     if (typeof value === "function") element.addEventListener(name.slice("on".length), value);
-    else if (value || value === 0) element.setAttribute(name, value === true ? "" : String(value));
+    else if (value !== false && value !== undefined) element.setAttribute(name, value === true ? "" : String(value));
   }
   append(element, children);
   return element;

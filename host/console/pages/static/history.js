@@ -17,7 +17,7 @@ function cells(r) {
 }
 
 export async function history() {
-  const search = h("input", { type: "search", "aria-label": "Search", placeholder: "Search by tool, principal, reviewer or id" });
+  const search = h("input", { type: "search", "aria-label": "Search", placeholder: "Search requests" });
   const state = filter("State", states);
   const results = h("div", "card");
   const draw = redraws(results, () => paged(["Call", "State", "Principal", "Decided by", "Opened"],

@@ -90,4 +90,7 @@ async function start() {
   shutOut("Your session has ended");
 }
 
-start().catch((error) => shutOut(error instanceof Refusal ? "Sign in to review" : "No connection", messageOf(error)));
+start().catch((error) => {
+  if (!(error instanceof Refusal && error.status === 401)) return shutOut("The console could not start", messageOf(error));
+  shutOut("Sign in to review", "This link or session has been used up, or has expired.");
+});

@@ -65,12 +65,12 @@ export function action(label, style, errors, work) {
 export const badge = (tone, ...text) => h("span", `badge ${tone}`, text);
 
 const tones = {
-  good: ["allow", "approved", "approval", "executed", "running", "accepted"],
+  good: ["allow", "approved", "executed", "running"],
   wait: ["review", "pending", "executing", "unknown_outcome", "changed"],
-  bad: ["deny", "rejected", "rejection", "revoked", "failed", "refusal", "not_running"],
+  bad: ["deny", "rejected", "revoked", "failed", "not_running"],
 };
 
-/** @param {string} word a verdict, state or type of event */
+/** @param {string} word a verdict or state */
 export const toneOf = (word) => Object.entries(tones).find(([, words]) => words.includes(word))?.[0] ?? "plain";
 
 /** @param {string} word */
@@ -78,7 +78,7 @@ export const status = (word) => badge(toneOf(word), icon(toneOf(word)), sentence
 
 /** @param {any} given what a policy put at /risk */
 export function risk(given) {
-  const label = typeof given === "object" ? [given?.tier, given?.score].filter((part) => part !== undefined).join(" ") : String(given ?? "");
+  const label = given?.constructor === Object ? [given.tier, given.score].filter((part) => part !== undefined).join(" ") : String(given ?? "");
   return label && badge(/high|critical/i.test(label) ? "bad" : /medium/i.test(label) ? "wait" : "plain", `Risk ${label}`);
 }
 

@@ -31,12 +31,12 @@ export async function passkeys() {
     const credential = await ceremony(() => navigator.credentials.create({ publicKey: PublicKeyCredential.parseCreationOptionsFromJSON(publicKey) }));
     const { config } = await post("passkeys", { credential });
     const copy = action("Copy", "", errors, () => navigator.clipboard.writeText(config).then(() => fill(copy, "Copied")));
-    fill(second, notice("info", "It does not count yet.", "Add this public key to the config, or send it to whoever keeps that file."),
+    fill(second, notice("info", "It does not count yet.", "Put this public key in the table shown, beside any passkeys there, or send it to whoever keeps the config."),
       h("div", { id: "line", class: "value prose" }, config), h("div", "", copy));
   });
   enrol.id = "enrol";
   return [
-    heading("Passkeys", "A rule can demand a passkey with each approval. It signs that one request, and an agent cannot."),
+    heading("Passkeys", "A rule can demand a passkey with each approval. It signs that one request, and needs you at your device."),
     card("1. Create it on this device", "", h("div", "pad stack",
       h("p", "", "It will belong to ", h("b", "", session.reviewer.name), ", and work only at ", h("code", "", location.hostname), ". Your device asks for a fingerprint, face or PIN."),
       h("div", "", enrol), errors)),

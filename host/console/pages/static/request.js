@@ -4,7 +4,6 @@ import { get } from "./api.js";
 import { decision } from "./decision.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
-import { parse } from "./json.js";
 import { onChange, open } from "./live.js";
 import { age, badge, card, countdown, empty, facts, heading, later, notice, risk, status, target, terms, when } from "./parts.js";
 import { diff, hidesCharacters, text, value } from "./values.js";
@@ -43,18 +42,17 @@ function call(r) {
     return [card("Arguments", "", empty("audit", "The arguments are erased", "They are kept only while a request is open.")),
       r.projections?.map((p) => card(["Kept by ", p.rule], untrusted("agent"), value(p.value)))];
   }
-  const given = parse(exact);
-  const drawn = value(given);
+  const drawn = value(r.arguments);
   function save() {
     const href = URL.createObjectURL(new Blob([exact ?? ""], { type: "application/json" }));
     h("a", { href, download: `arguments-${r.id}.json` }).click();
     URL.revokeObjectURL(href);
   }
   return [
-    hidesCharacters(given) && notice("bad", "Hidden characters.", "The arguments hold characters that are invisible or that reorder text. Each is shown as a red mark with its code."),
-    drawn.querySelector(".fold") && notice("wait", "Long arguments.", "Parts are folded below, each under a mark. An approval covers the folded parts too."),
+    hidesCharacters(r.arguments) && notice("bad", "Hidden characters.", "The arguments hold characters that are invisible or that reorder text. Each is shown as a red mark with its code."),
+    drawn.querySelector(".fold") && notice("wait", "Long arguments.", "Parts are folded below. An approval covers those too."),
     h("div", { id: "arguments" }, card("Arguments", h("div", "row", untrusted("agent"), h("button", { class: "quiet", onclick: save }, "Download")), drawn)),
-    r.preview_text && card("Preview", untrusted("server"), preview(parse(r.preview_text))),
+    r.preview !== undefined && card("Preview", untrusted("server"), preview(r.preview)),
     r.demands.map((d) => d.detail && card("What changed", untrusted("server"), diff(d.detail))),
   ];
 }
@@ -63,8 +61,8 @@ function call(r) {
 async function recent(path) {
   /** @type {{events: AuditEvent[]}} */
   const { events } = await get(`${path}/recent`);
-  return card("This caller's recent calls", "", events.length === 0 ? h("p", "pad soft", "None.") : h("ol", "list dense", events.slice(0, 10).map((e) =>
-    h("li", "between", h("div", "", h("div", "clip", target(e)), h("small", "", age(e.time))), status(e.verdict ?? e.type)))));
+  return card("This caller's recent calls", "", events.length === 0 ? h("p", "pad soft", "None.") : h("ol", "list dense", events.slice(0, 8).map((e) =>
+    h("li", "between", h("div", "clip grow", target(e)), h("div", "row", h("small", "", age(e.time)), status(e.verdict ?? e.type))))));
 }
 
 /** @param {Visit} visit */
@@ -92,13 +90,13 @@ export async function request({ id, signal }) {
   return [
     heading(target(r), ["Asked by ", h("b", "", r.principal), ", ", age(r.created)], state),
     r.ran_at && notice("wait", "An identical call ran", age(r.ran_at), ". Approving this one runs it again."),
-    h("div", "split",
+    h("div", "split request",
       h("div", "stack", reasons(r), call(r)),
-      h("div", "stack", panel.element,
+      h("div", "stack beside", panel.element,
         card("Request", h("a", { href: `#/audit?request=${encodeURIComponent(r.id)}` }, "Audit trail"), h("div", "pad", facts({
           Principal: r.principal, Client: r.client && [text(r.client, 0), h("small", "", " (its own claim)")], Kind: r.kind !== "tool" && r.kind,
           Opened: when(r.created), Id: h("code", "", r.id), Digest: h("code", "soft", r.digest),
-        }))),
-        later(recent(path)))),
+        })))),
+      later(recent(path))),
   ];
 }

@@ -19,13 +19,13 @@ const vote = (v) => h("li", "", h("div", "between", h("div", "row", h("b", "", v
 
 /** @param {Explanation} e */
 const path = (e) => [
-  e.caveat && notice("wait", "Note:", e.caveat),
+  e.caveat && !e.stages.some((stage) => stage.note === e.caveat) && notice("wait", "Note:", e.caveat),
   card("Path", status(e.verdict), h("ol", "pad path", e.stages.map(({ name, status, note }) => {
     const [tone, label] = results[status];
     const decisive = status === "stopped" || status === "held";
     return h("li", tone, icon(status === "skipped" ? "plain" : tone), h("div", "stack tight",
       h("div", "between", h("h3", "", stages[name] ?? sentence(name)), label && badge(decisive ? tone : "plain", label)),
-      (note || decisive) && h("p", "soft", text(note || e.reason)),
+      (note || decisive) && !e.rules.some((v) => v.reason === (note || e.reason)) && h("p", "soft", text(note || e.reason)),
       name === "rules" && status !== "unreached" && e.rules.length > 0 && h("ul", "card list dense", e.rules.map(vote)),
       status === "held" && e.review?.map((t) => h("div", "row", terms(t)))));
   }))),

@@ -46,6 +46,27 @@ export function text(string, room = textRoom) {
 /** @param {unknown} v @returns {v is Record<string, unknown>} */
 const nests = (v) => typeof v === "object" && v !== null && !(v instanceof Digits);
 
+/** Remembers large values, so that one deep inside is not measured at each level. @type {WeakMap<object, number>} */
+const sizes = new WeakMap();
+
+/** The room that v needs to be drawn whole, with its own row. @param {unknown} v @returns {number} */
+function size(v) {
+  if (!nests(v)) return rowRoom + (v instanceof Digits ? v.text : typeof v === "string" ? v : "").length;
+  const total = sizes.get(v) ?? (Array.isArray(v) ? v.reduce((sum, item) => sum + size(item), rowRoom)
+    : Object.keys(v).reduce((sum, key) => sum + key.length + size(v[key]), rowRoom));
+  if (total > textRoom) sizes.set(v, total);
+  return total;
+}
+
+/** The most room that each may have, so that small values stay whole beside large ones. @param {number[]} needs @param {number} room */
+function fairShare(needs, room) {
+  for (const [i, need] of needs.sort((a, b) => a - b).entries()) {
+    if (need > room / (needs.length - i)) return room / (needs.length - i);
+    room -= need;
+  }
+  return Infinity;
+}
+
 /** @param {unknown} v @param {number} room @param {number} depth @returns {HTMLElement} */
 export function value(v, room = pageRoom, depth = 0) {
   if (typeof v === "string") return h("div", v.includes("\n") || v.length > 160 ? "value prose" : "value string", text(v, room));
@@ -53,16 +74,18 @@ export function value(v, room = pageRoom, depth = 0) {
   const keys = Array.isArray(v) ? undefined : Object.keys(v);
   const { length } = keys ?? /** @type {{length: number}} */ (v);
   if (!length) return h("div", "value literal", keys ? "{ }" : "[ ]");
-  const rows = Math.max(1, Math.floor(room / rowRoom / (keys ? 1 : 8)));
+  const rows = size(v) <= room ? length : Math.min(length, Math.max(1, Math.floor(room / rowRoom / (keys ? 2 : 16))));
   /** @param {number} from @param {number} to */
-  const draw = (from, to) => Array.from({ length: to - from }, (_, i) => {
-    const key = keys?.[from + i] ?? String(from + i);
-    const share = (from && to < length ? pageRoom : room) / Math.min(length, Math.max(rows, to - from));
-    return h("div", nests(v[key]) ? "member nest" : "member",
-      h("div", keys ? "key" : "key index", key ? text(key, share) : '""'), value(v[key], share, depth + 1));
-  });
+  function draw(from, to) {
+    const names = Array.from({ length: to - from }, (_, i) => keys?.[from + i] ?? String(from + i));
+    const unfolded = from > 0 && to < length;
+    const record = /** @type {Record<string, unknown>} */ (v);
+    const share = fairShare(names.map((name) => (keys ? name.length : 0) + size(record[name])), unfolded ? pageRoom : (room * names.length) / rows);
+    return names.map((name) => h("div", nests(record[name]) ? "member nest" : "member",
+      h("div", keys ? "key" : "key index", name ? text(name, share) : '""'), value(record[name], share - rowRoom, depth + 1)));
+  }
   return h("div", depth > deepestIndent ? "members deep" : "members",
-    folded({ from: 0, to: length, room: rows, step: 500, unit: keys ? "field" : "item" }, draw));
+    folded({ from: 0, to: length, room: rows, step: 400, unit: keys ? "field" : "item" }, draw));
 }
 
 /** Looks in the folded parts too. @param {unknown} v @returns {boolean} */
