@@ -15,6 +15,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/pin"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/uri"
@@ -74,7 +75,7 @@ type trial struct {
 }
 
 func (t trial) question(cfg *config.Config) (inspect.Question, error) {
-	q := inspect.Question{Kind: cmp.Or(t.Kind, call.KindTool), Name: t.Tool, Principal: cmp.Or(t.Principal, call.LocalPrincipal)}
+	q := inspect.Question{Kind: cmp.Or(t.Kind, call.KindTool), Name: t.Tool, Caller: loader.Caller(cfg, cmp.Or(t.Principal, call.LocalPrincipal))}
 	server := slices.IndexFunc(cfg.Servers, func(s *config.Server) bool { return s.Name == t.Server })
 	arguments, err := jsontree.Parse([]byte(cmp.Or(t.Arguments, "{}")))
 	switch {
@@ -82,7 +83,7 @@ func (t trial) question(cfg *config.Config) (inspect.Question, error) {
 		return q, errorf(http.StatusBadRequest, "the config has no server %.100q: choose one that it names", t.Server)
 	case !slices.Contains([]string{call.KindTool, call.KindResource, call.KindPrompt}, q.Kind):
 		return q, errorf(http.StatusBadRequest, "%.100q is not a kind: give tool, resource or prompt", t.Kind)
-	case !slices.Contains(principals(cfg), q.Principal) && !cfg.FromIssuer(q.Principal):
+	case !slices.Contains(principals(cfg), q.Caller.Principal) && !cfg.FromIssuer(q.Caller.Principal):
 		return q, errorf(http.StatusBadRequest, "the config has no principal %.100q: choose one that it names", t.Principal)
 	case err != nil:
 		return q, errorf(http.StatusBadRequest, "the arguments cannot be read: %v", err)
