@@ -127,7 +127,7 @@ func TestConsolePagesFitAPhoneAndLabelTheirControls(t *testing.T) {
 			b.click("#verify")
 			b.see(".notice", "is intact")
 		case "try":
-			b.fill("#tool", "rotate_key")
+			b.open("try?server=cloud&tool=rotate_key")
 			b.fill("#given", `{"service": "search", "environment": "production"}`)
 			b.click("#judge")
 			b.see(".path > .wait", "Waits here")
