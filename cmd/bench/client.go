@@ -21,8 +21,9 @@ const patience = time.Minute
 const (
 	legacyRevision = "2025-06-18"
 	clientInfo     = `{"name":"bench","version":"1"}`
-	hello          = `{"protocolVersion":"` + legacyRevision + `","capabilities":{},"clientInfo":` + clientInfo + `}`
-	initialized    = `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"
+	// hello has a key for rivals that want one even on stdio. The others ignore it.
+	hello       = `{"protocolVersion":"` + legacyRevision + `","capabilities":{},"clientInfo":` + clientInfo + `,"_meta":{"apiKey":"bench"}}`
+	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"
 )
 
 func request(id int, method, params string) string {
