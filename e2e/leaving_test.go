@@ -97,3 +97,20 @@ func TestAKilledGatewayEndsItsServersInput(t *testing.T) {
 	check(t, g.cmd.Process.Kill())
 	awaitGone(t, up)
 }
+
+func TestACallInFlightKeepsItsRulesAndItsServer(t *testing.T) {
+	s := newSite(t)
+	old := s.server("up", script{Tools: tools("echo")})
+	g := s.configure(maskSecrets).serve()
+	slow := g.BeginCall("echo", do(step{Await: "go"}, step{Result: `{"content":[{"type":"text","text":"` + credential + `"}]}`}))
+	old.Await("tools/call", 1)
+
+	s.servers = ""
+	next := s.server("up", script{Tools: tools("echo")})
+	g.reconfigure(allowAll, 1)
+	contains(t, ran(t, g.Call("echo", `{"text":"`+credential+`"}`)), credential)
+	old.Release("go")
+	lacks(t, ran(t, slow.Wait()), credential)
+	equal(t, "calls to each server", []int{len(old.Calls()), len(next.Calls())}, []int{1, 1})
+	awaitGone(t, old)
+}

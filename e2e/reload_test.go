@@ -1,5 +1,3 @@
-//go:build unix
-
 package e2e
 
 import (
@@ -54,23 +52,6 @@ func TestABrokenEditKeepsTheOldRules(t *testing.T) {
 	check(t, os.WriteFile(g.path("guests.wasm"), []byte("half a build"), 0o600))
 	g.awaitLog("NOT RELOADED", 4)
 	ran(t, g.Call("echo", pathArgument("/srv/a")))
-}
-
-func TestACallInFlightKeepsItsRulesAndItsServer(t *testing.T) {
-	s := newSite(t)
-	old := s.server("up", script{Tools: tools("echo")})
-	g := s.configure(maskSecrets).serve()
-	slow := g.BeginCall("echo", do(step{Await: "go"}, step{Result: `{"content":[{"type":"text","text":"` + credential + `"}]}`}))
-	old.Await("tools/call", 1)
-
-	s.servers = ""
-	next := s.server("up", script{Tools: tools("echo")})
-	g.reconfigure(allowAll, 1)
-	contains(t, ran(t, g.Call("echo", `{"text":"`+credential+`"}`)), credential)
-	old.Release("go")
-	lacks(t, ran(t, slow.Wait()), credential)
-	equal(t, "calls to each server", []int{len(old.Calls()), len(next.Calls())}, []int{1, 1})
-	awaitGone(t, old)
 }
 
 func TestAHeldCallMeetsTheRulesAndScopesOfItsApproval(t *testing.T) {
