@@ -89,6 +89,17 @@ func TestMatchTime(t *testing.T) {
 	}
 }
 
+func TestMatchReadsThePreview(t *testing.T) {
+	p := standard(t, "match", `{"cases":[{"when":{"input":"/preview/structuredContent/rows","below":10},"verdict":"allow"}]}`, nil)
+	for preview, want := range map[string]call.Verdict{`{"structuredContent":{"rows":9}}`: allow, `{"structuredContent":{"rows":10}}`: deny, `{}`: deny} {
+		q := question(writer, `{}`)
+		q.Preview = jsontree.MustParse(preview)
+		if out, err := p.Decide(t.Context(), q, nil); err != nil || out.Verdict != want {
+			t.Errorf("%s gives %v, %v", preview, out.Verdict, err)
+		}
+	}
+}
+
 func TestMatchScreens(t *testing.T) {
 	p := standard(t, "match", `{"cases":[{"verdict":"deny","when":{"input":"/result/content/*/text","exists":true,"regex":"INTERNAL"}}],"otherwise":"pass"}`, nil)
 	for result, want := range map[string]call.Verdict{

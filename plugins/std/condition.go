@@ -137,7 +137,7 @@ func readSubject(s *settings, list string) condition {
 
 // inputPart splits off the first step of a pointer, since a look at the whole input would copy all of it.
 func inputPart(s *settings, pointer string) (start tollgate.Value, rest string) {
-	parts := []string{"kind", "server", "tool", "arguments", "definition", "principal", "client", "time", "tokens", "result"}
+	parts := []string{"kind", "server", "tool", "arguments", "definition", "principal", "client", "time", "tokens", "preview", "result"}
 	part, _, _ := strings.Cut(pointer[1:], "/")
 	if !slices.Contains(parts, part) {
 		s.refuse("input", "starts with "+quote(part)+", which the input lacks: "+suggest(part, "parts", parts))
