@@ -131,7 +131,9 @@ func (e *errand) resume() error {
 }
 
 // send lets a call that has started outlive its connection, so that a retry finds its outcome.
-func (e *errand) send(r *gate.Request) error { return e.reply(e.gate.Call(e.life, r)) }
+func (e *errand) send(r *gate.Request) error {
+	return e.reply(e.gate.Contain(func() call.Answer { return e.gate.Call(e.life, r) }))
+}
 
 func (e *errand) reply(answer call.Answer) error {
 	if answer.Error {

@@ -54,11 +54,12 @@ func (r *request) begin(ctx context.Context) *call.Answer {
 
 // run returns the answer, and whether the client still wants one.
 func (r *request) run() (answer call.Answer, wanted bool) {
-	if r.client.peer.Modern() {
-		answer = modernize(r.method, r.answerModern())
-	} else {
-		answer = r.answerLegacy()
-	}
+	answer = r.session.gate.Contain(func() call.Answer {
+		if r.client.peer.Modern() {
+			return modernize(r.method, r.answerModern())
+		}
+		return r.answerLegacy()
+	})
 	r.session.mu.Lock()
 	delete(r.session.running, r.key) // before the reply, since the client may use the id again once it has that
 	r.session.mu.Unlock()

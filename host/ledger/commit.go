@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -62,18 +63,19 @@ func (l *Ledger) write(do func(*txn) error) error {
 func (l *Ledger) commit(group []*member) {
 	for x := &l.txn; len(group) > 0; {
 		failed := -1
-		err := l.db.Write(func(tx store.Tx) error {
+		err := l.db.Write(contained(func(tx store.Tx) error {
 			if err := x.begin(tx); err != nil {
 				return err
 			}
 			for i, m := range group {
+				failed = i
 				if err := m.do(x); err != nil {
-					failed = i
 					return err
 				}
 			}
+			failed = -1
 			return x.log.End(tx)
-		})
+		}))
 		if failed >= 0 {
 			group[failed].err = err
 			group = slices.Concat(group[:failed], group[failed+1:])
@@ -87,5 +89,18 @@ func (l *Ledger) commit(group []*member) {
 			m.err = err
 		}
 		return
+	}
+}
+
+// contained turns a panic into an error, so that its transaction is rolled back and the store serves the next call.
+func contained(do func(store.Tx) error) func(store.Tx) error {
+	return func(tx store.Tx) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				fault, _ := cause.(runtime.Error) // any other may quote an argument
+				err = fmt.Errorf("tollgate has a bug: please report it (%T: %v)", cause, fault)
+			}
+		}()
+		return do(tx)
 	}
 }

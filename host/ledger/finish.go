@@ -31,6 +31,13 @@ func (l *Ledger) Finish(t *Ticket, result call.Outcome, answer call.Answer) erro
 	return l.endRound(t, result, answer, now())
 }
 
+// Abandon ends a call that was permitted and not finished with an unknown outcome. To any other it does nothing.
+func (l *Ledger) Abandon(t *Ticket) {
+	if t.state == Permitted && !t.finished {
+		_ = l.Finish(t, call.Unknown, call.Answer{}) // it is written once the store is back
+	}
+}
+
 func (l *Ledger) endRound(t *Ticket, result call.Outcome, answer call.Answer, at time.Time) error {
 	if t.state != Permitted || t.finished {
 		return errors.New("the call is not running")

@@ -213,5 +213,5 @@ func (l *Ledger) Verify(ctx context.Context) (audit.Report, error) {
 }
 
 func (l *Ledger) read(do func(review.Table) error) error {
-	return l.db.Read(func(tx store.Tx) error { return do(review.Table{Tx: tx, Key: l.key}) })
+	return l.db.Read(contained(func(tx store.Tx) error { return do(review.Table{Tx: tx, Key: l.key}) }))
 }

@@ -7,18 +7,19 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/pin"
 	"github.com/tollgate-mcp/tollgate/host/review"
-	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
-func (x *txn) pins() pin.Table { return pin.Table{Tx: x.Tx, Key: x.Key} }
+func pinsOf(t review.Table) pin.Table { return pin.Table{Tx: t.Tx, Key: t.Key} }
+
+func (x *txn) pins() pin.Table { return pinsOf(x.Table) }
 
 // Pin pins each tool at first sight, and returns those whose definition is not an accepted one, by their Digest.
 // It writes only if it sees something new, and then in one transaction.
 func (l *Ledger) Pin(_ context.Context, targets []*call.Target) (changes map[call.Digest]*pin.Change, err error) {
 	changes = map[call.Digest]*pin.Change{}
 	var unseen []*call.Target
-	err = l.db.Read(func(tx store.Tx) error {
-		table := pin.Table{Tx: tx, Key: l.key}
+	err = l.read(func(requests review.Table) error {
+		table := pinsOf(requests)
 		for _, target := range targets {
 			v := table.Version(target)
 			state, err := table.State(v)
@@ -87,8 +88,8 @@ func aboutPin(v pin.Version, eventType string) audit.Event {
 
 // Changes returns the changed definitions that nobody has accepted.
 func (l *Ledger) Changes(_ context.Context) (changes []*pin.Change, err error) {
-	err = l.db.Read(func(tx store.Tx) error {
-		changes, err = pin.Table{Tx: tx, Key: l.key}.Changes()
+	err = l.read(func(requests review.Table) error {
+		changes, err = pinsOf(requests).Changes()
 		return err
 	})
 	return changes, err

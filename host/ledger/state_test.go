@@ -16,6 +16,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/keys"
+	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
@@ -161,4 +162,24 @@ func TestOneFailureDoesNotSpoilItsGroup(t *testing.T) {
 		}
 		g.wantLog("decision review rule", "decision deny rule")
 	})
+}
+
+func TestPanicLeavesTheLedgerServing(t *testing.T) {
+	g, caller := start(t, t.TempDir()), write()
+	id := g.hold(caller, ask)
+	for _, err := range []error{
+		g.write(func(x *txn) error { _ = x.remove(id); panic("an argument") }),
+		g.read(func(review.Table) error { panic("an argument") }),
+	} {
+		if err == nil || strings.Contains(err.Error(), "an argument") {
+			t.Fatal(err)
+		}
+	}
+	g.approve(id)
+	g.Abandon(caller) // it has no permit yet
+	g.admit(caller, ask, Permitted)
+	g.Abandon(caller)
+	g.Abandon(caller)
+	g.wantState(id, review.Unknown)
+	g.wantLog("decision review rule", "approval approved", "decision allow approved", "outcome unknown_outcome")
 }
