@@ -17,7 +17,7 @@ type queue struct {
 }
 
 type member struct {
-	do    func(*txn) error
+	do    func(*txn) error // nil for a scrub
 	err   error
 	leads bool
 	woken sync.WaitGroup
@@ -59,8 +59,15 @@ func (l *Ledger) write(do func(*txn) error) error {
 	return m.err
 }
 
+// scrub empties the write-ahead log in its turn, so that the queue is the one place where writers wait.
+func (l *Ledger) scrub() error { return l.write(nil) }
+
 // commit sets each member's error. When one fails, the rest start over without it, which spares every call a savepoint.
 func (l *Ledger) commit(group []*member) {
+	if i := slices.IndexFunc(group, func(m *member) bool { return m.do == nil }); i >= 0 {
+		group[i].err = l.db.Scrub()
+		group = slices.Concat(group[:i], group[i+1:])
+	}
 	for x := &l.txn; len(group) > 0; {
 		failed := -1
 		err := l.db.Write(contained(func(tx store.Tx) error {

@@ -183,3 +183,19 @@ func TestPanicLeavesTheLedgerServing(t *testing.T) {
 	g.wantState(id, review.Unknown)
 	g.wantLog("decision review rule", "approval approved", "decision allow approved", "outcome unknown_outcome")
 }
+
+// A faked clock stops for good if one goroutine waits for a mutex that another holds while it sleeps.
+func TestWriteWaitsItsTurnBehindAScrub(t *testing.T) {
+	faked(t, func(t *testing.T, g *gateway) {
+		id, other := g.hold(write(), ask), g.database()
+		var all sync.WaitGroup
+		defer all.Wait()
+		all.Go(func() { _ = other.Write(func(store.Tx) error { time.Sleep(time.Millisecond); return nil }) })
+		synctest.Wait()
+		all.Go(func() { _ = g.scrub() })
+		synctest.Wait()
+		if joined := g.hold(write(), ask); joined != id {
+			t.Fatal(joined)
+		}
+	})
+}

@@ -45,7 +45,7 @@ func (l *Ledger) tend(ctx context.Context, watched int64) {
 		if err == nil && len(due) > 0 && l.age(due) == nil {
 			unscrubbed, pause = true, busyPoll // more may be due
 		} else if unscrubbed {
-			unscrubbed = l.db.Scrub() != nil
+			unscrubbed = l.scrub() != nil
 		}
 		if l.waiters.any() {
 			pause = busyPoll
