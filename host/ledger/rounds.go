@@ -102,9 +102,13 @@ func (a *admission) laterRound() error {
 			return err
 		}
 	}
+	cause := CodeRulesChanged
 	switch {
 	case denied:
 		err = refuse(d.Code, d.Reason)
+	case r != nil && r.Binding && a.outdated(r) == CodePreviewChanged: // or a client could stall in one round, and change the target for the next
+		cause = CodePreviewChanged
+		err = refuse(cause, "its preview is no longer the one that was approved"+startAgain)
 	case r != nil && r.Binding && r.Covers(*d):
 		return a.reserve(r, t.round.ID, t.round.Expires)
 	case r != nil && bound == nil && (d.Verdict == call.Allow || a.grants != nil):
@@ -119,7 +123,7 @@ func (a *admission) laterRound() error {
 		return err
 	}
 	r.End(review.Failed, a.now) // no round can follow, so nobody should wait for one
-	e := about(r, audit.Outcome, CodeRulesChanged)
+	e := about(r, audit.Outcome, cause)
 	e.Call, e.Outcome = t.id, call.Failed
 	return a.change(r, e)
 }

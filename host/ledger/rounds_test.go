@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
@@ -151,6 +152,18 @@ func TestLaterRoundObeysTheRules(t *testing.T) {
 			g.wantState(request, review.Failed)
 		}
 	}
+}
+
+func TestLaterRoundNeedsThePreviewThatWasApproved(t *testing.T) {
+	g, seen, changed := start(t, t.TempDir()), ask, ask
+	seen.Preview, changed.Preview = jsontree.MustParse(`{"rows":1}`), jsontree.MustParse(`{"rows":9000}`)
+	state, request := g.asked(seen)
+	second := g.next(state)
+	g.admit(second, seen, Permitted)
+	if a := g.admit(g.next(g.Continue(second, nil)), changed, Denied); a.Notice.Code != CodePreviewChanged {
+		t.Fatal(a.Notice)
+	}
+	g.wantState(request, review.Failed)
 }
 
 func TestRejectionOutranksALaterRound(t *testing.T) {
