@@ -163,6 +163,16 @@ func TestTheStateOfARoundWorksOnceAndForItsOwnCall(t *testing.T) {
 	}
 }
 
+func TestALaterRoundThatIsDeniedSaysThatTheCallBegan(t *testing.T) {
+	b, arguments := newBridge(t, modern, fullScript(modern), allowAll), do(step{Ask: "roots/list"})
+	round := b.Call("echo", arguments)
+	b.reconfigure(`rules = [{ policy = "std/match", settings = { otherwise = "deny", cases = [{ when = { argument = "/x", exists = true, equals = 1 }, verdict = "allow" }] } }]`, 1)
+	text := b.Request("tools/call", nextRound(arguments, round, `{"roots":[]}`)).Text()
+	contains(t, text, "part of the call may have run")
+	lacks(t, text, "did not run")
+	equal(t, "calls at the server", len(b.up.Calls()), 1)
+}
+
 func TestARoundWithNoResponseIsAskedAgain(t *testing.T) {
 	b, arguments := newBridge(t, modern, fullScript(legacy), allowAll), do(step{Ask: "roots/list"})
 	empty := fmt.Sprintf(`{"name":"echo","arguments":%s,"requestState":%s}`, arguments, b.Call("echo", arguments).Raw("/result/requestState"))

@@ -46,11 +46,14 @@ func denial(kind string, n call.Notice) call.Answer {
 	if slices.Contains([]call.Code{call.CodeUnknownRequest, call.CodeElsewhere, ledger.CodeVoid, ledger.CodeKeyReused}, n.Code) {
 		return n.Answer(kind, fmt.Sprintf("Nothing ran, because %s.", reason))
 	}
-	if n.Code == call.CodeBadState || n.Code == ledger.CodeRulesChanged { // their reasons say how to go on
-		return n.Answer(kind, fmt.Sprintf("tollgate stopped this call between two of its rounds: %s.", reason))
-	}
 	return n.Answer(kind, fmt.Sprintf("tollgate denied this call, and it did not run (rule %q): %s. Do not repeat it unchanged; if it is needed, tell the user.",
 		n.Rule, reason))
+}
+
+// stopped is the denial of a round after the first.
+func stopped(kind string, n call.Notice) call.Answer {
+	return n.Answer(kind, fmt.Sprintf("tollgate stopped this call between two of its rounds (rule %q): %s. "+
+		"The server has had the earlier rounds, so part of the call may have run.", n.Rule, strings.TrimSuffix(n.Reason, ".")))
 }
 
 // unanswered is for a call that had its permit and got no answer from the server.

@@ -45,8 +45,12 @@ func (g *Gate) Call(ctx context.Context, r *Request) call.Answer {
 	for now, deadline := arrived, arrived.Add(target.setup.Hold); ; now = time.Now() {
 		admission, err := g.admit(ctx, r, target, &call.Question{Call: c, Time: now}, ticket)
 		switch {
+		case err != nil && r.State != "":
+			return stopped(c.Kind, *g.unrecorded(ctx, c.Kind, err).Notice)
 		case err != nil:
 			return g.unrecorded(ctx, c.Kind, err)
+		case admission.State == ledger.Denied && r.State != "":
+			return stopped(c.Kind, admission.Notice)
 		case admission.Permit != nil:
 			return g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), r.Listener))
 		case admission.State == ledger.Shared:
@@ -70,6 +74,7 @@ func (g *Gate) Call(ctx context.Context, r *Request) call.Answer {
 
 // run spends a permit, screens what comes back, and records the outcome.
 func (g *Gate) run(ctx context.Context, view *upstream.View, admission ledger.Admission, ticket *ledger.Ticket, screen *screen) call.Answer {
+	defer g.ledger.Abandon(ticket) // after a panic, or its lease would be renewed for ever
 	sent, outcome, err := view.Run(ctx, admission.Permit, screen)
 	var answer call.Answer
 	if err != nil {
