@@ -125,6 +125,15 @@ func TestRESTCallsRunOnceForAKey(t *testing.T) {
 	equal(t, "a server's own result", bot.post(200, "/call", `{"tool":"echo","arguments":`+do(step{Result: imitation})+`}`).Raw("/result/isError"), "true")
 }
 
+func TestRESTRepeatsAnUnknownOutcomeAsOne(t *testing.T) {
+	_, up, _, bot := withAPI(t, "default = 'allow'\n")
+	keyed, body := bot.with("Idempotency-Key", "order-0001"), `{"tool":"echo","arguments":`+do(step{Exit: 1})+`}`
+	for range 2 {
+		equal(t, "the outcome", keyed.post(502, "/call", body).Get("/decision/outcome"), "unknown_outcome")
+	}
+	equal(t, "calls", len(up.Calls()), 1)
+}
+
 func TestRESTRefusesBadInput(t *testing.T) {
 	_, _, ana, bot := withAPI(t, restRules)
 	request := bot.hold("{}")

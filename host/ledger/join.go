@@ -72,14 +72,14 @@ func ending(r *review.Request, answer *call.Answer) Admission {
 		return tell(Settled, call.Allow, CodeReconciled, call.Executed, "a reviewer found that the call ran", &r.Reconciliation.Vote)
 	case r.State == review.Reconciled:
 		return tell(Settled, call.Allow, CodeReconciled, call.Failed, "a reviewer found that the call did not run", &r.Reconciliation.Vote)
+	case r.State == review.Unknown:
+		return tell(OutcomeUnknown, call.Allow, CodeLost, call.Unknown, "the call was started, but its answer was lost: it may have run", nil)
 	case answer != nil:
 		shared := tell(Shared, call.Allow, CodeApproved, call.Outcome(r.State), "", nil)
 		if shared.Answer = answer; len(r.Demands) == 0 {
 			shared.Notice.Code = CodeJoined
 		}
 		return shared
-	case r.State == review.Unknown:
-		return tell(OutcomeUnknown, call.Allow, CodeLost, call.Unknown, "the call was started, but its answer was lost: it may have run", nil)
 	}
 	return tell(Settled, call.Allow, CodeAnswerErased, call.Outcome(r.State), "the call has run, and its answer is no longer kept", nil)
 }
