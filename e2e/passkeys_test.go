@@ -77,6 +77,7 @@ func TestOnlyAPasskeyFromTheConfigApproves(t *testing.T) {
 	host = ""
 	refused(approve(first, unverified.Get(challenge())), "User verification")
 	equal(t, "requests that wait", len(s.pending()), 2)
+	equal(t, "audited refusals", strings.Count(strings.Join(pluck(s.events("refusal"), "/code"), " "), "bad_passkey"), 6)
 
 	assertion := ana.Get(challenge())
 	equal(t, "the state", approve(first, assertion).Get("/state"), "approved")

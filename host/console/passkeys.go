@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/http"
@@ -69,6 +70,7 @@ func (c *Console) signed(v *visit, grant bool, assertion jsontext.Value) (who re
 	}
 	if who.Passkey, err = c.ceremonies.Verify(c.holder(v), decisionOn(r, grant), assertion); err != nil {
 		c.log.Warn("a passkey was refused", "reviewer", who.Name, "request", r.ID, "cause", err)
+		err = cmp.Or(c.ledger.RefusePasskey(v.Context(), r, who), err)
 	}
 	return who, r.ID, err
 }

@@ -36,6 +36,13 @@ func (l *Ledger) Reconcile(ctx context.Context, id string, who review.Reviewer, 
 		func(r *review.Request, v review.Vote) error { return r.Reconcile(v, executed) })
 }
 
+// RefusePasskey logs that a reviewer's assertion for r was not accepted.
+func (l *Ledger) RefusePasskey(_ context.Context, r review.Request, who review.Reviewer) error {
+	return l.write(func(x *txn) error {
+		return x.record(signed(about(&r, audit.Refusal, "bad_passkey"), review.Vote{Reviewer: who}))
+	})
+}
+
 // Revoked is what Revoke took back.
 type Revoked struct {
 	// Request is nil if the id was a grant's.
