@@ -141,6 +141,15 @@ func TestReviewOfARemoteGatewayWithAReason(t *testing.T) {
 	equal(t, "reasons", pluck(g.events("approval"), "/reason"), []string{"looks right"})
 }
 
+func TestReviewWaitsForTheFirstGateway(t *testing.T) {
+	s := newSite(t)
+	s.server("up", script{Tools: tools("echo")})
+	r := s.configure(reviewAll).reviewOnTerminal()
+	r.press("", "Waiting for one")
+	held(t, s.serve().Call("echo", `{}`))
+	r.press("", "1 call waiting")
+}
+
 func TestReviewRestoresTheTerminalOnASignal(t *testing.T) {
 	g, _ := simple(t, reviewAll)
 	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT} {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tollgate-mcp/tollgate/host/console"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
 
@@ -23,8 +25,29 @@ var reviewCommand = command{
 		if inv.json || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 			return usagef("review takes a terminal: without one, or for JSON, use `tollgate pending`")
 		}
-		return inv.asReviewer(func(client *console.Client, _ review.Reviewer) error { return reviewOnTerminal(inv.ctx, client) })
+		work := func(client *console.Client, _ review.Reviewer) error { return reviewOnTerminal(inv.ctx, client) }
+		err := inv.asReviewer(work)
+		if errors.Is(err, ledger.ErrNoState) {
+			if err = inv.awaitState(); err == nil {
+				err = inv.asReviewer(work)
+			}
+		}
+		return err
 	}),
+}
+
+// awaitState returns once a gateway has made the config's state folder.
+func (inv *invocation) awaitState() error {
+	cfg, err := inv.config()
+	if err != nil {
+		return err
+	}
+	printLine("No gateway has used %s yet. Waiting for one, until you press Ctrl-C.", cfg.State)
+	for ; ; time.Sleep(time.Second / 4) {
+		if err := inv.withLedger(cfg, func(*ledger.Ledger) error { return nil }); !errors.Is(err, ledger.ErrNoState) {
+			return err
+		}
+	}
 }
 
 // A desk is the queue on a terminal. Only a key changes which request is open, and keys act on no other.
