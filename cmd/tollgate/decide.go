@@ -36,32 +36,26 @@ var (
 		operands: "ID",
 		summary:  "Refuse a waiting call",
 		example:  `tollgate reject k3v9 --reason "write to a new file"`,
-		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			reason := flags.String("reason", "", "why, as `TEXT` for the agent and the audit log")
-			return reviewing(func(inv *invocation) error {
-				return decide(inv, "reject", "this call", func(client *console.Client, id string) (review.Request, error) {
-					return client.Reject(inv.ctx, id, *reason)
-				})
-			})(flags)
-		},
+		setup: deciding("why, as `TEXT` for the agent and the audit log", func(inv *invocation, reason string) error {
+			return decide(inv, "reject", "this call", func(client *console.Client, id string) (review.Request, error) {
+				return client.Reject(inv.ctx, id, reason)
+			})
+		}),
 	}
 	reconcileCommand = command{
 		name:     "reconcile",
 		operands: "ID executed|failed",
 		summary:  "Record what became of a call whose outcome is unknown",
 		example:  `tollgate reconcile k3v9 executed --reason "the refund is in the books"`,
-		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			reason := flags.String("reason", "", "how you found out, as `TEXT` for the audit log")
-			return reviewing(func(inv *invocation) error {
-				outcome := call.Outcome(inv.args[1])
-				if outcome != call.Executed && outcome != call.Failed {
-					return usagef("%q is not an outcome: write executed or failed", outcome)
-				}
-				return decide(inv, "record", "this call as "+inv.args[1], func(client *console.Client, id string) (review.Request, error) {
-					return client.Reconcile(inv.ctx, id, outcome, *reason)
-				})
-			})(flags)
-		},
+		setup: deciding("how you found out, as `TEXT` for the audit log", func(inv *invocation, reason string) error {
+			outcome := call.Outcome(inv.args[1])
+			if outcome != call.Executed && outcome != call.Failed {
+				return usagef("%q is not an outcome: write executed or failed", outcome)
+			}
+			return decide(inv, "record", "this call as "+inv.args[1], func(client *console.Client, id string) (review.Request, error) {
+				return client.Reconcile(inv.ctx, id, outcome, reason)
+			})
+		}),
 	}
 )
 

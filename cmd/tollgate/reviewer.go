@@ -36,6 +36,14 @@ func reviewing(run func(*invocation) error) func(*pflag.FlagSet) func(*invocatio
 	}
 }
 
+// deciding is reviewing, with --reason too.
+func deciding(usage string, run func(inv *invocation, reason string) error) func(*pflag.FlagSet) func(*invocation) error {
+	return func(flags *pflag.FlagSet) func(*invocation) error {
+		reason := flags.String("reason", "", usage)
+		return reviewing(func(inv *invocation) error { return run(inv, *reason) })(flags)
+	}
+}
+
 // asReviewer gives work a client for whoever runs a reviewer's command: of the gateway at --url, or else of the config's store.
 func (inv *invocation) asReviewer(work func(*console.Client, review.Reviewer) error) error {
 	if inv.url != "" {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/review"
@@ -26,12 +24,9 @@ var (
 		operands: "ID",
 		summary:  "Take back a grant, or an approval that has not been used",
 		example:  `tollgate revoke k3v9 --reason "wrong branch"`,
-		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			reason := flags.String("reason", "", "why, as `TEXT` for the agent and the audit log")
-			return reviewing(func(inv *invocation) error {
-				return inv.asReviewer(func(client *console.Client, who review.Reviewer) error { return revoke(inv, client, who, *reason) })
-			})(flags)
-		},
+		setup: deciding("why, as `TEXT` for the agent and the audit log", func(inv *invocation, reason string) error {
+			return inv.asReviewer(func(client *console.Client, who review.Reviewer) error { return revoke(inv, client, who, reason) })
+		}),
 	}
 )
 
