@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
@@ -57,7 +58,11 @@ func TestEveryConfigInTheManualLoads(t *testing.T) {
 // loadExample loads a block with its variables set, and the server that a lone oauth table belongs to.
 func loadExample(t *testing.T, name, text string) *config.Config {
 	for _, match := range variable.FindAllStringSubmatch(text, -1) {
-		t.Setenv(match[1], "value")
+		value := "dmFsdWUsIGxvbmcgZW5vdWdoIGZvciBhIHNlY3JldA=="
+		if strings.HasSuffix(match[1], "_URL") {
+			value = "https://example.com/"
+		}
+		t.Setenv(match[1], value)
 	}
 	if match := onlyOAuth.FindStringSubmatch(text); match != nil {
 		text = fmt.Sprintf("[servers.%s]\nurl = 'https://example.com/mcp'\n%s", match[1], text)
