@@ -104,8 +104,10 @@ func contained(do func(store.Tx) error) func(store.Tx) error {
 	return func(tx store.Tx) (err error) {
 		defer func() {
 			if cause := recover(); cause != nil {
-				fault, _ := cause.(runtime.Error) // any other may quote an argument
-				err = fmt.Errorf("tollgate has a bug: please report it (%T: %v)", cause, fault)
+				fault, ok := cause.(runtime.Error)
+				if err = fmt.Errorf("tollgate has a bug: please report it (a panic with a %T)", cause); ok { // any other may quote an argument
+					err = fmt.Errorf("tollgate has a bug: please report it (%w)", fault)
+				}
 			}
 		}()
 		return do(tx)
