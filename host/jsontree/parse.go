@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -32,7 +33,6 @@ var (
 type document struct {
 	text  []byte
 	nodes []node
-	few   [24]node // backs nodes for a typical call, which then costs one allocation
 }
 
 type node struct {
@@ -75,12 +75,15 @@ func parse(text []byte, levels int, options []jsontext.Options) (Value, error) {
 	if err := validate(text, options); err != nil {
 		return Value{}, explain(err)
 	}
-	doc := &document{text: text}
-	doc.nodes = doc.few[:0]
-	if !doc.index(levels) {
+	if len(text) <= 2*MaxDepth { // too short to be too deep, and listed on the stack so that it takes only the memory it needs
+		nodes, _ := index(make([]node, 0, 32), text, levels)
+		return Value{doc: &document{text, slices.Clone(nodes)}}, nil
+	}
+	nodes, ok := index(make([]node, 0, 32), text, levels)
+	if !ok {
 		return Value{}, ErrTooDeep
 	}
-	return Value{doc: doc}, nil
+	return Value{doc: &document{text, nodes}}, nil
 }
 
 // The decoder takes a lone surrogate escape for invalid UTF-8, so Parse checks the encoding itself.

@@ -75,9 +75,9 @@ func appendEscaped[T ~string | ~[]byte](dst []byte, text T) []byte {
 
 // Quote returns text as a string value.
 func Quote(text string) Value {
-	doc := &document{text: AppendQuote(nil, text)}
-	doc.nodes = append(doc.few[:0], node{end: uint32(len(doc.text)), after: 1, kind: String, escaped: bytes.IndexByte(doc.text, '\\') >= 0})
-	return Value{doc: doc}
+	quoted := AppendQuote(nil, text)
+	nodes, _ := index(nil, quoted, 0) // a string has no depth
+	return Value{doc: &document{quoted, nodes}}
 }
 
 // Fold returns the same text for all keys that some server takes for one another.
