@@ -102,20 +102,21 @@ func (c *conn) close() error {
 }
 
 // transact runs do between begin and a commit, and rolls back if anything fails.
-func (c *conn) transact(begin string, do func(Tx) error) error {
+func (c *conn) transact(begin string, do func(Tx) error) (err error) {
 	c.flush = false
 	if err := c.Exec(begin); err != nil {
 		return err
 	}
 	defer c.pace.held(time.Now())
-	err := do(c)
-	if err == nil {
-		err = c.Exec("COMMIT")
+	defer func() { // also after a panic
+		if !c.GetAutocommit() {
+			err = errors.Join(err, c.Exec("ROLLBACK"))
+		}
+	}()
+	if err := do(c); err != nil {
+		return err
 	}
-	if err != nil && !c.GetAutocommit() {
-		err = errors.Join(err, c.Exec("ROLLBACK"))
-	}
-	return err
+	return c.Exec("COMMIT")
 }
 
 func (c *conn) bind(sql string, args []any) (s *sqlite3.Stmt, err error) {
