@@ -57,7 +57,16 @@ type Ledger struct {
 // Open opens the state folder. A gateway gives its minter, and the folder is made if it is not there.
 // A command that admits nothing gives nil, and nothing is made.
 func Open(ctx context.Context, stateDir string, minter *permit.Minter) (*Ledger, error) {
-	key, err := loadKey(stateDir, minter != nil)
+	return openFolder(ctx, stateDir, minter, minter != nil)
+}
+
+// Create is Open for a command that admits nothing, but has something to store before any gateway has run.
+func Create(ctx context.Context, stateDir string) (*Ledger, error) {
+	return openFolder(ctx, stateDir, nil, true)
+}
+
+func openFolder(ctx context.Context, stateDir string, minter *permit.Minter, create bool) (*Ledger, error) {
+	key, err := loadKey(stateDir, create)
 	if err != nil {
 		return nil, err
 	}

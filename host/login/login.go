@@ -16,7 +16,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
-	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 )
 
@@ -51,8 +50,7 @@ func (a Account) In(ctx context.Context, stateDir string, person Person, scopes 
 	if err != nil {
 		return Summary{}, err
 	}
-	minter, _ := permit.New() // makes the folder if it is not there; no executor would take its permits
-	store, err := ledger.Open(ctx, stateDir, minter)
+	store, err := ledger.Create(ctx, stateDir)
 	if err != nil {
 		return Summary{}, err
 	}
