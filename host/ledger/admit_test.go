@@ -100,7 +100,8 @@ func TestApprovalCoversOnlyTheIdenticalCall(t *testing.T) {
 }
 
 func TestApprovalIsJudgedAgainstTheRulesAgain(t *testing.T) {
-	asked := asking(demand("a", 1, "lead"), demand("b", 1))
+	asked, brief := asking(demand("a", 1, "lead"), demand("b", 1)), demand("b", 1)
+	brief.TTL /= 2
 	for name, c := range map[string]struct {
 		now  call.Decision
 		want State
@@ -111,6 +112,7 @@ func TestApprovalIsJudgedAgainstTheRulesAgain(t *testing.T) {
 		"another rule":   {asking(demand("a", 1, "lead"), demand("c", 1)), Waiting},
 		"another role":   {asking(demand("b", 1, "lead")), Waiting},
 		"more approvers": {asking(demand("a", 2, "lead")), Waiting},
+		"a shorter life": {asking(brief), Waiting},
 		"no demands":     {call.Decision{Verdict: call.Review}, Waiting},
 	} {
 		t.Run(name, func(t *testing.T) {

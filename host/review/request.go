@@ -111,7 +111,7 @@ type Demand struct {
 
 // meets reports whether an approval on d's terms is one on those that are asked for.
 func (d Demand) meets(asked Demand) bool {
-	return d.Digest == asked.Digest && d.Approvers >= asked.Approvers && holdsAll(d.Roles, asked.Roles) &&
+	return d.Digest == asked.Digest && d.Approvers >= asked.Approvers && d.TTL.Duration <= asked.TTL.Duration && holdsAll(d.Roles, asked.Roles) &&
 		(asked.Self || !d.Self) && (d.NeedsReason || !asked.NeedsReason) && (d.Passkey || !asked.Passkey)
 }
 
