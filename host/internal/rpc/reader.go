@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"runtime"
 
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
@@ -23,6 +24,9 @@ type Line struct {
 
 // Next returns the next line that is not blank. Its error is that of the stream.
 func (r *Reader) Next() (Line, error) {
+	if r.in.Buffered() == 0 {
+		runtime.Gosched() // whoever got the last line goes on at once, on this warm core, and not after a read that finds nothing
+	}
 	for {
 		line, err := r.line()
 		line.Text = bytes.TrimPrefix(line.Text, []byte("\ufeff")) // PowerShell and .NET start a stream with it
