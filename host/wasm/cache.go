@@ -76,11 +76,13 @@ func readEntry(ctx context.Context, entry string) (code, error) {
 	if err != nil {
 		return code{}, err
 	}
+	sound := make(chan bool, 1)
+	go func() {
+		sum, err := checksum(entry)
+		sound <- err == nil && bytes.Equal(sum, want)
+	}()
 	metered, err := os.ReadFile(filepath.Join(entry, meteredFile))
-	if err != nil {
-		return code{}, err
-	}
-	if sum, err := checksum(entry); err != nil || !bytes.Equal(sum, want) {
+	if err != nil || !<-sound {
 		return code{}, fs.ErrInvalid
 	}
 	_ = os.Chtimes(entry, time.Time{}, time.Now()) // for prune

@@ -7,7 +7,6 @@
 package wasm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -48,7 +47,8 @@ func NewEngine(cacheDir string) (*Engine, error) {
 	return &Engine{cache: cache, programs: map[programKey]*program{}}, nil
 }
 
-// Load compiles a module and runs its start. A maxMemory of 0 is 128 MiB. The caller must close the module.
+// Load compiles a module and runs its start. A maxMemory of 0 is 128 MiB. The caller must close the module,
+// and must not change binary.
 func (e *Engine) Load(ctx context.Context, binary []byte, maxMemory uint64) (*Module, error) {
 	p, err := e.share(programKey{sha256.Sum256(binary), cmp.Or(maxMemory, abi.DefaultMemory), e.Profile}, binary)
 	if err != nil {
@@ -79,7 +79,6 @@ func (e *Engine) share(key programKey, binary []byte) (*program, error) {
 		ctx, cancel := context.WithCancel(context.Background())
 		p = newProgram(key, cancel)
 		e.programs[key] = p
-		binary := bytes.Clone(binary)
 		e.loading.Go(func() {
 			p.err = p.build(ctx, e.cache, binary)
 			close(p.ready)

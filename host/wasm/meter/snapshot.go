@@ -31,7 +31,7 @@ func (m *Machine) Snapshot(base *Snapshot) (*Snapshot, error) {
 	s := &Snapshot{size: uint32(len(guest))}
 	switch {
 	case base == nil:
-		s.root, s.extents = s, []extent{{span{0, s.size}, bytes.Clone(guest)}}
+		s.root, s.extents = s, []extent{{span{0, s.size}, sparseCopy(guest)}}
 	case m.at == nil || m.at.root != base.root:
 		return nil, errors.New("the instance did not start from this snapshot: restore or adopt it first")
 	case all[m.prefix-taintedFlag] != 0:
@@ -46,6 +46,19 @@ func (m *Machine) Snapshot(base *Snapshot) (*Snapshot, error) {
 	}
 	m.Adopt(s)
 	return s, nil
+}
+
+// sparseCopy leaves the pages of zeros untouched, so that the system need not supply them. Most of a guest's are.
+func sparseCopy(guest []byte) []byte {
+	const page = 4096
+	var zeros [page]byte
+	whole := make([]byte, len(guest))
+	for at := 0; at < len(guest); at += page {
+		if part := guest[at : at+page]; !bytes.Equal(part, zeros[:]) {
+			copy(whole[at:], part)
+		}
+	}
+	return whole
 }
 
 // diff fills in extents and changed. Past its end, the root counts as zeros, as grown memory is.
