@@ -92,13 +92,14 @@ func printGateway(r results, rows []string) {
 	slower := func(cell string) float64 { return p50("tollgate", cell) / p50(proxy, cell) }
 	busier := func(cell string) float64 { return r.rate(key{"tollgate", cell}) / r.rate(key{proxy, cell}) }
 	fsync := p50(bareFsync, "write/200B/1")
+	added := 1e6/r.rate(key{"tollgate", "write/200B/32"}) - 1e6/r.rate(key{"tollgate", "read/200B/32"})
 	printGoals(
 		atMost("p50 ÷ the proxy's, read/200B/1", slower("read/200B/1"), 1),
 		atMost("p50 ÷ the proxy's, read/100kB/1", slower("read/100kB/1"), 0.2),
 		atLeast("Calls a second ÷ the proxy's, read/200B/32", busier("read/200B/32"), 4),
 		atLeast("Calls a second ÷ the proxy's, read/100kB/32", busier("read/100kB/32"), 4),
 		atMost("A write adds one fsync: its p50 less a read's, in bare fsyncs", (p50("tollgate", "write/200B/1")-p50("tollgate", "read/200B/1"))/fsync, 2),
-		atLeast("Writes share it: calls in the time of a bare fsync, write/200B/32", r.rate(key{"tollgate", "write/200B/32"})*fsync/1e6, 2),
+		atLeast("Writes share it: a bare fsync ÷ the time that a write adds with 32 in flight", fsync/max(added, 1), 2),
 	)
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
+	"github.com/tollgate-mcp/tollgate/host/call"
 )
 
 const (
@@ -112,6 +113,9 @@ func (c *catalogue) check(a answer) error {
 	seen := map[string]bool{}
 	for tool := range a.envelope.Get("result", "tools").Children() {
 		name := tool.Get("name").AsString()
+		if name == call.ResumeTool { // the gateway's own
+			continue
+		}
 		if seen[name] || string(tool.Raw()) != c.shown[name] {
 			return fmt.Errorf("the list should not hold %.300s", tool.Raw())
 		}
