@@ -12,11 +12,13 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
+	"github.com/tollgate-mcp/tollgate/internal/testenv"
 )
 
 // stubbornTree configures a server behind a shell, as behind npx, with a helper in the background.
 // Only force ends either of them.
 func stubbornTree(s *site) (server, helper *mcptest.Server) {
+	testenv.Need(s.t, "sh")
 	server = mcptest.NewServer(s.t, script{Tools: tools("echo"), Stubborn: true})
 	helper = mcptest.NewServer(s.t, script{Stubborn: true})
 	s.configure(allowAll + fmt.Sprintf(`

@@ -38,6 +38,7 @@ func (f *fixture) command(name string) result {
 }
 
 func newShellFixture(t *testing.T) *fixture {
+	testenv.Need(t, "sh")
 	f := newFixture(t)
 	f.put("../mark", "#!/bin/sh\n: > '"+f.path("../marker")+"'\nexit 1\n")
 	for _, variable := range os.Environ() {
