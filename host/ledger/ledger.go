@@ -191,10 +191,7 @@ func (l *Ledger) Refuse(_ context.Context, caller *call.Caller, name string, cod
 // shorten makes a name that an agent or a server chose fit for the log.
 func shorten(name string) string {
 	const maxName = 200
-	if len(name) > maxName {
-		return name[:maxName] + "…"
-	}
-	return name
+	return call.Shorten(name, maxName)
 }
 
 // Events streams the audit log.

@@ -12,6 +12,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
 )
 
 const (
@@ -35,7 +37,7 @@ func explain(e *jsonschema.ValidationError, nesting int) string {
 	})
 	var texts []string
 	for _, fault := range all[:min(len(all), maxFaults)] {
-		texts = append(texts, shorten(describe(fault, nesting), maxFault))
+		texts = append(texts, call.Shorten(describe(fault, nesting), maxFault))
 	}
 	if len(all) > maxFaults {
 		texts = append(texts, fmt.Sprintf("and %d more", len(all)-maxFaults))
@@ -57,15 +59,15 @@ func faults(found []*jsonschema.ValidationError, e *jsonschema.ValidationError) 
 func describe(e *jsonschema.ValidationError, nesting int) string {
 	var pointer jsontext.Pointer
 	for _, token := range e.InstanceLocation {
-		pointer = pointer.AppendToken(shorten(token, maxName))
+		pointer = pointer.AppendToken(call.Shorten(token, maxName))
 	}
-	place := shorten(string(pointer), 2*maxName)
+	place := call.Shorten(string(pointer), 2*maxName)
 	if place == "" {
 		place = "the arguments"
 	}
 	switch k := e.ErrorKind.(type) {
 	case *kind.PropertyNames: // the validator does not keep its place
-		return fmt.Sprintf("the name %q is not allowed", shorten(k.Property, maxName))
+		return fmt.Sprintf("the name %q is not allowed", call.Shorten(k.Property, maxName))
 	case *kind.AnyOf:
 		if nesting == maxNesting {
 			return fmt.Sprintf("%s must fit one of %d forms", place, len(e.Causes))
@@ -126,14 +128,7 @@ func decimal(r *big.Rat) string {
 func quoted(names []string) string {
 	var texts []string
 	for _, name := range names[:min(len(names), maxFault)] {
-		texts = append(texts, fmt.Sprintf("%q", shorten(name, maxName)))
+		texts = append(texts, fmt.Sprintf("%q", call.Shorten(name, maxName)))
 	}
 	return strings.Join(texts, ", ")
-}
-
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
