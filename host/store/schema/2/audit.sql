@@ -1,0 +1,1 @@
+-- What proves the log to an outsider.
