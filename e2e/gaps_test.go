@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
@@ -121,7 +122,7 @@ func TestG11AClockSetBackRevivesNothing(t *testing.T) {
 	later := time.Now().Add(time.Hour).Round(0)
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(later))
-		state, err := ledger.Open(t.Context(), g.path("state"), nil)
+		state, err := ledger.Open(t.Context(), config.Storage{State: g.path("state")}, nil)
 		check(t, err)
 		check(t, state.Record(t.Context(), "reload", nil))
 		check(t, state.Close())

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
 )
@@ -36,7 +37,7 @@ func serveWithSDK(state string) {
 			return nil, number{in.A + in.B}, err
 		})
 	}
-	store, err := ledger.Open(context.Background(), state, nil)
+	store, err := ledger.Open(context.Background(), config.Storage{State: state}, nil)
 	if err != nil {
 		log.Fatal(err)
 	}

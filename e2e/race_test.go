@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
@@ -48,7 +49,7 @@ func TestG20SixtyFourCallersInFourProcessesRaceForOneApproval(t *testing.T) {
 	for range processes {
 		gateways = append(gateways, s.serveTelling(joins))
 	}
-	state, err := ledger.Open(t.Context(), s.path("state"), nil)
+	state, err := ledger.Open(t.Context(), config.Storage{State: s.path("state")}, nil)
 	check(t, err)
 	defer state.Close()
 

@@ -50,7 +50,7 @@ func ServeConsole(ctx context.Context, configPath string, options ConsoleOptions
 		}
 	}
 	minter, _ := permit.New() // makes the state folder if need be; nothing can redeem its permits
-	l, err := ledger.Open(ctx, cfg.State, minter)
+	l, err := ledger.Open(ctx, cfg.Storage, minter)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func reloadConsole(server *web.Server, first *config.Config) error {
 	if err != nil {
 		return err
 	}
-	if cfg.State != first.State {
+	if cfg.Storage != first.Storage {
 		return errStateChanged(first)
 	}
 	commit, err := server.Prepare(cfg)

@@ -93,7 +93,7 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 		return err
 	}
 	minter, redeemer := permit.New()
-	if g.ledger, err = ledger.Open(ctx, cfg.State, minter); err != nil {
+	if g.ledger, err = ledger.Open(ctx, cfg.Storage, minter); err != nil {
 		return err
 	}
 	if g.engine, err = wasm.NewEngine(cfg.Cache); err != nil {

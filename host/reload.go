@@ -91,7 +91,7 @@ func (g *Gateway) reload(ctx context.Context) (call.Digest, error) {
 	if err != nil {
 		return call.Digest{}, err
 	}
-	if s.config.State != old.State {
+	if s.config.Storage != old.Storage {
 		return call.Digest{}, errStateChanged(old)
 	}
 	return g.apply(ctx, s)

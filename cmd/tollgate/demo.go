@@ -16,6 +16,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
@@ -64,7 +65,7 @@ func runDemo(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	if d.store, err = ledger.Open(inv.ctx, filepath.Join(dir, "state"), nil); err != nil {
+	if d.store, err = ledger.Open(inv.ctx, config.Storage{State: filepath.Join(dir, "state")}, nil); err != nil {
 		return errors.Join(err, hangUp())
 	}
 	defer d.store.Close()

@@ -95,7 +95,7 @@ func logIn(inv *invocation, principal string, scopes []string, browse bool) erro
 			}
 		}()
 	}
-	summary, err := account.In(inv.ctx, cfg.State, login.Person{Visit: visit, Pasted: pasted, Tell: tell}, scopes)
+	summary, err := account.In(inv.ctx, cfg.Storage, login.Person{Visit: visit, Pasted: pasted, Tell: tell}, scopes)
 	if err != nil {
 		return fmt.Errorf("cannot log in to %s: %w", account.Server.Name, err)
 	}
@@ -131,7 +131,7 @@ func logOut(inv *invocation, principal string) error {
 	if err != nil {
 		return err
 	}
-	found, revoked, err := account.Out(inv.ctx, cfg.State)
+	found, revoked, err := account.Out(inv.ctx, cfg.Storage)
 	switch {
 	case err != nil:
 		return err

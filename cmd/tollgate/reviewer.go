@@ -90,7 +90,7 @@ func list[T any](inv *invocation, read func(*console.Client) ([]T, error)) (item
 }
 
 func (inv *invocation) withLedger(cfg *config.Config, work func(*ledger.Ledger) error) error {
-	l, err := ledger.Open(inv.ctx, cfg.State, nil)
+	l, err := ledger.Open(inv.ctx, cfg.Storage, nil)
 	if err != nil {
 		return err
 	}

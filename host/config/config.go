@@ -23,9 +23,9 @@ const defaultHold = 45 * time.Second
 
 // A Config is a checked config file. All of its paths are absolute.
 type Config struct {
+	Storage
 	Path, Dir   string
 	Default     call.Verdict  // when no rule speaks
-	State       string        // the folder of the store and keys
 	Cache       string        // the folder of compiled plugins
 	Hold        time.Duration // how long a call waits for a person
 	Elicit      bool          // the prompt of the client on stdio may approve

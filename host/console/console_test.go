@@ -51,7 +51,7 @@ func TestTheDescriptionHasEveryRouteAndNoOther(t *testing.T) {
 func TestLinksAndSessionsExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		minter, _ := permit.New()
-		l, err := ledger.Open(t.Context(), t.TempDir()+"/state", minter)
+		l, err := ledger.Open(t.Context(), config.Storage{State: t.TempDir() + "/state"}, minter)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -33,7 +33,7 @@ func open(ctx context.Context, cfg *config.Config, servers []*config.Server, pri
 		return err
 	}
 	if slices.ContainsFunc(servers, func(s *config.Server) bool { return s.URL != "" }) {
-		if logins.Store, err = ledger.Open(ctx, cfg.State, nil); err == nil {
+		if logins.Store, err = ledger.Open(ctx, cfg.Storage, nil); err == nil {
 			defer logins.Store.Close()
 		} else if !errors.Is(err, ledger.ErrNoState) {
 			return err

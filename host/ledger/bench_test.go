@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 )
 
@@ -51,7 +52,7 @@ func BenchmarkOpen(b *testing.B) {
 	check(b, start(b, dir).Close())
 	minter, _ := permit.New()
 	for b.Loop() {
-		l, err := Open(b.Context(), dir, minter)
+		l, err := Open(b.Context(), config.Storage{State: dir}, minter)
 		b.StopTimer()
 		check(b, err)
 		check(b, l.Close())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/review"
@@ -58,7 +59,7 @@ type gateway struct {
 func start(t testing.TB, dir string) *gateway {
 	t.Helper()
 	minter, redeemer := permit.New()
-	l, err := Open(t.Context(), dir, minter)
+	l, err := Open(t.Context(), config.Storage{State: dir}, minter)
 	check(t, err)
 	t.Cleanup(func() { l.Close() })
 	return &gateway{l, t, dir, redeemer}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/review"
@@ -56,13 +57,13 @@ type Ledger struct {
 
 // Open opens the state folder. A gateway gives its minter, and the folder is made if it is not there.
 // A command that admits nothing gives nil, and nothing is made.
-func Open(ctx context.Context, stateDir string, minter *permit.Minter) (*Ledger, error) {
-	return openFolder(ctx, stateDir, minter, minter != nil)
+func Open(ctx context.Context, s config.Storage, minter *permit.Minter) (*Ledger, error) {
+	return openFolder(ctx, s.State, minter, minter != nil)
 }
 
 // Create is Open for a command that admits nothing, but has something to store before any gateway has run.
-func Create(ctx context.Context, stateDir string) (*Ledger, error) {
-	return openFolder(ctx, stateDir, nil, true)
+func Create(ctx context.Context, s config.Storage) (*Ledger, error) {
+	return openFolder(ctx, s.State, nil, true)
 }
 
 func openFolder(ctx context.Context, stateDir string, minter *permit.Minter, create bool) (*Ledger, error) {

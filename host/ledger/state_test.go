@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/keys"
@@ -22,7 +23,7 @@ import (
 
 func TestCommandsMakeNoState(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "state")
-	if _, err := Open(t.Context(), dir, nil); !errors.Is(err, ErrNoState) {
+	if _, err := Open(t.Context(), config.Storage{State: dir}, nil); !errors.Is(err, ErrNoState) {
 		t.Fatal(err)
 	}
 	if _, err := os.Stat(dir); err == nil {
@@ -36,7 +37,7 @@ func TestMissingOrWrongKeyIsRefused(t *testing.T) {
 	minter, _ := permit.New()
 	refused := func(want string) {
 		t.Helper()
-		if _, err := Open(t.Context(), g.dir, minter); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Open(t.Context(), config.Storage{State: g.dir}, minter); err == nil || !strings.Contains(err.Error(), want) {
 			t.Fatalf("got %v, want %q", err, want)
 		}
 	}

@@ -37,7 +37,7 @@ type Summary struct {
 }
 
 // In has a person log in, and stores the tokens in the state folder. The scopes are asked for on top of the usual ones.
-func (a Account) In(ctx context.Context, stateDir string, person Person, scopes []string) (_ Summary, err error) {
+func (a Account) In(ctx context.Context, storage config.Storage, person Person, scopes []string) (_ Summary, err error) {
 	switch {
 	case a.Server.HasOwnCredentials():
 		return Summary{}, errors.New("the config gives it credentials, in `headers` or its `url`: remove them to log in instead")
@@ -50,7 +50,7 @@ func (a Account) In(ctx context.Context, stateDir string, person Person, scopes 
 	if err != nil {
 		return Summary{}, err
 	}
-	store, err := ledger.Create(ctx, stateDir)
+	store, err := ledger.Create(ctx, storage)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -147,8 +147,8 @@ func (a Account) register(ctx context.Context, g grant, issuer *issuerMetadata, 
 }
 
 // Out forgets the login, and then asks its issuer to end it. It reports whether there was one, and whether the issuer did.
-func (a Account) Out(ctx context.Context, stateDir string) (found, revoked bool, err error) {
-	store, err := ledger.Open(ctx, stateDir, nil)
+func (a Account) Out(ctx context.Context, storage config.Storage) (found, revoked bool, err error) {
+	store, err := ledger.Open(ctx, storage, nil)
 	if errors.Is(err, ledger.ErrNoState) {
 		return false, false, nil
 	} else if err != nil {

@@ -76,10 +76,10 @@ func agreeing() Person {
 
 func TestRegistrationAndRevocation(t *testing.T) {
 	m, state := newMock(t, nil), t.TempDir()
-	if summary, err := m.account().In(t.Context(), state, agreeing(), nil); err != nil || !summary.Renewable {
+	if summary, err := m.account().In(t.Context(), config.Storage{State: state}, agreeing(), nil); err != nil || !summary.Renewable {
 		t.Fatal(summary, err)
 	}
-	found, revoked, err := m.account().Out(t.Context(), state)
+	found, revoked, err := m.account().Out(t.Context(), config.Storage{State: state})
 	if form := m.revoked.Load(); !found || !revoked || err != nil || form != "client_id=new&client_secret=hush-client&token=hush-refresh" {
 		t.Error(found, revoked, err, form)
 	}
@@ -89,7 +89,7 @@ func TestATokenThatIsDueIsRenewedOrElseStillUsed(t *testing.T) {
 	for answer, want := range map[string]string{`{"access_token":"new","expires_in":3600}`: "new", `{"error":"temporarily_unavailable"}`: "old"} {
 		m, keeper := newMock(t, map[string]string{"/token": answer}), NewKeeper()
 		minter, _ := permit.New()
-		store, err := ledger.Open(t.Context(), t.TempDir(), minter)
+		store, err := ledger.Open(t.Context(), config.Storage{State: t.TempDir()}, minter)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -127,7 +127,7 @@ func TestBadMetadataAndAnswers(t *testing.T) {
 		{"/token", `{"access_token":"hush","token_type":"DPoP"}`, "no bearer token"},
 		{"/token", `{"access_token":"hush\n"}`, "no bearer token"},
 	} {
-		_, err := newMock(t, map[string]string{c.part: c.replacement}).account().In(t.Context(), t.TempDir(), agreeing(), nil)
+		_, err := newMock(t, map[string]string{c.part: c.replacement}).account().In(t.Context(), config.Storage{State: t.TempDir()}, agreeing(), nil)
 		if text := fmt.Sprint(err); !strings.Contains(text, c.want) || strings.Contains(text, "hush") {
 			t.Errorf("with %.80s: got %v, want %s", c.replacement, err, c.want)
 		}

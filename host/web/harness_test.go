@@ -20,6 +20,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
@@ -127,7 +128,7 @@ func (g *gateway) saw(event string) int {
 }
 
 func (g *gateway) ledger(use func(*ledger.Ledger)) {
-	l := must(ledger.Open(g.t.Context(), g.path("state"), nil))
+	l := must(ledger.Open(g.t.Context(), config.Storage{State: g.path("state")}, nil))
 	defer l.Close()
 	use(l)
 }
