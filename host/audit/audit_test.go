@@ -98,8 +98,10 @@ func TestBodyAgreesWithTheLibrary(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		e := rapid.MakeCustom[struct{ A, B, C, D, E, F, G, H, I, J, K, L, M, N string }](rapid.MakeConfig{}).Draw(t, "texts")
 		event := Event{
-			1, "k", time.Unix(1, 0).UTC(), "t", e.A, e.B, e.C, e.D, e.E, e.F, e.G, e.H, call.Code(e.I), e.J, e.K, e.L, e.M, call.Outcome(e.N),
-			2, []Projection{{e.A, jsontext.Value(`{}`)}}, []call.Monitored{{Rule: e.B}}, []string{"g"}, "p", jsontext.Value(`[1]`),
+			Seq: 1, Key: "k", Time: time.Unix(1, 0).UTC(), Type: "t", Call: e.A, Request: e.B, Principal: e.C, Kind: e.D, Server: e.E, Tool: e.F,
+			Verdict: e.G, Rule: e.H, Code: call.Code(e.I), Digest: e.J, RuleSet: e.K, Reviewer: e.L, Reason: e.M, Outcome: call.Outcome(e.N),
+			Epoch: e.A, Session: e.B, Round: 2, Projections: []Projection{{e.A, jsontext.Value(`{}`)}}, Monitored: []call.Monitored{{Rule: e.B}},
+			Grants: []string{"g"}, Passkey: "p", Details: jsontext.Value(`[1]`),
 		}
 		got, err := event.appendBody(nil)
 		check(t, err)

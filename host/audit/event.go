@@ -76,6 +76,9 @@ type Event struct {
 	// Reason is the reviewer's.
 	Reason  string       `json:"reason,omitzero"`
 	Outcome call.Outcome `json:"outcome,omitzero"`
+	// Epoch and Session are those that the caller had entered.
+	Epoch   string `json:"epoch,omitzero"`
+	Session string `json:"session,omitzero"`
 	// Round counts a call's round trips, and is left out of the first.
 	Round       int              `json:"round,omitzero"`
 	Projections []Projection     `json:"projections,omitzero"`
@@ -125,6 +128,8 @@ func (e *Event) appendBody(dst []byte) ([]byte, error) {
 	text(`,"reviewer":`, e.Reviewer)
 	text(`,"reason":`, e.Reason)
 	text(`,"outcome":`, string(e.Outcome))
+	text(`,"epoch":`, e.Epoch)
+	text(`,"session":`, e.Session)
 	if e.Round+len(e.Projections)+len(e.Monitored)+len(e.Grants)+len(e.Passkey)+len(e.Details) == 0 {
 		return append(dst, '}'), nil
 	}

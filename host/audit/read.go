@@ -17,8 +17,8 @@ import (
 type Filter struct {
 	// After and Before, if positive, keep only the events between them.
 	After, Before int64
-	// Principal and Type, if set, must be equal to the event's.
-	Principal, Type string
+	// These, if set, must be equal to the event's.
+	Principal, Type, Epoch, Session string
 	// Text is looked for, in any case, in the event's JSON.
 	Text string
 	// Last, if positive, keeps only that many of the newest that match.
@@ -52,7 +52,8 @@ func Events(ctx context.Context, db *store.DB, f Filter) iter.Seq2[Event, error]
 			if err == nil {
 				if err = json.Unmarshal(l.body, &e, jsonOptions); err != nil {
 					err = fmt.Errorf("event %d cannot be read: run `tollgate audit verify` (%w)", l.seq, err)
-				} else if cmp.Or(f.Principal, e.Principal) != e.Principal || cmp.Or(f.Type, e.Type) != e.Type {
+				} else if cmp.Or(f.Principal, e.Principal) != e.Principal || cmp.Or(f.Type, e.Type) != e.Type ||
+					cmp.Or(f.Epoch, e.Epoch) != e.Epoch || cmp.Or(f.Session, e.Session) != e.Session {
 					continue
 				}
 			}
