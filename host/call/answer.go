@@ -66,6 +66,7 @@ type Notice struct {
 	Reason  string  `json:"reason"`
 	Code    Code    `json:"code,omitzero"`
 	Outcome Outcome `json:"outcome,omitzero"`
+	Guidance
 }
 
 // Answer tells the model text and carries the notice. For a tool it is a result with no structuredContent,

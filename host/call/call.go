@@ -69,8 +69,10 @@ func (c *Call) Digest() Digest {
 // A Question is a call as one round of judging sees it.
 type Question struct {
 	*Call
-	Time   time.Time
+	Time time.Time
+	// Tokens tag the call before any rule has.
 	Tokens []string
+	Past
 	// Preview is the result of the tool's preview, or PreviewToCome. It is absent if the tool has none.
 	Preview jsontree.Value
 	// Result is what the upstream sent back, when that is being screened.

@@ -83,6 +83,11 @@ type Decision struct {
 	Risk []byte
 	// Preview is the question's. An approval holds only while it stays the same.
 	Preview jsontree.Value
+	Guidance
+	// Basis is nil if no earlier call could have changed the decision.
+	Basis *Basis
+	// Marks go to the caller if the call runs.
+	Marks []Mark
 }
 
 // A Demand is one rule's terms for a review.

@@ -17,11 +17,18 @@ type Rule struct {
 
 	Servers, Principals               []string
 	Tools, Resources, Prompts, Except []Pattern
+	Triggers                          []string
+	Limit                             *Limit
 
 	Decision call.Verdict // counts only if Policy is nil
 	Reason   string       // for Decision
 	Policy   *PluginUse
 
+	// Tokens, with the policy's, tag the call. If Lasts is set they mark the caller for that long instead.
+	Tokens []string
+	Lasts  time.Duration
+
+	Fallback         *call.Fallback
 	RequireScopes    []string
 	Projection       *PluginUse
 	Review           Review
@@ -85,6 +92,7 @@ func (r *Rule) digest() call.Digest {
 		[]string{fmt.Sprint(r.Monitor, r.OnCall, r.OnResult)},
 		set(r.Servers), set(r.Principals), patternSet(r.Tools), patternSet(r.Resources), patternSet(r.Prompts), patternSet(r.Except), set(r.RequireScopes),
 		r.Policy.meaning(), r.Projection.meaning(),
+		r.Triggers, r.Tokens, []string{r.Lasts.String(), r.Limit.String(), string(call.Marshal(r.Fallback))},
 	)
 }
 

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 	"github.com/tollgate-mcp/tollgate/host/uri"
@@ -31,11 +29,13 @@ type ruleTable struct {
 	RequireScopes texts                           `toml:"require_scopes"`
 	Mode          text                            `toml:"mode"`
 	On            texts                           `toml:"on"`
+	Triggers      texts                           `toml:"triggers"`
+	Limit         tomlfile.Field[limitTable]      `toml:"limit"`
+	Tokens        texts                           `toml:"tokens"`
+	Lasts         tomlfile.Field[time.Duration]   `toml:"lasts"`
+	Fallback      *tomlfile.Value                 `toml:"fallback"`
 
-	Triggers tomlfile.Refused `toml:"triggers" remedy:"select calls by servers, tools and principals"`
-	Limit    tomlfile.Refused `toml:"limit" remedy:"select calls by servers, tools and principals"`
 	Provider tomlfile.Refused `toml:"provider" remedy:"let a policy or a reviewer decide"`
-	Fallback tomlfile.Refused `toml:"fallback" remedy:"remove it"`
 }
 
 type reviewTable struct {
@@ -72,6 +72,9 @@ func (l *loader) addRule(number int, entry tomlfile.Field[ruleTable]) {
 	l.setVote(r, t, x)
 	l.setReview(r, t.Review.Value)
 	l.setStages(r, t)
+	l.setLimit(r, t)
+	l.setTokens(r, t)
+	l.setFallback(r, t)
 	r.RequireScopes = values(l.list("require_scopes", t.RequireScopes))
 
 	if p := t.Projection; p.Value.Plugin.IsSet() {
@@ -144,11 +147,13 @@ func (l *loader) setVote(r *Rule, t ruleTable, x *expander) {
 	case t.Decision.IsSet() && t.Policy.IsSet():
 		l.errs.Addf(r.At, "the rule has both a decision and a policy: keep one, or split it into two rules")
 	case t.Decision.IsSet():
-		r.Decision, r.Reason = l.verdict(t.Decision), t.Reason.Value
+		if r.Decision, r.Reason = call.Pass, t.Reason.Value; t.Decision.Value != "pass" {
+			r.Decision = l.verdict(t.Decision)
+		}
 		if t.Settings != nil {
 			l.errs.Addf(t.Settings.At, "a fixed decision reads no settings: put a policy in its place, or remove them")
 		}
-		if r.Decision == call.Allow && t.Review.IsSet() {
+		if r.Decision >= call.Allow && t.Review.IsSet() {
 			l.errs.Addf(t.Review.At, `a rule that allows asks nobody: write decision = "review", or remove review`)
 		}
 	case t.Policy.IsSet():
@@ -201,9 +206,7 @@ func (l *loader) grant(t tomlfile.Field[grantTable]) *call.Grant {
 		l.errs.Addf(t.At, `the grant does not say which arguments must stay the same: add same = ["/path"], or same = [] to let all of them differ`)
 	}
 	for _, pointer := range t.Value.Same.Value {
-		if !strings.HasPrefix(pointer.Value, "/") || !jsontext.Pointer(pointer.Value).IsValid() || strings.Contains(pointer.Value+"/", "/*/") {
-			l.errs.Addf(pointer.At, `%q does not point to one argument: write a JSON pointer with no "*", such as "/path"`, pointer.Value)
-		}
+		l.checkPointer(pointer)
 	}
 	return &call.Grant{For: t.Value.For.Value, Same: values(t.Value.Same.Value)}
 }

@@ -27,7 +27,7 @@ func answerFor(kind string, a ledger.Admission) call.Answer {
 		}
 		return n.Answer(kind, fmt.Sprintf("This call is pending: tollgate is holding it for a person's approval (rule %q: %s). "+
 			"Ask the user to review request %s. Then call %s with that id, or repeat the call with exactly the same arguments: "+
-			"it runs once, when it is approved.", n.Rule, reason, n.ID, call.ResumeTool))
+			"it runs once, when it is approved.%s", n.Rule, reason, n.ID, call.ResumeTool, guidance(n)))
 	case ledger.Rejected:
 		return n.Answer(kind, fmt.Sprintf("This call was rejected in review, and did not run: %s. Do not repeat it; ask the user how to go on.", reason))
 	case ledger.Expired:
@@ -40,14 +40,25 @@ func answerFor(kind string, a ledger.Admission) call.Answer {
 
 func denial(kind string, n call.Notice) call.Answer {
 	reason := strings.TrimSuffix(n.Reason, ".")
-	if n.Code == call.CodeInvalidArguments || n.Code == call.CodeAmbiguousKey {
+	if n.Code == call.CodeInvalidArguments || n.Code == call.CodeAmbiguousKey || n.Code == call.CodeUncountable {
 		return n.Answer(kind, fmt.Sprintf("This call did not run, because of its arguments: %s. Correct them, and call it again.", reason))
 	}
 	if slices.Contains([]call.Code{call.CodeUnknownRequest, call.CodeElsewhere, ledger.CodeVoid, ledger.CodeKeyReused}, n.Code) {
 		return n.Answer(kind, fmt.Sprintf("Nothing ran, because %s.", reason))
 	}
-	return n.Answer(kind, fmt.Sprintf("tollgate denied this call, and it did not run (rule %q): %s. Do not repeat it unchanged; if it is needed, tell the user.",
-		n.Rule, reason))
+	return n.Answer(kind, fmt.Sprintf("tollgate denied this call, and it did not run (rule %q): %s. Do not repeat it unchanged; if it is needed, tell the user.%s",
+		n.Rule, reason, guidance(n)))
+}
+
+// guidance puts a notice's uncovered tokens and fallback in words, since few clients show a model the _meta.
+func guidance(n call.Notice) (text string) {
+	if len(n.Uncovered) > 0 && n.Code != call.CodeNoMatch { // or else the reason names them
+		text = fmt.Sprintf(" No rule covers these tokens of the call: %s.", strings.Join(n.Uncovered, ", "))
+	}
+	if n.Fallback != nil {
+		text += fmt.Sprintf(" Fallback (%s): %s.", n.Fallback.Kind, n.Fallback)
+	}
+	return text
 }
 
 // stopped is the denial of a round after the first.

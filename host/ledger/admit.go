@@ -92,7 +92,7 @@ func (a *admission) run(x *txn) error {
 	case own != nil && own.Started() && (own.Digest == t.blinded || t.only != "") && d.Code != call.CodeMissingScope:
 		return a.join(own)
 	case denied:
-		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason})
+		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason, Guidance: d.Guidance})
 	case lost:
 		return a.tell(OutcomeUnknown, nil, call.Notice{Verdict: call.Deny, Code: CodeLost, Outcome: call.Unknown,
 			Reason: "the request is no longer on record, so the call may or may not have run"})
@@ -249,6 +249,9 @@ func (a *admission) conclude(state State, r *review.Request, n call.Notice) audi
 	}
 	if n.ID = a.request; n.ID == "" {
 		n.ID = a.ticket.id
+	}
+	if state == Waiting && r.State != review.Executing {
+		n.Guidance = r.Guidance
 	}
 	a.State, a.Notice = state, n
 

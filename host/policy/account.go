@@ -17,6 +17,10 @@ type Account struct {
 	Reason  string        `json:"reason"`
 	Review  []Terms       `json:"review,omitempty"`
 	Rules   []VoteAccount `json:"rules"`
+	call.Guidance
+	// Past is what the rules were told of earlier calls, and Gives the marks that the caller gets if the call runs.
+	call.Past
+	Gives []call.Mark `json:"gives_marks,omitempty"`
 }
 
 // Terms is what one rule asks of an approval.
@@ -35,15 +39,19 @@ type Terms struct {
 
 // A VoteAccount is one rule's vote, and what its plugins did to reach it.
 type VoteAccount struct {
-	Rule       string         `json:"rule"`
-	Verdict    call.Verdict   `json:"verdict"`
-	Code       call.Code      `json:"code,omitzero"`
-	Reason     string         `json:"reason,omitzero"`
-	Monitor    bool           `json:"monitor,omitzero"`
-	Fuel       uint64         `json:"fuel"`
-	Risk       jsontext.Value `json:"risk,omitzero"`
-	Fallback   jsontext.Value `json:"fallback,omitzero"`
-	Tokens     []string       `json:"tokens,omitempty"`
+	Rule      string         `json:"rule"`
+	Verdict   call.Verdict   `json:"verdict"`
+	Code      call.Code      `json:"code,omitzero"`
+	Reason    string         `json:"reason,omitzero"`
+	Monitor   bool           `json:"monitor,omitzero"`
+	Fuel      uint64         `json:"fuel"`
+	Risk      jsontext.Value `json:"risk,omitzero"`
+	Fallback  jsontext.Value `json:"fallback,omitzero"`
+	Tokens    []string       `json:"tokens,omitempty"`
+	Triggered []string       `json:"matched_triggers,omitempty"`
+	// Limit is the rule's in words, and Charge what this call would add toward it.
+	Limit      string         `json:"limit,omitzero"`
+	Charge     string         `json:"charge,omitzero"`
 	Projection jsontext.Value `json:"projection,omitzero"`
 	wasm.Trace
 }
@@ -61,7 +69,10 @@ func (p *Plan) Explain(ctx context.Context, q *call.Question) Account {
 
 // NewAccount lays out a decision and its votes.
 func NewAccount(d call.Decision, votes []Vote) Account {
-	account := Account{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
+	account := Account{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason, Guidance: d.Guidance, Gives: d.Marks}
+	if d.Basis != nil {
+		account.Past = d.Basis.Past
+	}
 	for _, demand := range d.Demands {
 		terms := Terms{
 			Rule: demand.Rule, Roles: demand.Roles, Approvers: demand.Approvers, TTL: demand.TTL.String(),
@@ -81,7 +92,13 @@ func NewAccount(d call.Decision, votes []Vote) Account {
 func (v *Vote) account() VoteAccount {
 	account := VoteAccount{
 		Rule: v.Rule, Verdict: v.Verdict, Code: v.Code, Reason: v.Reason, Monitor: v.Monitor,
-		Fuel: v.Fuel, Risk: v.Risk, Fallback: v.Fallback, Tokens: v.Tokens, Projection: v.JSON,
+		Fuel: v.Fuel, Risk: v.Risk, Tokens: v.Tokens, Triggered: v.Triggered, Projection: v.JSON,
+	}
+	if v.fallback != nil {
+		account.Fallback = call.Marshal(v.fallback)
+	}
+	if v.charge != nil {
+		account.Limit, account.Charge = v.rule.Limit.String(), v.charge.Amount.String()
 	}
 	if v.Trace != nil {
 		account.Trace = *v.Trace

@@ -23,8 +23,13 @@ type Vote struct {
 	wasm.Output
 	// Trace is set only by Explain, for a rule with a plugin.
 	Trace *wasm.Trace
+	// Triggered holds the tokens that made the rule match.
+	Triggered []string
 
-	rule *Rule // nil for the gateway's own votes
+	rule     *Rule // nil for the gateway's own votes
+	fallback *call.Fallback
+	charge   *call.Charge
+	exceeded bool
 }
 
 // Judge decides a call.
@@ -41,13 +46,27 @@ func (p *Plan) poll(ctx context.Context, q *call.Question, votes []Vote, explain
 		}
 	}
 	var clock clock
+	votes = p.pass(ctx, &clock, q, votes, false, explain)
+	if p.conditional {
+		votes = p.pass(ctx, &clock, withTokens(q, tokensOf(q, votes)), votes, true, explain)
+	}
+	return votes
+}
+
+// pass collects the votes of the rules that wait for a token or a limit, or of those that do not.
+func (p *Plan) pass(ctx context.Context, clock *clock, q *call.Question, votes []Vote, conditional, explain bool) []Vote {
 	for _, rule := range p.rules {
-		if !rule.appliesTo(q.Caller) {
+		if rule.Conditional() != conditional || !rule.appliesTo(q.Caller) {
 			continue
 		}
 		vote := newVote(rule, explain)
-		if err := errors.Join(vote.decide(ctx, &clock, q), vote.project(ctx, &clock, q)); err != nil {
-			vote.fail(err)
+		if vote.Triggered = rule.Triggered(q.Tokens); len(rule.Triggers) > 0 && vote.Triggered == nil {
+			continue
+		}
+		if rule.Limit == nil || vote.weigh(q) {
+			if err := errors.Join(vote.decide(ctx, clock, q), vote.project(ctx, clock, q), vote.checkFallback()); err != nil {
+				vote.fail(err)
+			}
 		}
 		votes = append(votes, vote)
 	}
@@ -68,9 +87,13 @@ func (v *Vote) decide(ctx context.Context, clock *clock, q *call.Question) (err 
 		v.Verdict, v.Code, v.Reason = call.Deny, call.CodeMissingScope, fmt.Sprintf("the caller lacks the scope %q", scope)
 	case rule.Judge == nil:
 		v.Verdict, v.Code, v.Reason = rule.Decision, call.CodeRule, rule.Reason
+		if v.give(true); v.exceeded {
+			v.Code, v.Reason = call.CodeOverLimit, cmp.Or(v.Reason, "the call would pass the limit of "+rule.Limit.String())
+		}
 	case rule.OnCall:
 		v.Code = call.CodePolicy
 		clock.run(ctx, rule, func(ctx context.Context) { v.Output, err = rule.Judge.Decide(ctx, q, v.Trace) })
+		v.give(err == nil && v.Verdict != call.Pass)
 	default:
 		v.Verdict = call.Pass // it only screens results
 	}
@@ -98,9 +121,9 @@ func (v *Vote) fail(err error) {
 	}
 }
 
-// tally lets deny beat review, and review beat allow. If no rule speaks, the default does.
+// tally lets deny beat review, and review beat allow. If no rule speaks, the default does, and so it does for a token that no rule covers.
 func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
-	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest, Preview: q.Preview}
+	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest, Preview: q.Preview, Basis: p.basisOf(q, votes)}
 	for i := range votes {
 		vote := &votes[i]
 		if vote.Monitor {
@@ -113,21 +136,29 @@ func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
 		if vote.Verdict == call.Review {
 			d.Demands = append(d.Demands, vote.demand())
 		}
-		if d.Risk == nil {
+		if d.Marks = vote.appendMarks(d.Marks); d.Risk == nil {
 			d.Risk = vote.Risk
 		}
 		if vote.JSON != nil {
 			d.Projections = append(d.Projections, call.Projection{Rule: vote.Rule, JSON: vote.JSON})
 		}
 	}
-	if d.Verdict == call.Pass {
+	d.Tokens = tokensOf(q, votes)
+	d.Uncovered = p.uncovered(q.Caller, d.Tokens)
+	if d.Verdict == call.Pass || d.Uncovered != nil && p.set.Default < d.Verdict {
 		d.Verdict, d.Rule, d.Code, d.Reason = p.set.Default, DefaultRule, call.CodeNoMatch, noMatch[p.set.Default]
+		if d.Uncovered != nil {
+			d.Reason = "no rule covers these tokens of the call: " + listTokens(d.Uncovered)
+		}
 		if d.Verdict == call.Review {
 			d.Demands = []call.Demand{{Rule: d.Rule, Reason: d.Reason, Approvers: 1, TTL: DefaultTTL}}
 		}
 	}
 	if d.Verdict == call.Deny {
-		d.Demands = nil
+		d.Demands, d.Marks = nil, nil
+	}
+	if d.Verdict != call.Allow {
+		d.Fallback = fallbackOf(d.Verdict, votes)
 	}
 	return d
 }
@@ -145,7 +176,12 @@ var (
 	}
 )
 
-func (v *Vote) reason() string { return cmp.Or(v.Reason, unexplained[v.Verdict]) }
+func (v *Vote) reason() string {
+	if v.Reason == "" && v.Triggered != nil {
+		return unexplained[v.Verdict] + ", because of " + listTokens(v.Triggered)
+	}
+	return cmp.Or(v.Reason, unexplained[v.Verdict])
+}
 
 // demand joins the terms of the rule and of its policy, so that neither can loosen the other's.
 func (v *Vote) demand() call.Demand {

@@ -98,10 +98,10 @@ func (s *Set) outvoting(rule *Rule, target *call.Target, caller *call.Caller) *R
 		return nil
 	}
 	for _, other := range s.Rules {
-		if other.Monitor || !other.Covers(target) || !other.appliesTo(caller) {
+		if other.Monitor || other.Conditional() || !other.Covers(target) || !other.appliesTo(caller) {
 			continue
 		}
-		if other.missingScope(caller) != "" || other.always(call.Deny) || other.always(call.Review) && rule.always(call.Allow) {
+		if other.missingScope(caller) != "" || other.always(call.Deny) || other.always(call.Review) && rule.Judge == nil {
 			return other
 		}
 	}

@@ -47,6 +47,8 @@ type Plan struct {
 	set    *Set
 	rules  []*Rule
 	guards []Guard
+
+	conditional, readsMarks bool
 	// Profile is the target's table in the config, or nil.
 	Profile *config.Tool
 }
@@ -64,6 +66,7 @@ func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
 			p.rules = append(p.rules, rule)
 		}
 	}
+	p.conditional, p.readsMarks = slices.ContainsFunc(p.rules, (*Rule).Conditional), slices.ContainsFunc(p.rules, (*Rule).readsMarks)
 	return p
 }
 
@@ -73,7 +76,7 @@ func (p *Plan) Hidden(caller *call.Caller) bool {
 	for _, rule := range p.rules {
 		switch {
 		case rule.Monitor || !rule.appliesTo(caller):
-		case rule.missingScope(caller) != "" || rule.always(call.Deny):
+		case rule.missingScope(caller) != "" && !rule.Conditional() || rule.always(call.Deny):
 			return true
 		case rule.mayVote(call.Allow) || rule.mayVote(call.Review):
 			mayRun = true
@@ -95,11 +98,13 @@ func (r *Rule) missingScope(caller *call.Caller) string {
 	return ""
 }
 
-// always reports whether the rule has this fixed decision.
-func (r *Rule) always(verdict call.Verdict) bool { return r.Judge == nil && r.Decision == verdict }
+// always reports whether the rule casts this vote on every call that it selects.
+func (r *Rule) always(verdict call.Verdict) bool {
+	return r.Judge == nil && r.Decision == verdict && !r.Conditional()
+}
 
 func (r *Rule) mayVote(verdict call.Verdict) bool {
-	return r.always(verdict) || r.Judge != nil && r.OnCall && r.Judge.MayVote(verdict)
+	return r.Judge == nil && r.Decision == verdict || r.Judge != nil && r.OnCall && r.Judge.MayVote(verdict)
 }
 
 // RuleNames returns the rules that match this caller's calls.

@@ -18,6 +18,8 @@ type Screening struct {
 	Withheld *Vote
 	// Votes has one for each rule that looked. Where a vote's JSON is set, that rule masked something.
 	Votes []Vote
+	// Marks go to the caller before it is told anything, also that something was withheld.
+	Marks []call.Mark
 }
 
 // Screens reports whether any rule looks at what this caller gets back.
@@ -37,12 +39,12 @@ func (p *Plan) Screen(ctx context.Context, q call.Question, sent []byte, explain
 		}
 		vote := newVote(rule, explain)
 		clock.run(ctx, rule, func(ctx context.Context) { vote.screen(ctx, &q, s.JSON) })
-		s.Votes = append(s.Votes, vote)
+		s.Votes, s.Marks = append(s.Votes, vote), vote.appendMarks(s.Marks)
 		switch {
 		case vote.Monitor:
 		case vote.Verdict <= call.Review:
 			vote.Reason = cmp.Or(vote.Reason, "the rule does not let the agent see it")
-			return Screening{Withheld: &vote, Votes: s.Votes}
+			return Screening{Withheld: &vote, Votes: s.Votes, Marks: s.Marks}
 		case vote.JSON != nil:
 			s.JSON, q.Result = vote.JSON, jsontree.Value{}
 		}
@@ -62,4 +64,5 @@ func (v *Vote) screen(ctx context.Context, q *call.Question, text []byte) {
 	if v.Output, err = v.rule.Judge.Screen(ctx, q, v.Trace); err != nil {
 		v.fail(err)
 	}
+	v.give(err == nil && (v.Verdict != call.Pass || v.JSON != nil))
 }

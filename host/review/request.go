@@ -63,7 +63,11 @@ type Request struct {
 	Preview       jsontext.Value `json:"preview,omitzero"`
 	PreviewDigest string         `json:"preview_digest,omitzero"`
 	// Risk is what a policy made of the call. It is absent once the request is over.
-	Risk           jsontext.Value     `json:"risk,omitzero"`
+	Risk jsontext.Value `json:"risk,omitzero"`
+	// Guidance is the decision's, and is kept like the risk.
+	call.Guidance
+	// Marks are those that the call gave its caller, and that its answer gives again.
+	Marks          []call.Mark        `json:"marks,omitempty"`
 	Projections    []audit.Projection `json:"projections,omitempty"`
 	Demands        []Demand           `json:"demands"`
 	Approvals      []Vote             `json:"approvals"`
@@ -132,7 +136,7 @@ func New(id, digest string, c *call.Call, d call.Decision, now time.Time) *Reque
 	r := Unasked(id, digest, c, now)
 	r.State, r.Binding, r.Expires = Pending, true, now.Add(pendingLife)
 	r.Arguments, r.Preview, r.PreviewDigest, r.Risk = c.Input().Raw(), d.Preview.Raw(), previewDigest(d), d.Risk
-	r.Demands = demandsOf(d)
+	r.Demands, r.Guidance = demandsOf(d), d.Guidance
 	size := len(r.Arguments) + len(r.Preview)
 	for _, demand := range r.Demands {
 		size += len(demand.Detail)

@@ -1,0 +1,93 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
+)
+
+// Whose calls share a budget, unless an argument says.
+const (
+	PerPrincipal = "principal"
+	PerGateway   = "gateway"
+)
+
+// A Limit makes its rule match only the calls that would take a count or a sum past Max within Window.
+type Limit struct {
+	// Name tells this limit's counters from all others'. It is the rule's, so that no edit of Max or Window resets them.
+	Name   string
+	Max    call.Amount
+	Window time.Duration
+	// Sum points to the argument that is added up. If it is empty, calls are counted.
+	Sum string
+	// Per is PerPrincipal, PerGateway, or a pointer to an argument.
+	Per string
+}
+
+func (l *Limit) String() string {
+	if l == nil {
+		return ""
+	}
+	what := "calls"
+	if l.Sum != "" {
+		what = "in " + l.Sum
+	} else if l.Max == call.One {
+		what = "call"
+	}
+	window := strings.Replace(strings.Replace(l.Window.String(), "m0s", "m", 1), "h0m", "h", 1)
+	return fmt.Sprintf("%s %s per %s within %s", l.Max, what, l.Per, window)
+}
+
+type limitTable struct {
+	Max    *tomlfile.Value               `toml:"max"`
+	Window tomlfile.Field[time.Duration] `toml:"window"`
+	Sum    text                          `toml:"sum"`
+	Per    text                          `toml:"per"`
+}
+
+func (l *loader) setLimit(r *Rule, rule ruleTable) {
+	if !rule.Limit.IsSet() {
+		return
+	}
+	t, at := rule.Limit.Value, rule.Limit.At
+	r.Limit = &Limit{Name: r.Name, Window: t.Window.Value, Sum: t.Sum.Value, Per: cmp.Or(t.Per.Value, PerPrincipal)}
+	if !rule.Name.IsSet() {
+		l.errs.Addf(at, `a limit's counters go by the name of its rule, and this one has none: add name = "…"`)
+	}
+	if rule.Decision.Value == "allow" {
+		l.errs.Addf(at, `a rule with a limit matches once that is exceeded: write decision = "deny" or "review", and allow the calls in another rule`)
+	}
+	if t.Window.Value < time.Second {
+		l.errs.Addf(at, `the limit has no window of a second or more: add one, such as window = "24h"`)
+	}
+	if t.Sum.IsSet() {
+		l.checkPointer(t.Sum)
+	}
+	if strings.HasPrefix(t.Per.Value, "/") {
+		l.checkPointer(t.Per)
+	} else if t.Per.IsSet() && t.Per.Value != PerPrincipal && t.Per.Value != PerGateway {
+		l.errs.Addf(t.Per.At, `a limit cannot be per %q: write "principal", "gateway", or a pointer to an argument, such as "/customer"`, t.Per.Value)
+	}
+	if t.Max == nil {
+		l.errs.Addf(at, "the limit has no max: add the most calls, or the highest sum, such as max = 500")
+		return
+	}
+	var err error
+	if r.Limit.Max, err = call.ParseAmount(string(t.Max.JSON(nil, &l.errs))); err != nil {
+		l.errs.Addf(t.Max.At, "the limit's max %v: write one such as 500 or 99.50, with no quotes", err)
+	} else if !t.Sum.IsSet() && strings.Contains(r.Limit.Max.String(), ".") {
+		l.errs.Addf(t.Max.At, `calls are counted in whole numbers: write one, or name the argument to add up, such as sum = "/amount"`)
+	}
+}
+
+func (l *loader) checkPointer(pointer text) {
+	if !strings.HasPrefix(pointer.Value, "/") || !jsontext.Pointer(pointer.Value).IsValid() || strings.Contains(pointer.Value+"/", "/*/") {
+		l.errs.Addf(pointer.At, `%q does not point to one argument: write a JSON pointer with no "*", such as "/path"`, pointer.Value)
+	}
+}
