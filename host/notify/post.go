@@ -1,14 +1,9 @@
 package notify
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"os"
 	"strconv"
 	"time"
 
@@ -16,12 +11,10 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/outbound"
 )
 
 type object = map[string]any
-
-// client follows no redirect, which could lead a notice off https or to another host.
-var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 // postWebhook follows https://www.standardwebhooks.com.
 func (to address) postWebhook(ctx context.Context, m message) error {
@@ -70,46 +63,13 @@ func (to address) postSlack(ctx context.Context, m message) error {
 }
 
 func (to address) post(ctx context.Context, body []byte, headers map[string]string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, to.url, bytes.NewReader(body))
+	response, err := outbound.Post(ctx, to.url, body, headers)
 	if err != nil {
-		return backoff.Permanent(withoutAddress(err))
-	}
-	request.Header.Set("Content-Type", "application/json")
-	for name, value := range headers {
-		request.Header.Set(name, value)
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return withoutAddress(err)
+		return err
 	}
 	defer response.Body.Close()
-	status := response.StatusCode
-	err = fmt.Errorf("the answer was %d %s", status, http.StatusText(status))
-	switch {
-	case status/100 == 2:
-		return nil
-	case status < 500 && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout:
-		return backoff.Permanent(err)
+	if status := response.StatusCode; status/100 != 2 {
+		return outbound.Refusal(response, status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout)
 	}
-	if seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); seconds > 0 {
-		return fmt.Errorf("%w: %w", err, backoff.RetryAfter(int(seconds)))
-	}
-	return err
-}
-
-// withoutAddress names the kind of a failure. The errors of net/http quote the URL or its host, and either may be the secret.
-func withoutAddress(err error) error {
-	if cause, ok := errors.AsType[*os.SyscallError](err); ok {
-		return cause
-	}
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return errors.New("the host was not found")
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return errors.New("the host's certificate is not trusted")
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("no answer came in time")
-	}
-	return errors.New("the connection failed")
+	return nil
 }

@@ -56,7 +56,7 @@ func (t *Table[T]) decode(v *Value, name string, errs *Errors) bool {
 
 // Decode stores v in the struct that dst points to, and adds each fault to errs.
 //
-// Struct fields are matched by their `toml` tags. They may be a string, bool, int, uint64, time.Duration,
+// Struct fields are matched by their `toml` tags. They may be a string, bool, int, uint64, float64, time.Duration,
 // *Value (any value, as it is), [Field], [Table], [Refused], or a slice or struct of these.
 func (v *Value) Decode(dst any, errs *Errors) {
 	decode(v, "the file", reflect.ValueOf(dst).Elem(), errs)
@@ -76,9 +76,11 @@ func decode(v *Value, name string, dst reflect.Value, errs *Errors) bool {
 		*dst = v.text == "true"
 		return v.is(kindBool, name, errs)
 	case *int:
-		return v.is(kindInteger, name, errs) && scanInteger(v, name, dst, errs)
+		return v.is(kindInteger, name, errs) && scanNumber(v, name, dst, errs)
 	case *uint64:
-		return v.is(kindInteger, name, errs) && scanInteger(v, name, dst, errs)
+		return v.is(kindInteger, name, errs) && scanNumber(v, name, dst, errs)
+	case *float64:
+		return (v.kind == kindInteger || v.is(kindDecimal, name, errs)) && scanNumber(v, name, dst, errs)
 	case *time.Duration:
 		var err error
 		if *dst, err = time.ParseDuration(v.text); err != nil || *dst < 0 {
@@ -96,7 +98,7 @@ func decode(v *Value, name string, dst reflect.Value, errs *Errors) bool {
 	panic("tomlfile: cannot decode into " + dst.Type().String())
 }
 
-func scanInteger(v *Value, name string, dst any, errs *Errors) bool {
+func scanNumber(v *Value, name string, dst any, errs *Errors) bool {
 	_, err := fmt.Sscan(v.text, dst)
 	if err != nil {
 		errs.Addf(v.At, "%s is out of range: give a number that is neither negative nor huge", name)
