@@ -19,6 +19,9 @@ type invocation struct {
 	args       []string
 	configFlag string
 	json       bool
+	help       bool
+	version    bool
+	commands   table
 	url        string // of a remote gateway, for a reviewer's commands
 }
 

@@ -17,15 +17,25 @@ import (
 	"github.com/tollgate-mcp/tollgate/internal/version"
 )
 
-var commands = []*command{
-	&demoCommand, &initCommand, &serveCommand, &checkCommand, &evalCommand,
-	&loginCommand, &logoutCommand,
-	&pendingCommand, &approveCommand, &rejectCommand, &revokeCommand, &reconcileCommand, &grantsCommand, &reviewCommand, &consoleCommand,
-	&pinsAcceptCommand, &pinsCommand, // the longer name first
-	&tokenPrincipalCommand, &tokenReviewerCommand,
-	&testCommand, &pluginNewCommand, &pluginRunCommand, &pluginBenchCommand, &pluginInspectCommand,
-	&pluginKeygenCommand, &pluginSignCommand, &pluginVectorsCommand,
-	&auditLogCommand, &auditVerifyCommand,
+var commands = table{
+	{"Set up and run", []*command{
+		&demoCommand, &initCommand, &serveCommand, &checkCommand, &evalCommand,
+		&loginCommand, &logoutCommand, &tokenPrincipalCommand, &tokenReviewerCommand,
+	}},
+	{"Review", []*command{
+		&pendingCommand, &approveCommand, &rejectCommand, &revokeCommand, &reconcileCommand, &grantsCommand,
+		&reviewCommand, &consoleCommand, &pinsCommand, &pinsAcceptCommand,
+	}},
+	{"Write policies", []*command{
+		&testCommand, &pluginNewCommand, &pluginRunCommand, &pluginBenchCommand, &pluginInspectCommand,
+		&pluginKeygenCommand, &pluginSignCommand, &pluginVectorsCommand,
+	}},
+	{"Audit and govern", []*command{
+		&auditLogCommand, &auditVerifyCommand,
+	}},
+	{"Maintain", []*command{
+		&completionCommand, &manCommand,
+	}},
 }
 
 // A command is one thing that tollgate does.
@@ -77,49 +87,58 @@ func exitStatus(err error) int {
 	return 1
 }
 
-func run(args []string) error {
-	inv := &invocation{ctx: context.Background()}
+// commonFlags returns the flags that every command takes.
+func commonFlags(inv *invocation) *pflag.FlagSet {
 	flags := pflag.NewFlagSet("tollgate", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.StringVarP(&inv.configFlag, "config", "c", "", "the config `FILE`; else $TOLLGATE_CONFIG, else tollgate/tollgate.toml in your config folder")
 	flags.BoolVar(&inv.json, "json", false, "print JSON")
-	help := flags.BoolP("help", "h", false, "show this help")
-	showVersion := flags.Bool("version", false, "show the version")
+	flags.BoolVarP(&inv.help, "help", "h", false, "show this help")
+	flags.BoolVar(&inv.version, "version", false, "show the version")
+	return flags
+}
 
+func run(args []string) error {
+	if len(args) > 0 && args[0] == completeWord {
+		commands.complete(args[1:])
+		return nil
+	}
+	inv := &invocation{ctx: context.Background(), commands: commands}
+	flags := commonFlags(inv)
 	flags.SetInterspersed(false) // up to the command's name
 	if err := flags.Parse(args); err != nil {
 		return usagef("%v: see `tollgate --help`", err)
 	}
 	if args = flags.Args(); len(args) > 0 && args[0] == "help" {
-		args, *help = args[1:], true
+		args, inv.help = args[1:], true
 	}
 	switch {
-	case *showVersion:
+	case inv.version && inv.json:
+		printJSON(map[string]string{"version": version.String()})
+		return nil
+	case inv.version:
 		fmt.Println("tollgate", version.String())
 		return nil
-	case len(args) == 0 && *help:
-		fmt.Print(overview(flags))
+	case len(args) == 0 && inv.help:
+		fmt.Print(commands.overview(flags))
 		return nil
 	case len(args) == 0:
-		fmt.Fprint(os.Stderr, overview(flags))
+		fmt.Fprint(os.Stderr, commands.overview(flags))
 		return usageError{errReported}
 	}
-	cmd, args, err := findCommand(args)
-	if err != nil {
-		if *help || slices.Contains(args, "--help") || slices.Contains(args, "-h") {
-			fmt.Print(overview(flags))
-			return nil
-		}
-		return err
+	cmd := commands.named(args)
+	if cmd == nil {
+		return noCommand(args[0], inv.help || slices.Contains(args, "--help") || slices.Contains(args, "-h"))
 	}
+	args = args[len(cmd.words()):]
 	action := cmd.setup(flags)
 	flags.SetInterspersed(true)
 	_ = flags.MarkHidden("version") // the flag was declared above
 	if err := flags.Parse(args); err != nil {
 		return usagef("%v: see `tollgate %s --help`", err, cmd.name)
 	}
-	if *help {
-		fmt.Printf("%s.\n\nUsage:\n  %s\n\nFlags:\n%s\nExample:\n  %s\n", cmd.summary, cmd.usage(), flags.FlagUsages(), cmd.example)
+	if inv.help {
+		fmt.Print(cmd.help(flags))
 		return nil
 	}
 	if inv.args = flags.Args(); !cmd.takes(len(inv.args)) {
@@ -128,37 +147,23 @@ func run(args []string) error {
 	return action(inv)
 }
 
-// findCommand returns the command that args start with, and the rest of them.
-func findCommand(args []string) (*command, []string, error) {
-	var names, inGroup []string
-	for _, cmd := range commands {
-		words := strings.Fields(cmd.name)
-		if slices.Equal(words, args[:min(len(words), len(args))]) {
-			return cmd, args[len(words):], nil
-		}
-		if names = append(names, words[0]); words[0] == args[0] {
-			inGroup = append(inGroup, words[1])
-		}
+// noCommand answers a word that is only the start of some commands' names, or not even that.
+func noCommand(word string, help bool) error {
+	switch next := commands.next(word); {
+	case next == nil:
+		return usagef("there is no command %q: %s", word, tomlfile.Suggest(word, commands.next()))
+	case !help:
+		return usagef("`tollgate %s` needs one of these after it: %s", word, strings.Join(next, ", "))
 	}
-	if inGroup != nil {
-		return nil, args, usagef("`tollgate %s` needs one of these after it: %s", args[0], strings.Join(inGroup, ", "))
-	}
-	return nil, args, usagef("there is no command %q: %s", args[0], tomlfile.Suggest(args[0], slices.Compact(names)))
+	fmt.Print(commands.list(word))
+	return nil
 }
+
+func (c *command) words() []string { return strings.Fields(c.name) }
 
 func (c *command) usage() string { return strings.TrimSpace("tollgate " + c.name + " " + c.operands) }
 
 func (c *command) takes(count int) bool {
 	most := len(strings.Fields(c.operands))
 	return count >= most-strings.Count(c.operands, "[") && (count <= most || strings.Contains(c.operands, "…"))
-}
-
-func overview(flags *pflag.FlagSet) string {
-	var text strings.Builder
-	text.WriteString("tollgate stands between an MCP client and its servers, and lets policies decide each call.\n\nCommands:\n")
-	for _, cmd := range commands {
-		fmt.Fprintf(&text, "  %-32s %s\n", strings.TrimPrefix(cmd.usage(), "tollgate "), cmd.summary)
-	}
-	fmt.Fprintf(&text, "\nFlags:\n%s\nStart with `tollgate demo`. `tollgate COMMAND --help` has an example.\n", flags.FlagUsages())
-	return text.String()
 }
