@@ -15,7 +15,9 @@ func (c *Config) Only(name string) (*Config, error) {
 			only, alone := *c, *server
 			alone.Prefix = ""
 			only.Servers = []*Server{&alone}
-			only.Rules = slices.DeleteFunc(slices.Clone(c.Rules), func(r *Rule) bool { return len(r.Servers) > 0 && !slices.Contains(r.Servers, name) })
+			only.Rules = slices.DeleteFunc(slices.Clone(c.Rules), func(r *Rule) bool {
+				return len(r.Servers) > 0 && !slices.Contains(r.Servers, name) && !slices.Contains(r.Servers, OwnServer)
+			})
 			return &only, nil
 		}
 	}

@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/host/builtin"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
-// A Server is a child process (Command), a remote server (URL) or the built-in file server (Sandbox).
+// A Server is a child process (Command), a remote server (URL), the built-in file server (Sandbox) or Go functions (Embedded).
 type Server struct {
 	Name     string
 	At       Position
@@ -32,6 +33,9 @@ type Server struct {
 	Tools    []*Tool       // those that have a table of their own
 	Identity call.Digest   // of its name and how it is reached
 	Err      error         // if not nil, a variable is missing and the server must not be started
+
+	Embedded  bool
+	Functions builtin.Server // of an embedded server, once its program has given them
 }
 
 // BaseEnv names the variables that a child inherits from the gateway.
@@ -90,6 +94,7 @@ type serverTable struct {
 
 	OAuth     tomlfile.Field[oauthTable] `toml:"oauth"`
 	PlainHTTP bool                       `toml:"plain_http"`
+	Embedded  bool                       `toml:"embedded"`
 
 	Tools tomlfile.Table[toolTable] `toml:"tools"`
 }
@@ -109,9 +114,11 @@ func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
 	s := &Server{Name: entry.Name, At: entry.At, Dir: l.Dir, Shared: t.Shared}
 	s.Timeout, s.Idle = l.lengthOfTime(t.Timeout, defaultTimeout), l.lengthOfTime(t.Idle, defaultIdle)
 	switch {
+	case t.Embedded && (t.Command.IsSet() || t.URL.IsSet() || t.Sandbox.IsSet()):
+		l.errs.Addf(s.At, "server %q is embedded, and so takes no command, url or sandbox: keep one", s.Name)
 	case t.Command.IsSet() && t.Sandbox.IsSet(), t.URL.IsSet() && (t.Command.IsSet() || t.Sandbox.IsSet()):
 		l.errs.Addf(s.At, "server %q has more than one of command, url and sandbox: keep one", s.Name)
-	case !t.Command.IsSet() && !t.URL.IsSet() && !t.Sandbox.IsSet():
+	case !t.Command.IsSet() && !t.URL.IsSet() && !t.Sandbox.IsSet() && !t.Embedded:
 		l.errs.Addf(s.At, `server %q has nothing to run: add command = "PROGRAM", url = "URL" or sandbox = "DIR"`, s.Name)
 	case t.Headers.IsSet() && !t.URL.IsSet():
 		l.errs.Addf(t.Headers.At, "only a server with a url takes headers: pass credentials to a command in env")
@@ -123,6 +130,9 @@ func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
 		l.errs.Addf(s.At, "server %q has no command, and so takes no args, env or cwd: remove them", s.Name)
 	case t.URL.IsSet():
 		l.setURL(s, t, x)
+	case t.Embedded:
+		s.Embedded, s.Shared = true, true
+		x.unset.Addf(s.At, "server %q is embedded, and this program does not have its tools: run the one that does", s.Name)
 	default:
 		s.Sandbox = x.path(t.Sandbox)
 	}
@@ -167,7 +177,7 @@ func (l *loader) setCommand(s *Server, t serverTable, x *expander) {
 func (l *loader) checkToolPrefix(what, name string, at Position) {
 	if !plainName.MatchString(name) {
 		l.errs.Addf(at, "the %s %q cannot be part of a tool's name: %s", what, name, plainNameRemedy)
-	} else if strings.EqualFold(strings.TrimSuffix(name, "_"), "tollgate") {
+	} else if strings.EqualFold(strings.TrimSuffix(name, "_"), OwnServer) {
 		l.errs.Addf(at, "the %s %q is kept for the gateway's own tools: choose another", what, name)
 	}
 }

@@ -60,6 +60,8 @@ func (c *Console) listServers(v *visit) (any, error) {
 			transport = "url"
 		} else if cfg.Servers[i].Sandbox != "" {
 			transport = "sandbox"
+		} else if cfg.Servers[i].Embedded {
+			transport = "embedded"
 		}
 		servers = append(servers, server{found, transport})
 	}

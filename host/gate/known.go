@@ -44,7 +44,7 @@ func (g *Gate) knowAll(ctx context.Context, entries []*upstream.Entry) ([]*known
 	setup, all := g.current(), make([]*known, len(entries))
 	var unpinned []*call.Target
 	for i, entry := range entries {
-		if all[i], _ = entry.Memo.Load().(*known); entry.Kind == call.KindTool && (all[i] == nil || all[i].change != nil) {
+		if all[i], _ = entry.Memo.Load().(*known); entry.Pinnable() && (all[i] == nil || all[i].change != nil) {
 			unpinned = append(unpinned, entry.Target)
 		}
 	}

@@ -21,6 +21,8 @@ func Servers(servers []*config.Server, own func() *protect.Set, logins *login.Ke
 		}}
 		if server.Sandbox != "" {
 			spec.Builtin = func() (upstream.Server, error) { return sandbox.Open(server.Sandbox, own) }
+		} else if server.Embedded {
+			spec.Builtin = func() (upstream.Server, error) { return server.Functions, nil }
 		}
 		specs = append(specs, spec)
 	}

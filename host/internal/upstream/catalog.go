@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/uri"
@@ -163,7 +164,9 @@ func (v *View) refresh(ctx context.Context, f *rpc.Family, maxAge time.Duration,
 // gather runs wait, side by side, for each slot that is not done. It stops waiting for a slow one
 // when patience has run out, unless no server at all has come up by then.
 func gather(ctx context.Context, slots []*slot, done func(*slot) bool, wait func(context.Context, *slot)) {
-	anyUp := func() bool { return slices.ContainsFunc(slots, func(s *slot) bool { return s.about.Load() != nil }) }
+	anyUp := func() bool {
+		return slices.ContainsFunc(slots, func(s *slot) bool { return s.about.Load() != nil && s.spec.Load().Name != config.OwnServer })
+	}
 	var waiting sync.WaitGroup
 	for _, s := range slots {
 		if done(s) {

@@ -2,6 +2,10 @@ package upstream
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
@@ -39,7 +43,10 @@ type Server interface {
 	Close() error
 }
 
-type builtin struct{ Server }
+type builtin struct {
+	Server
+	log *slog.Logger
+}
 
 var (
 	onlyTools   = jsontree.MustParse(`{"tools":{}}`)
@@ -55,7 +62,13 @@ func (b builtin) list(ctx context.Context, f *rpc.Family) ([]jsontree.Value, err
 	return b.Tools(ctx)
 }
 
-func (b builtin) call(ctx context.Context, c *call.Call, listener call.Listener) (call.Answer, error) {
+func (b builtin) call(ctx context.Context, c *call.Call, listener call.Listener) (_ call.Answer, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // its text may quote an argument
+			b.log.Error("a tool panicked", "tool", c.Name, "panic", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			err = errors.New("the tool panicked")
+		}
+	}()
 	return b.Call(ctx, c, listener)
 }
 

@@ -43,6 +43,9 @@ func (e *Entry) Vet(c *call.Call) error {
 	return l.link.(builtin).Vet(c)
 }
 
+// Pinnable reports whether the entry is a tool whose definition is not this program's own.
+func (e *Entry) Pinnable() bool { return e.Kind == call.KindTool && !e.slot.spec.Load().Embedded }
+
 // Siblings returns the latest list of the entry's kind from its server.
 func (e *Entry) Siblings() []*Entry { return e.slot.lists[rpc.FamilyOf(e.Kind).Index].last().entries }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 )
 
@@ -12,6 +13,7 @@ import (
 const maxName = 64
 
 // assignNames sets each item's Listed to the first of its candidates that is free, or leaves it empty.
+// The gateway's own tools choose first.
 func assignNames(f *rpc.Family, items []*Item, slots []*slot) map[string]*Item {
 	var prefixes []string
 	for _, s := range slots {
@@ -20,6 +22,11 @@ func assignNames(f *rpc.Family, items []*Item, slots []*slot) map[string]*Item {
 	byName := make(map[string]*Item, len(items))
 	// Who gets a contested name must not depend on the order in which a server lists its tools.
 	items = slices.SortedStableFunc(slices.Values(items), func(a, b *Item) int { return strings.Compare(a.Own, b.Own) })
+	for _, item := range items {
+		if item.Server == config.OwnServer {
+			item.Listed, byName[item.Own] = item.Own, item
+		}
+	}
 	for choice := range 3 {
 		for _, item := range items {
 			if item.Listed == "" {

@@ -209,7 +209,7 @@ func (s *slot) start(l *life) (link, error) {
 	spec := s.spec.Load()
 	if spec.Builtin != nil {
 		server, err := spec.Builtin()
-		return builtin{server}, err
+		return builtin{server, s.log}, err
 	}
 	ctx, done := limited(l.ctx)
 	defer done()

@@ -1,0 +1,108 @@
+// Package builtin is a server whose tools are Go functions: the gateway's own, and those of a program that embeds it.
+// Only the executor runs them, so each call has been judged and recorded like one to any other server.
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/jsontree"
+)
+
+// A Tool is an MCP tool that runs in this process.
+type Tool struct {
+	Name, Title, Description string
+	// InputSchema is a JSON Schema, which the gate holds each call to. If it is empty, the tool takes no arguments.
+	InputSchema, OutputSchema string
+	Annotations
+	// Scope is what a caller needs for one of the gateway's own tools.
+	Scope string
+	// Run returns a string, which becomes text, or a value that becomes JSON. An error's text goes to the caller.
+	Run func(ctx context.Context, c *call.Call) (any, error)
+}
+
+// Annotations tell clients how a tool behaves. Each is always stated, since MCP takes two of them as true when left out.
+type Annotations struct {
+	ReadOnly    bool `json:"readOnlyHint"`
+	Destructive bool `json:"destructiveHint"`
+	Idempotent  bool `json:"idempotentHint"`
+	OpenWorld   bool `json:"openWorldHint"`
+}
+
+// With returns a Run that decodes the arguments for run, by the exact names in the json tags of In.
+func With[In any](run func(context.Context, *call.Call, In) (any, error)) func(context.Context, *call.Call) (any, error) {
+	return func(ctx context.Context, c *call.Call) (any, error) {
+		var in In
+		if err := json.Unmarshal(c.Input().Raw(), &in); err != nil {
+			return nil, fmt.Errorf("the arguments cannot be read: %w", err)
+		}
+		return run(ctx, c, in)
+	}
+}
+
+// Definition returns t as tools/list shows it.
+func (t Tool) Definition() (jsontree.Value, error) {
+	if t.InputSchema == "" {
+		t.InputSchema = `{"type":"object","additionalProperties":false}`
+	}
+	text, err := json.Marshal(struct {
+		Name         string         `json:"name"`
+		Title        string         `json:"title,omitzero"`
+		Description  string         `json:"description,omitzero"`
+		InputSchema  jsontext.Value `json:"inputSchema"`
+		OutputSchema jsontext.Value `json:"outputSchema,omitzero"`
+		Annotations  Annotations    `json:"annotations"`
+	}{t.Name, t.Title, t.Description, jsontext.Value(t.InputSchema), append(jsontext.Value(nil), t.OutputSchema...), t.Annotations})
+	if err != nil {
+		return jsontree.Value{}, fmt.Errorf("a schema of tool %q is not JSON: %w", t.Name, err)
+	}
+	return jsontree.Parse(text)
+}
+
+// A Server is a list of tools.
+type Server []Tool
+
+// Tools returns the definition of each tool.
+func (s Server) Tools(context.Context) (definitions []jsontree.Value, err error) {
+	definitions = make([]jsontree.Value, len(s))
+	for i, tool := range s {
+		if definitions[i], err = tool.Definition(); err != nil {
+			return nil, err
+		}
+	}
+	return definitions, nil
+}
+
+// Vet refuses nothing: that is for the rules.
+func (Server) Vet(*call.Call) error { return nil }
+
+// Close has nothing to release.
+func (Server) Close() error { return nil }
+
+// Call runs one of the tools. If that was cut short, or its result cannot be written, the outcome is unknown.
+func (s Server) Call(ctx context.Context, c *call.Call, _ call.Listener) (call.Answer, error) {
+	result, err := s[slices.IndexFunc(s, func(t Tool) bool { return t.Name == c.Name })].Run(ctx, c)
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return call.Answer{}, err
+	} else if err != nil {
+		return call.TextResult(err.Error(), true, nil), nil
+	}
+	if text, ok := result.(string); ok {
+		return call.TextResult(text, false, nil), nil
+	}
+	text, err := json.Marshal(result, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return call.Answer{}, fmt.Errorf("the tool's result cannot be written as JSON: %w", err)
+	}
+	answer := call.TextResult(string(text), false, nil)
+	if text[0] == '{' { // all that a legacy client takes as structured
+		answer = answer.With(jsontree.Member{Name: "structuredContent", JSON: text})
+	}
+	return answer, nil
+}
