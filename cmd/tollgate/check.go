@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
 )
 
@@ -21,6 +22,7 @@ func check(inv *invocation) error {
 	if err != nil {
 		return err
 	}
+	host.AddOwnTools(cfg)
 	log, done := inv.supervise(slog.LevelWarn)
 	defer done()
 	report, err := inspect.Check(inv.ctx, cfg, log)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
@@ -43,6 +44,7 @@ func eval(inv *invocation, who *call.Caller, kind string) error {
 	if err != nil {
 		return err
 	}
+	host.AddOwnTools(cfg)
 	q := inspect.Question{Kind: kind, Name: inv.args[1]}
 	if q.Server, err = findServer(cfg, inv.args[0]); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/gate"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
@@ -145,7 +146,7 @@ func instructions(servers []upstream.Status) string {
 	for _, server := range servers {
 		switch {
 		case server.About == nil || server.Instructions == "":
-		case len(servers) == 1:
+		case len(servers) == 1, len(servers) == 2 && servers[1].Name == config.OwnServer:
 			return server.Instructions
 		default:
 			sections = append(sections, fmt.Sprintf("# %s\n\n%s", server.Name, server.Instructions))
