@@ -113,7 +113,9 @@ func (l *loader) nameRule(r *Rule, name text) {
 
 func (l *loader) setSelectors(r *Rule, t ruleTable) {
 	for _, name := range l.list("servers", t.Servers) {
-		lookUp(l, "server", name, l.servers)
+		if name.Value != OwnServer {
+			lookUp(l, "server", name, l.servers)
+		}
 		r.Servers = append(r.Servers, name.Value)
 	}
 	for _, name := range l.list("principals", t.Principals) {

@@ -16,7 +16,7 @@ import (
 func (s *Set) Lint(targets []*call.Target, silent []string, callers []*call.Caller) (problems tomlfile.Errors) {
 	for _, rule := range s.Rules {
 		onServer := func(name string) bool { return len(rule.Servers) == 0 || slices.Contains(rule.Servers, name) }
-		if slices.ContainsFunc(silent, onServer) {
+		if rule.Name == GatewayRule || slices.ContainsFunc(silent, onServer) {
 			continue
 		}
 		own := slices.DeleteFunc(slices.Clone(targets), func(t *call.Target) bool { return !onServer(t.Server) })
