@@ -19,7 +19,7 @@ type DryRun struct {
 const PreviewNotRun = "the tool's preview was not run: if it fails the call is denied, and a policy that reads it has not voted"
 
 // Decide returns the account of a decision, or else the answer with which Call would refuse the request.
-// It runs nothing, not even a preview, consults no approval and opens no request. The log has it as a dry run.
+// It runs nothing, not even a preview, consults no approval, charges no limit and opens no request. The log has it as a dry run.
 func (g *Gate) Decide(ctx context.Context, r *Request) (*DryRun, call.Answer) {
 	target, refusal := g.find(ctx, r)
 	if target == nil {
@@ -30,7 +30,10 @@ func (g *Gate) Decide(ctx context.Context, r *Request) (*DryRun, call.Answer) {
 	if target.plan.Previews() {
 		q.Preview, dry.Caveat = call.PreviewToCome, PreviewNotRun
 	}
-	d, votes := target.plan.Poll(ctx, q, true)
+	d, votes, err := g.foresee(ctx, target.plan, q)
+	if err != nil {
+		return nil, g.unrecorded(ctx, c.Kind, err)
+	}
 	dry.Account = policy.NewAccount(target.withChange(d), votes)
 	if err := g.ledger.Record(ctx, "dry_run", map[string]any{
 		"principal": c.Caller.Principal, "kind": c.Kind, "server": c.Server, "tool": c.Name, "verdict": dry.Verdict, "rule": dry.Rule, "code": dry.Code,

@@ -52,7 +52,7 @@ func (g *Gate) Call(ctx context.Context, r *Request) call.Answer {
 		case admission.State == ledger.Denied && r.State != "":
 			return stopped(c.Kind, admission.Notice)
 		case admission.Permit != nil:
-			return g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), r.Listener))
+			return g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), admission.Marks, r.Listener))
 		case admission.State == ledger.Shared:
 			return g.shared(ctx, target.plan, c, admission)
 		case admission.State != ledger.Waiting:

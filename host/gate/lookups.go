@@ -69,7 +69,7 @@ func (g *Gate) Complete(ctx context.Context, r *Request, params jsontree.Value) 
 	if err != nil {
 		return call.ErrorAnswer(call.InvalidParams, err.Error())
 	}
-	screen := g.screen(ctx, target.plan, c, "", r.Listener)
+	screen := g.screen(ctx, target.plan, c, "", nil, r.Listener)
 	return screen.answer(orError(r.View.Complete(ctx, c.Target, written, screen)), call.Executed)
 }
 

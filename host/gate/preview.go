@@ -19,19 +19,23 @@ func (g *Gate) admit(ctx context.Context, r *Request, target *known, q *call.Que
 	if target.plan.Previews() {
 		q.Preview = call.PreviewToCome
 	}
-	d := target.judge(ctx, q)
-	admission, err := g.ledger.Admit(ctx, ticket, d)
+	if target.plan.ReadsMarks() {
+		q.Marks = g.ledger.LastMarks(q.Caller.Principal)
+	}
+	var d call.Decision
+	judge := func() call.Decision { d = target.judge(ctx, q); return d }
+	admission, err := g.submit(ctx, q, ticket, judge)
 	if admission.State != ledger.NeedsPreview {
 		return admission, err
 	}
 	if q.Preview, err = g.preview(ctx, r, target, q.Call); err != nil {
 		d.Verdict, d.Rule, d.Code, d.Demands = call.Deny, policy.GatewayRule, call.CodePreviewFailed, nil
 		d.Reason = fmt.Sprintf("its preview, a call to %q, %v", target.plan.Profile.Preview.Tool, err)
-	} else {
-		q.Time = time.Now()
-		d = target.judge(ctx, q)
+		d.Basis = nil // no earlier call could change that
+		return g.ledger.Admit(ctx, ticket, d)
 	}
-	return g.ledger.Admit(ctx, ticket, d)
+	q.Time = time.Now()
+	return g.submit(ctx, q, ticket, judge)
 }
 
 // preview judges, records and runs a call's preview, which has none of its own and never waits for a person.
@@ -53,22 +57,25 @@ func (g *Gate) preview(ctx context.Context, r *Request, of *known, outer *call.C
 	if !target.plan.Previews() { // else it must not pass for an identical call that has a preview, and spend its approval
 		target.bind(c)
 	}
-	d := target.judge(ctx, &call.Question{Call: c, Time: time.Now()})
-	switch d.Verdict {
-	case call.Allow:
-		d.Code = call.CodePreview
-	case call.Review:
-		d.Verdict, d.Code, d.Reason = call.Deny, call.CodePreviewFailed, "it needs a review, and a preview cannot wait for one"
-	}
+	q := &call.Question{Call: c, Time: time.Now()}
 	ticket, _ := g.ledger.Ticket(c, "") // only a state can be bad
-	admission, err := g.ledger.Admit(ctx, ticket, d)
+	admission, err := g.submit(ctx, q, ticket, func() call.Decision {
+		d := target.judge(ctx, q)
+		switch d.Verdict {
+		case call.Allow:
+			d.Code = call.CodePreview
+		case call.Review:
+			d.Verdict, d.Code, d.Reason = call.Deny, call.CodePreviewFailed, "it needs a review, and a preview cannot wait for one"
+		}
+		return d
+	})
 	if err != nil {
 		return result, fmt.Errorf("cannot be recorded: %w", err)
 	}
 	if admission.Permit == nil {
 		return result, fmt.Errorf("was not allowed (rule %q): %s", admission.Notice.Rule, admission.Notice.Reason)
 	}
-	answer := g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), call.Deaf{}))
+	answer := g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), admission.Marks, call.Deaf{}))
 	if answer.Outcome() != call.Executed {
 		return result, errors.New("did not succeed")
 	}

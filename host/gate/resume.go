@@ -94,7 +94,7 @@ func (g *Gate) shared(ctx context.Context, plan *policy.Plan, c *call.Call, a le
 		n.Verdict, n.Rule, n.Code, n.Reason = call.Deny, policy.GatewayRule, call.CodeHiddenTool, "the rules have since closed it to this caller"
 		return n.Answer(c.Kind, fmt.Sprintf("This call was made, but tollgate withheld its result: %s. Do not repeat it; tell the user.", n.Reason))
 	}
-	return g.screen(ctx, plan, c, a.Notice.ID, call.Deaf{}).answer(*a.Answer, a.Notice.Outcome)
+	return g.screen(ctx, plan, c, a.Notice.ID, a.Marks, call.Deaf{}).answer(*a.Answer, a.Notice.Outcome)
 }
 
 // asToolResult turns the answer to a read or a prompt into one that a tool may give.

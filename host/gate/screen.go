@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,16 +17,19 @@ import (
 type screen struct {
 	call.Listener // the client's
 
-	ctx  context.Context
-	gate *Gate
-	plan *policy.Plan
-	call *call.Call
-	id   string
+	ctx   context.Context
+	gate  *Gate
+	plan  *policy.Plan
+	call  *call.Call
+	id    string
+	marks []call.Mark // that the call gives, whatever comes back
 }
 
-func (g *Gate) screen(ctx context.Context, plan *policy.Plan, c *call.Call, id string, client call.Listener) *screen {
-	return &screen{Listener: client, ctx: ctx, gate: g, plan: plan, call: c, id: id}
+func (g *Gate) screen(ctx context.Context, plan *policy.Plan, c *call.Call, id string, marks []call.Mark, client call.Listener) *screen {
+	return &screen{Listener: client, ctx: ctx, gate: g, plan: plan, call: c, id: id, marks: marks}
 }
+
+func (s *screen) idle() bool { return len(s.marks) == 0 && !s.plan.Screens(s.call.Caller) }
 
 // Notify passes on what the rules leave of a progress or log message.
 func (s *screen) Notify(method string, params jsontree.Value) {
@@ -47,7 +51,7 @@ func (s *screen) Ask(ctx context.Context, method string, params jsontree.Value) 
 
 // answer returns what the rules leave of the server's result or error.
 func (s *screen) answer(sent call.Answer, outcome call.Outcome) call.Answer {
-	if !s.plan.Screens(s.call.Caller) {
+	if s.idle() {
 		return sent
 	}
 	part := "result"
@@ -71,14 +75,19 @@ type screenVote struct {
 	Monitor bool         `json:"monitor,omitzero"`
 }
 
-// show screens one thing, and records it if any rule had something to say.
+// show screens one thing, commits the marks that come with it, and records it if any rule had something to say.
 func (s *screen) show(part string, sent []byte) policy.Screening {
-	if !s.plan.Screens(s.call.Caller) {
+	if s.idle() {
 		return policy.Screening{JSON: sent}
 	}
 	// The call has run, so others may be waiting for its answer even if this caller has gone.
 	ctx := context.WithoutCancel(s.ctx)
 	shown := s.plan.Screen(ctx, call.Question{Call: s.call, Time: time.Now()}, sent, false)
+	if err := s.gate.ledger.Mark(ctx, s.call, s.id, slices.Concat(s.marks, shown.Marks)); err != nil {
+		s.gate.log.Error("what a server sent was withheld, because the caller could not be marked", "id", s.id, "cause", err)
+		shown.JSON, shown.Withheld = nil, &policy.Vote{Rule: policy.GatewayRule, Code: call.CodeUnrecorded}
+		shown.Withheld.Reason = fmt.Sprintf("the caller could not be marked: %v", err)
+	}
 	var votes []screenVote
 	for _, vote := range shown.Votes {
 		if vote.Verdict <= call.Review || vote.JSON != nil {

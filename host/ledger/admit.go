@@ -27,7 +27,10 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 	}
 	a := &admission{ctx: ctx, ticket: t, decision: d, event: t.event(&d, l.RuleSetID(d.RuleSet))}
 	err := l.write(a.run)
-	if err == nil && a.State == NeedsPreview {
+	if err == nil && a.State == Stale && d.Basis.ReadsMarks {
+		l.rememberMarks(t.call.Caller.Principal, a.Past.Marks)
+	}
+	if err == nil && (a.State == NeedsPreview || a.State == Stale) {
 		return a.Admission, nil
 	}
 	if err == nil && !a.admitted {
@@ -50,6 +53,9 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 		if t.request != "" {
 			l.running.Store(lease{t.request, t.id}, time.Now())
 		}
+		if t.paid = a.paid; d.Basis != nil {
+			t.exceeded = d.Basis.Exceeded
+		}
 		l.inFlight.Add(1)
 		a.Permit = l.minter.Mint(t.call, t.digest, d.RuleSet)
 	}
@@ -69,10 +75,11 @@ type admission struct {
 	grants []string // those that answer the decision
 	spent  *note    // to be on disk before the permit is minted
 	opened *review.Request
+	paid   []payment
 }
 
-func (a *admission) run(x *txn) error {
-	a.txn, a.Admission, a.standing, a.grants, a.spent, a.opened = x, Admission{}, standing{}, nil, nil, nil
+// settle finds what becomes of a call whose decision stands.
+func (a *admission) settle() error {
 	t, d := a.ticket, &a.decision
 	if t.round != nil {
 		if a.needsPreview() {
@@ -104,17 +111,17 @@ func (a *admission) run(x *txn) error {
 	case t.only != "":
 		return a.unbound()
 	}
-	if !x.requested[t.blinded] {
+	if !a.requested[t.blinded] {
 		return a.unbound()
 	}
-	id, err := x.Binding(t.blinded)
+	id, err := a.Binding(t.blinded)
 	if err != nil {
 		return err
 	}
 	if id == "" {
 		return a.unbound()
 	}
-	switch r, err := x.load(id); {
+	switch r, err := a.load(id); {
 	case err != nil:
 		return err
 	case r == nil:
@@ -232,7 +239,9 @@ func (a *admission) keepKey(r *review.Request) error {
 
 // move ends an admission that has opened or spent r.
 func (a *admission) move(state State, r *review.Request, n call.Notice) error {
-	a.Tx.Flush()
+	if a.Tx.Flush(); state == Permitted {
+		r.Marks = a.decision.Marks
+	}
 	err := a.change(r, a.conclude(state, r, n))
 	a.seq = r.Seq
 	return cmp.Or(err, a.keepKey(r))

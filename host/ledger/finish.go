@@ -45,13 +45,19 @@ func (l *Ledger) endRound(t *Ticket, result call.Outcome, answer call.Answer, at
 	t.finished = true
 	l.inFlight.Add(-1)
 	o := outcome{t.id, t.request, result, at, t.round}
-	if t.request == "" && result != call.Unknown {
+	if result != call.NotSent {
+		t.paid = nil
+	}
+	if t.request == "" && result != call.Unknown && t.paid == nil {
 		l.outcomes.hold(o)
 		return nil
 	}
 	defer l.running.Delete(lease{t.request, t.id})
 	err := l.write(func(x *txn) error {
 		x.Tx.Flush()
+		if err := x.refund(t.paid); err != nil { // it is not tried again: a second refund could pass a limit
+			return err
+		}
 		return x.finish(o, answer)
 	})
 	if err != nil && !errors.Is(err, store.ErrUnflushed) {

@@ -47,7 +47,7 @@ func (a *admission) join(r *review.Request) error {
 		return err
 	}
 	end := ending(r, answer)
-	a.Answer = end.Answer
+	a.Answer, a.Marks = end.Answer, end.Marks
 	return a.tell(end.State, r, end.Notice)
 }
 
@@ -76,7 +76,7 @@ func ending(r *review.Request, answer *call.Answer) Admission {
 		return tell(OutcomeUnknown, call.Allow, CodeLost, call.Unknown, "the call was started, but its answer was lost: it may have run", nil)
 	case answer != nil:
 		shared := tell(Shared, call.Allow, CodeApproved, call.Outcome(r.State), "", nil)
-		if shared.Answer = answer; len(r.Demands) == 0 {
+		if shared.Answer, shared.Marks = answer, r.Marks; len(r.Demands) == 0 {
 			shared.Notice.Code = CodeJoined
 		}
 		return shared

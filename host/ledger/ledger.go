@@ -48,8 +48,9 @@ type Ledger struct {
 	waiters  waiters
 	outcomes outcomes
 	// running maps each lease of this process to when it was last renewed.
-	running sync.Map
-	ruleSet atomic.Pointer[ruleSetID] // the last that was asked for
+	running   sync.Map
+	lastMarks sync.Map                  // by principal
+	ruleSet   atomic.Pointer[ruleSetID] // the last that was asked for
 
 	stop       context.CancelFunc
 	background sync.WaitGroup

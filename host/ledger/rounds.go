@@ -32,6 +32,8 @@ type round struct {
 	Call    string
 	Request string // the one that the first round reserved, if any
 	Expires time.Time
+	// Exceeded names the limits that the first round passed.
+	Exceeded []string `json:",omitempty"`
 }
 
 func roundPlace(digest call.Digest) []byte { return append([]byte("round "), digest[:]...) }
@@ -43,7 +45,7 @@ func (l *Ledger) Continue(t *Ticket, serverState []byte) string {
 		return "" // which starts a call anew
 	}
 	ended := now()
-	next := round{ID: newID(), Number: 2, Call: t.id, Request: t.request, Expires: ended.Add(roundLife)}
+	next := round{ID: newID(), Number: 2, Call: t.id, Request: t.request, Expires: ended.Add(roundLife), Exceeded: t.exceeded}
 	if t.round != nil {
 		next.Number = t.round.Number + 1
 	}

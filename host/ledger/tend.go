@@ -27,6 +27,7 @@ func (l *Ledger) tend(ctx context.Context, watched int64) {
 		if time.Since(marked) >= idlePoll {
 			marked = time.Now()
 			l.markTime()
+			l.sweep(ctx)
 		}
 		l.renewLeases()
 		var changes []review.Change

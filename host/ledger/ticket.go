@@ -21,6 +21,9 @@ type Ticket struct {
 	only    string // the one request that the ticket may join, if it came from Join
 	standing
 	finished bool
+	// paid is what the call was charged, and exceeded names the limits that it passed.
+	paid     []payment
+	exceeded []string
 }
 
 // A standing is what the last Admit told a ticket.
@@ -94,6 +97,7 @@ const (
 	OutcomeUnknown              // the request's call may have run, and no answer is known
 	Settled                     // the request's call is over, and Notice says how it ended, but there is no answer to give
 	NeedsPreview                // nothing is recorded: admit the call again, with the decision that rests on its preview
+	Stale                       // nothing is recorded: admit the call again, with a decision that rests on Past
 )
 
 // An Admission is the ledger's word on a call.
@@ -103,6 +107,9 @@ type Admission struct {
 	Answer *call.Answer
 	// Notice is what to tell the agent. Its ID is the request's if there is one, else the call's.
 	Notice call.Notice
+	Past   call.Past
+	// Marks must be committed again before anything of the call reaches its caller, since they may have ended or been cleared by then.
+	Marks []call.Mark
 }
 
 // The codes that the ledger adds.
