@@ -79,6 +79,7 @@ type Decision struct {
 	Monitored []Monitored
 	// RuleSet identifies the rules, with their modules, that were in force.
 	RuleSet Digest
+	Edition Edition
 	// Risk is the JSON that the first rule to rate the call gave. Like Reason, it is never logged.
 	Risk []byte
 	// Preview is the question's. An approval holds only while it stays the same.

@@ -40,6 +40,7 @@ type Config struct {
 	OIDC        *OIDC    // nil if there is no issuer
 	TrustedKeys []string // if there are any, each module needs a signature from one
 	Protect     []string // more files and folders that no agent may reach
+	Stored      Stored
 
 	plugins       map[string]*declaredPlugin
 	advertised    texts
@@ -72,6 +73,7 @@ type fileTable struct {
 	HTTP        tomlfile.Field[httpTable]      `toml:"http"`
 	OIDC        tomlfile.Field[oidcTable]      `toml:"oidc"`
 	TrustedKeys texts                          `toml:"trusted_keys"`
+	Stored      storedTable                    `toml:"stored"`
 
 	Database tomlfile.Refused `toml:"database" remedy:"remove it, and the store is an SQLite file in the state folder"`
 }
@@ -79,7 +81,8 @@ type fileTable struct {
 // A loader builds a Config and collects every fault on the way.
 type loader struct {
 	*Config
-	errs tomlfile.Errors
+	errs   tomlfile.Errors
+	source *Source // set while it reads a stored policy
 
 	servers   map[string]bool   // what a rule's servers may name
 	callers   map[string]bool   // what a rule's principals may name
@@ -140,6 +143,7 @@ func Load(path string) (*Config, error) {
 	for _, entry := range file.Notify {
 		l.addRecipient(entry)
 	}
+	l.setStored(file.Stored)
 	for i, rule := range file.Rules {
 		l.addRule(i+1, rule)
 	}

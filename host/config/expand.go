@@ -17,9 +17,13 @@ type expander struct {
 	dir   string
 	errs  *tomlfile.Errors // faults of the file
 	unset tomlfile.Errors  // faults of this process's environment
+	// stored says that the text is a stored policy's, which may not read that environment.
+	stored bool
 }
 
-func (l *loader) expander() *expander { return &expander{dir: l.Dir, errs: &l.errs} }
+func (l *loader) expander() *expander {
+	return &expander{dir: l.Dir, errs: &l.errs, stored: l.source != nil}
+}
 
 // variables expands ${NAME}. An empty value is normally refused, since it would turn "${PROJECT}/" into the root.
 func (x *expander) variables(t text, allowEmpty bool) string {
@@ -29,6 +33,10 @@ func (x *expander) variables(t text, allowEmpty bool) string {
 			return "${"
 		case "${":
 			x.errs.Addf(t.At, `"${" starts no variable: write ${NAME}, or $${ for the characters themselves`)
+			return ref
+		}
+		if x.stored {
+			x.errs.Addf(t.At, "a stored rule cannot read the gateway's variables: write the value, or $${ for the characters themselves")
 			return ref
 		}
 		name := ref[2 : len(ref)-1]
@@ -50,6 +58,10 @@ func (x *expander) word(t text) string {
 	rest, tilde := strings.CutPrefix(t.Value, "~")
 	if !tilde || rest != "" && !os.IsPathSeparator(rest[0]) {
 		return x.variables(t, false)
+	}
+	if x.stored {
+		x.errs.Addf(t.At, "a stored rule cannot ask for the gateway's home folder: write the full path")
+		return t.Value
 	}
 	home, ok := homeFolder()
 	if !ok {

@@ -30,6 +30,8 @@ type PluginUse struct {
 	Fuel           uint64 // 0 is the default
 	Memory         uint64 // in bytes; 0 is the default
 	Facts          []string
+	Stored         bool    // in a stored rule
+	Attached       *Module // in place of Path, if Stored
 }
 
 func (u *PluginUse) meaning() []string {
@@ -108,13 +110,15 @@ func (l *loader) addPlugin(entry tomlfile.Entry[pluginTable]) {
 
 func (l *loader) usePlugin(ref text, settings *tomlfile.Value, x *expander) *PluginUse {
 	var use PluginUse
-	if name, entry := cutEntry(ref); plainName.MatchString(name) {
+	if name, entry := cutEntry(ref); l.source != nil {
+		use = l.attached(ref, x)
+	} else if plainName.MatchString(name) {
 		use = l.pluginByName(text{Value: name, At: ref.At}, entry, x)
 	} else {
 		use = l.locate(ref, x)
 		l.inherit(&use, ref, x)
 	}
-	use.Name, use.At = ref.Value, ref.At
+	use.Name, use.At, use.Stored = ref.Value, ref.At, l.source != nil
 	use.Settings, use.SettingsAt = []byte("{}"), ref.At
 	if settings != nil {
 		if !settings.IsTable() {

@@ -14,6 +14,8 @@ import (
 type Rule struct {
 	Name string // unique in the config
 	At   Position
+	// Stored names the stored policy that the rule is part of, as path@version. It is empty for a rule of the file.
+	Stored string
 
 	Servers, Principals               []string
 	Tools, Resources, Prompts, Except []Pattern

@@ -15,7 +15,7 @@ func (r *Rule) Conditional() bool { return len(r.Triggers) > 0 || r.Limit != nil
 // Triggered returns those of r's triggers that are among the tokens.
 func (r *Rule) Triggered(tokens []string) (matched []string) {
 	for _, trigger := range r.Triggers {
-		if slices.Contains(tokens, trigger) {
+		if slices.Contains(tokens, trigger) || r.Stored != "" && slices.Contains(tokens, call.StoredToken+trigger) {
 			matched = append(matched, trigger)
 		}
 	}
@@ -45,6 +45,8 @@ func (l *loader) tokenNames(key string, t texts) []string {
 	for _, token := range l.list(key, t) {
 		if l.checkName("token", token.Value, token.At); len(token.Value) > abi.MaxName || strings.Contains(token.Value, "*") {
 			l.errs.Addf(token.At, "%.40q is not a token: write its exact name, with no * and in at most %d bytes", token.Value, abi.MaxName)
+		} else if strings.HasPrefix(token.Value, call.StoredToken) {
+			l.errs.Addf(token.At, "the gateway puts %q before the tokens of stored rules: leave it out", call.StoredToken)
 		}
 	}
 	return set(values(t.Value))

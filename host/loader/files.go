@@ -22,7 +22,7 @@ const maxFileBytes = 256 << 20
 func Files(cfg *config.Config) []string {
 	files := []string{cfg.Path}
 	for _, use := range pluginUses(cfg) {
-		if use.Standard {
+		if use.Path == "" {
 			continue
 		}
 		if files = append(files, use.Path); len(cfg.TrustedKeys) > 0 {
@@ -38,6 +38,9 @@ func ReadModule(use *config.PluginUse, trustedKeys []string) ([]byte, error) {
 	if use.Standard {
 		return plugins.Standard, nil
 	}
+	if use.Attached != nil {
+		return use.Attached.Binary, checkAttached(use.Attached, trustedKeys)
+	}
 	binary, err := ReadFile(use.Path)
 	if err != nil {
 		return nil, fmt.Errorf("%w: build the module, or correct its path", err)
@@ -52,6 +55,16 @@ func ReadModule(use *config.PluginUse, trustedKeys []string) ([]byte, error) {
 		}
 	}
 	return binary, nil
+}
+
+func checkAttached(module *config.Module, trustedKeys []string) error {
+	switch {
+	case len(trustedKeys) == 0:
+		return nil
+	case module.Signatures == "":
+		return errors.New("the config has `trusted_keys`, and the module came with no signature: make one with `tollgate plugin sign`")
+	}
+	return signing.Verify(sha256.Sum256(module.Binary), []byte(module.Signatures), trustedKeys)
 }
 
 func checkSignature(path string, module call.Digest, trustedKeys []string) error {

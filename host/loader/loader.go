@@ -33,7 +33,7 @@ func Rules(ctx context.Context, engine *wasm.Engine, cfg *config.Config, own *pr
 // Rules sets up the rules of a config that names only these modules, with facts as the answers to their plugins.
 func (m Modules) Rules(ctx context.Context, cfg *config.Config, own *protect.Set, facts map[string]wasm.Fact) (*policy.Set, error) {
 	var faults []error
-	set := &policy.Set{Default: cfg.Default, Servers: cfg.Servers, Guards: []policy.Guard{selfProtection(cfg, own)}}
+	set := &policy.Set{Default: cfg.Default, Servers: cfg.Servers, Open: cfg.Stored.Open, Guards: []policy.Guard{selfProtection(cfg, own)}}
 	parts := [][]byte{{byte(cfg.Default)}}
 	for _, configured := range cfg.Rules {
 		rule, err := m.rule(ctx, configured, facts)

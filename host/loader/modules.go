@@ -21,9 +21,12 @@ type Modules map[moduleKey]*wasm.Module
 type moduleKey struct {
 	path, pin string // the path is empty for the standard module
 	memory    uint64
+	attached  *config.Module
 }
 
-func keyOf(use *config.PluginUse) moduleKey { return moduleKey{use.Path, use.SHA256, use.Memory} }
+func keyOf(use *config.PluginUse) moduleKey {
+	return moduleKey{use.Path, use.SHA256, use.Memory, use.Attached}
+}
 
 // Load compiles the modules of a config's rules side by side. The caller closes them.
 func Load(ctx context.Context, engine *wasm.Engine, cfg *config.Config) (Modules, error) {
@@ -105,7 +108,7 @@ var roleUses = map[wasm.Role]string{
 	wasm.Screen:  "a `policy` with `on = [\"result\"]`",
 }
 
-// plugin gives one entry its settings, and the facts that it was granted. Standard policies have them all.
+// plugin gives one entry its settings, and the facts that it was granted. The file's standard policies have them all.
 func (m Modules) plugin(ctx context.Context, use *config.PluginUse, facts map[string]wasm.Fact, roles ...wasm.Role) (*wasm.Plugin, error) {
 	module := m.Of(use)
 	if use.Standard {
@@ -114,7 +117,8 @@ func (m Modules) plugin(ctx context.Context, use *config.PluginUse, facts map[st
 				return nil, use.At.Errorf("there is no %q for use as %s: %s", use.Name, roleUses[role], suggestStandard(use.Name, names))
 			}
 		}
-	} else {
+	}
+	if !use.Standard || use.Stored {
 		facts = maps.Clone(facts)
 		maps.DeleteFunc(facts, func(name string, _ wasm.Fact) bool { return !slices.Contains(use.Facts, name) })
 	}

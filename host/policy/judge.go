@@ -59,7 +59,7 @@ func (p *Plan) pass(ctx context.Context, clock *clock, q *call.Question, votes [
 		if rule.Conditional() != conditional || !rule.appliesTo(q.Caller) {
 			continue
 		}
-		vote := newVote(rule, explain)
+		vote, q := newVote(rule, explain), rule.view(q)
 		if vote.Triggered = rule.Triggered(q.Tokens); len(rule.Triggers) > 0 && vote.Triggered == nil {
 			continue
 		}
@@ -123,7 +123,8 @@ func (v *Vote) fail(err error) {
 
 // tally lets deny beat review, and review beat allow. If no rule speaks, the default does, and so it does for a token that no rule covers.
 func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
-	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest, Preview: q.Preview, Basis: p.basisOf(q, votes)}
+	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest, Edition: p.set.Edition, Preview: q.Preview, Basis: p.basisOf(q, votes)}
+	spoken := call.Pass // the strictest vote that may take the place of the default
 	for i := range votes {
 		vote := &votes[i]
 		if vote.Monitor {
@@ -132,6 +133,9 @@ func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
 		}
 		if vote.Verdict < d.Verdict {
 			d.Verdict, d.Rule, d.Code, d.Reason = vote.Verdict, vote.Rule, vote.Code, vote.reason()
+		}
+		if p.decides(vote.rule) {
+			spoken = min(spoken, vote.Verdict)
 		}
 		if vote.Verdict == call.Review {
 			d.Demands = append(d.Demands, vote.demand())
@@ -143,16 +147,10 @@ func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
 			d.Projections = append(d.Projections, call.Projection{Rule: vote.Rule, JSON: vote.JSON})
 		}
 	}
-	d.Tokens = tokensOf(q, votes)
-	d.Uncovered = p.uncovered(q.Caller, d.Tokens)
-	if d.Verdict == call.Pass || d.Uncovered != nil && p.set.Default < d.Verdict {
-		d.Verdict, d.Rule, d.Code, d.Reason = p.set.Default, DefaultRule, call.CodeNoMatch, noMatch[p.set.Default]
-		if d.Uncovered != nil {
-			d.Reason = "no rule covers these tokens of the call: " + listTokens(d.Uncovered)
-		}
-		if d.Verdict == call.Review {
-			d.Demands = []call.Demand{{Rule: d.Rule, Reason: d.Reason, Approvers: 1, TTL: DefaultTTL}}
-		}
+	tokens := tokensOf(q, votes)
+	d.Tokens, d.Uncovered = plain(tokens), plain(p.uncovered(q.Caller, tokens))
+	if spoken == call.Pass || d.Uncovered != nil && p.set.Default < spoken {
+		p.addDefault(&d)
 	}
 	if d.Verdict == call.Deny {
 		d.Demands, d.Marks = nil, nil
@@ -161,6 +159,20 @@ func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
 		d.Fallback = fallbackOf(d.Verdict, votes)
 	}
 	return d
+}
+
+// addDefault counts the default as one more vote.
+func (p *Plan) addDefault(d *call.Decision) {
+	verdict, reason := p.set.Default, noMatch[p.set.Default]
+	if d.Uncovered != nil {
+		reason = "no rule covers these tokens of the call: " + listTokens(d.Uncovered)
+	}
+	if verdict < d.Verdict {
+		d.Verdict, d.Rule, d.Code, d.Reason = verdict, DefaultRule, call.CodeNoMatch, reason
+	}
+	if verdict == call.Review {
+		d.Demands = append(d.Demands, call.Demand{Rule: DefaultRule, Reason: reason, Approvers: 1, TTL: DefaultTTL})
+	}
 }
 
 var (

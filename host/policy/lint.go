@@ -77,6 +77,8 @@ func (s *Set) neverWins(rule *Rule, targets []*call.Target, callers []*call.Call
 			}
 			winner := s.outvoting(rule, target, caller)
 			switch {
+			case winner == nil && rule.Stored != "" && rule.always(call.Allow) && rule.Tokens == nil && !s.Open.Cover(target):
+				why = "allows nothing, because the config does not open its tools to stored rules: add them to `open` under [stored]"
 			case winner == nil:
 				return ""
 			case winner.missingScope(caller) != "":

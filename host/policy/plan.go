@@ -25,6 +25,12 @@ type Set struct {
 	Guards  []Guard
 	Servers []*config.Server // for their tools' tables
 	Digest  call.Digest
+
+	Open    config.Openings // to stored rules
+	Edition call.Edition
+	// Fault, if set, says why the stored rules are missing and every call is denied.
+	Fault error
+	parts [2]*Set // those that it was joined from, which keep the modules loaded
 }
 
 // A Rule is a configured rule with its plugins loaded.
@@ -48,7 +54,7 @@ type Plan struct {
 	rules  []*Rule
 	guards []Guard
 
-	conditional, readsMarks bool
+	open, conditional, readsMarks bool
 	// Profile is the target's table in the config, or nil.
 	Profile *config.Tool
 }
@@ -57,7 +63,7 @@ type Plan struct {
 func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
 	declared := sync.OnceValue(func() []*shape { return closure([]*shape{readShape(target.Definition.Get("inputSchema"))}) })
 	oneReading := Guard{GatewayRule, call.CodeAmbiguousKey, func(c *call.Call) error { return checkCase(c.Input(), declared()) }}
-	p := &Plan{set: s, guards: slices.Concat(s.Guards, []Guard{oneReading}, guards)}
+	p := &Plan{set: s, open: s.Open.Cover(target), guards: slices.Concat(s.Guards, []Guard{oneReading}, guards)}
 	if p.Profile = s.profile(target); p.Profile != nil {
 		p.guards = append(p.guards, Guard{GatewayRule, call.CodeInvalidArguments, p.checkFree})
 	}
@@ -72,13 +78,13 @@ func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
 
 // Hidden reports whether every call by this caller would be denied, whatever its arguments.
 func (p *Plan) Hidden(caller *call.Caller) bool {
-	mayRun := p.set.Default != call.Deny
+	mayRun := p.set.Default != call.Deny || p.open && p.set.Fault != nil // so that the call is told of the fault
 	for _, rule := range p.rules {
 		switch {
 		case rule.Monitor || !rule.appliesTo(caller):
 		case rule.missingScope(caller) != "" && !rule.Conditional() || rule.always(call.Deny):
 			return true
-		case rule.mayVote(call.Allow) || rule.mayVote(call.Review):
+		case p.decides(rule) && (rule.mayVote(call.Allow) || rule.mayVote(call.Review)):
 			mayRun = true
 		}
 	}

@@ -79,5 +79,5 @@ func (p *Plan) MayAllow(caller *call.Caller) bool {
 	counts := func(r *Rule) bool { return !r.Monitor && r.appliesTo(caller) }
 	return !p.Hidden(caller) &&
 		!slices.ContainsFunc(p.rules, func(r *Rule) bool { return counts(r) && r.always(call.Review) }) &&
-		(p.set.Default == call.Allow || slices.ContainsFunc(p.rules, func(r *Rule) bool { return counts(r) && r.mayVote(call.Allow) }))
+		(p.set.Default == call.Allow || slices.ContainsFunc(p.rules, func(r *Rule) bool { return counts(r) && p.decides(r) && r.mayVote(call.Allow) }))
 }

@@ -25,7 +25,7 @@ func (v *Vote) appendMarks(marks []call.Mark) []call.Mark {
 	if len(v.Tokens) == 0 || v.Monitor || v.rule.Lasts == 0 {
 		return marks
 	}
-	for _, token := range v.Tokens {
+	for _, token := range v.given() {
 		marks = append(marks, call.Mark{Token: token, Rule: v.Rule, Seconds: int64(v.rule.Lasts / time.Second)})
 	}
 	return marks
@@ -36,7 +36,7 @@ func tokensOf(q *call.Question, votes []Vote) []string {
 	tokens := sorted(q.Tokens)
 	for i := range votes {
 		if votes[i].tagsCall() {
-			tokens = sorted(tokens, votes[i].Tokens)
+			tokens = sorted(tokens, votes[i].given())
 		}
 	}
 	return tokens
@@ -63,7 +63,7 @@ func sorted(lists ...[]string) []string {
 // uncovered returns the tokens that are no trigger of an enforced rule for this call.
 func (p *Plan) uncovered(caller *call.Caller, tokens []string) (left []string) {
 	for _, token := range tokens {
-		covers := func(r *Rule) bool { return !r.Monitor && r.appliesTo(caller) && slices.Contains(r.Triggers, token) }
+		covers := func(r *Rule) bool { return !r.Monitor && r.appliesTo(caller) && p.covers(r, token) }
 		if !slices.ContainsFunc(p.rules, covers) {
 			left = append(left, token)
 		}

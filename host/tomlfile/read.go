@@ -46,6 +46,17 @@ func readHead(path string, limit int) ([]byte, error) {
 func Parse(file string, data []byte) (*Value, error) { return parseUpTo(file, data, MaxSize) }
 
 func parseUpTo(file string, data []byte, limit int) (*Value, error) {
+	text, err := plainText(file, data, limit)
+	if err != nil {
+		return nil, err
+	}
+	return parse(file, text)
+}
+
+// Text returns a file's content as [Parse] reads it: in UTF-8, with no byte order mark, and with LF at the ends of lines.
+func Text(file string, data []byte) ([]byte, error) { return plainText(file, data, MaxSize) }
+
+func plainText(file string, data []byte, limit int) ([]byte, error) {
 	if len(data) > limit {
 		return nil, Position{File: file}.Errorf("the file is larger than %d MiB: make it shorter", limit>>20)
 	}
@@ -54,5 +65,5 @@ func parseUpTo(file string, data []byte, limit int) (*Value, error) {
 		return nil, Position{File: file}.Errorf("the file is binary, UTF-32, or UTF-16 with no byte order mark: save it as UTF-8")
 	}
 	// A multi-line string must mean the same whichever system saved the file.
-	return parse(file, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
 }

@@ -1,0 +1,234 @@
+package stored
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/keys"
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// A Table is the stored policies within one transaction.
+type Table struct {
+	Tx  store.Tx
+	Key *keys.Key
+	// Floor is the newest revision that was noted outside the database before the transaction began.
+	Floor int64
+	Now   time.Time
+}
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w, since %s: restore the newest database, or run `tollgate policy recover` on the gateway's machine", ErrDamaged, fmt.Sprintf(format, args...))
+}
+
+// A member is a version as the set's row names it.
+type member struct {
+	Ref
+	Digest string
+}
+
+// Revision returns what the set's row says of itself, which only [Table.Set] checks.
+func Revision(tx store.Tx) (int64, error) {
+	return store.Int(tx, "SELECT revision FROM policy_set ORDER BY revision DESC LIMIT 1")
+}
+
+func setPlace(revision int64) []byte { return []byte("policy set " + strconv.FormatInt(revision, 10)) }
+
+func (t Table) unseal(sealed, place []byte, into any) bool {
+	plain, err := t.Key.Unseal(sealed, place)
+	return err == nil && json.Unmarshal(plain, into) == nil
+}
+
+func (t Table) members() (revision int64, members []member, err error) {
+	for row, err := range t.Tx.Query("SELECT revision, sealed FROM policy_set ORDER BY revision DESC LIMIT 1") {
+		if err != nil {
+			return 0, nil, err
+		}
+		if revision = row.Int(0); !t.unseal(row.Bytes(1), setPlace(revision), &members) {
+			return revision, nil, damaged("the list of those in force was edited in the database")
+		}
+		return revision, members, nil
+	}
+	ratified, err := store.Int(t.Tx, "SELECT count(*) FROM policy_versions WHERE state = 'ratified'")
+	if ratified > 0 {
+		err = damaged("the list of those in force was deleted from the database")
+	}
+	return 0, nil, err
+}
+
+// Set returns the versions that count. With ErrDamaged it gives the revision alone.
+func (t Table) Set() (Set, error) {
+	revision, members, err := t.members()
+	if err == nil && revision < t.Floor {
+		err = damaged("the database lacks a change that was noted outside it, as an older copy would")
+	}
+	if err != nil {
+		return Set{Revision: revision}, err
+	}
+	set := Set{Revision: revision}
+	for _, m := range members {
+		v, err := t.member(m)
+		if err != nil {
+			return Set{Revision: revision}, err
+		}
+		set.Versions = append(set.Versions, v)
+	}
+	return set, nil
+}
+
+func (t Table) member(m member) (*Version, error) {
+	switch v, err := t.Get(m.Ref); {
+	case errors.Is(err, ErrNotFound):
+		return nil, damaged("%s was deleted from the database", m.Ref)
+	case err == nil && (v.State != Ratified || v.Digest != m.Digest):
+		return nil, damaged("%s was edited in the database", m.Ref)
+	default:
+		return v, err
+	}
+}
+
+// PutSet stores s as a new revision. That is the time, so that it is also newer than any that only another replica has noted.
+func (t Table) PutSet(s Set) error {
+	revision, members := max(s.Revision+1, t.Floor+1, t.Now.UnixMicro()), []member{}
+	for _, v := range s.Versions {
+		members = append(members, member{v.Ref(), v.Digest})
+	}
+	return errors.Join(t.Tx.Exec("DELETE FROM policy_set"),
+		t.Tx.Exec("INSERT INTO policy_set (revision, sealed) VALUES ($1, $2)", revision, t.Key.Seal(call.Marshal(members), setPlace(revision))))
+}
+
+// Salvage returns what is intact of a damaged set, and the names of the members that are not.
+// If the set's own row is lost, its members are worked out from the ratified versions.
+func (t Table) Salvage() (set Set, lost []string, err error) {
+	revision, members, err := t.members()
+	if errors.Is(err, ErrDamaged) {
+		var ratified []*Version
+		ratified, err = t.InState(Ratified)
+		var rebuilt Set
+		for _, v := range ratified {
+			if v.State == Ratified {
+				rebuilt = rebuilt.With(v, t.Now)
+			} else {
+				lost = append(lost, v.Name)
+			}
+		}
+		for revision, members = 0, nil; len(members) < len(rebuilt.Versions); {
+			v := rebuilt.Versions[len(members)]
+			members = append(members, member{v.Ref(), v.Digest})
+		}
+	}
+	if err != nil {
+		return Set{}, nil, err
+	}
+	set.Revision = revision
+	for _, m := range members {
+		v, err := t.member(m)
+		if err == nil {
+			_, err = t.Source(v)
+		}
+		switch {
+		case errors.Is(err, ErrDamaged):
+			lost = append(lost, m.String())
+		case err != nil:
+			return Set{}, nil, err
+		default:
+			set.Versions = append(set.Versions, v)
+		}
+	}
+	return set, lost, nil
+}
+
+func versionPlace(r Ref) []byte { return []byte("policy " + r.String()) }
+
+// versions returns the rows that a condition picks, in order. One that was not written with the key is Damaged.
+func (t Table) versions(condition string, args ...any) (all []*Version, err error) {
+	for row, err := range t.Tx.Query("SELECT path, version, sealed FROM policy_versions WHERE "+condition, args...) {
+		if err != nil {
+			return nil, err
+		}
+		v, ref := new(Version), Ref{row.Text(0), row.Int(1)}
+		if !t.unseal(row.Bytes(2), versionPlace(ref), v) {
+			v = &Version{Name: ref.String(), Path: ref.Path, Number: ref.Number, State: Damaged}
+		}
+		all = append(all, v)
+	}
+	slices.SortFunc(all, Compare)
+	return all, nil
+}
+
+// Get returns one version.
+func (t Table) Get(r Ref) (*Version, error) {
+	found, err := t.versions("path = $1 AND version = $2", r.Path, r.Number)
+	if err == nil && len(found) == 0 {
+		err = fmt.Errorf("%w as %s: the history of its path has the versions that there are", ErrNotFound, r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+// Latest returns the number of the last version that was proposed for a path, or 0.
+func (t Table) Latest(path string) (int64, error) {
+	return store.Int(t.Tx, "SELECT version FROM policy_versions WHERE path = $1 ORDER BY version DESC LIMIT 1", path)
+}
+
+// History returns every version of a path, oldest first.
+func (t Table) History(path string) ([]*Version, error) { return t.versions("path = $1", path) }
+
+// InState returns the versions that are in one of the stored states, or are Damaged and claim to be.
+func (t Table) InState(state State) ([]*Version, error) {
+	all, err := t.versions("state = $1", string(state))
+	return slices.DeleteFunc(all, func(v *Version) bool { return v.State != state && v.State != Damaged }), err
+}
+
+// Put stores v, and erases the modules of a proposal that came to nothing.
+func (t Table) Put(v *Version) error {
+	err := t.Tx.Exec("INSERT INTO policy_versions (path, version, state, sealed) VALUES ($1, $2, $3, $4) "+
+		"ON CONFLICT (path, version) DO UPDATE SET state = excluded.state, sealed = excluded.sealed",
+		v.Path, v.Number, string(v.State), t.Key.Seal(call.Marshal(v), versionPlace(v.Ref())))
+	if err == nil && v.Closing != nil {
+		err = t.Tx.Exec("DELETE FROM policy_modules WHERE path = $1 AND version = $2", v.Path, v.Number)
+	}
+	return err
+}
+
+// ModuleOf describes the bytes of m.
+func ModuleOf(m config.Module) Module {
+	return Module{m.Name, call.Digest(sha256.Sum256(m.Binary)).String(), len(m.Binary)}
+}
+
+// PutModule stores one of v's modules.
+func (t Table) PutModule(v *Version, m config.Module) error {
+	return t.Tx.Exec("INSERT INTO policy_modules (path, version, name, body, signatures) VALUES ($1, $2, $3, $4, $5) "+
+		"ON CONFLICT (path, version, name) DO UPDATE SET body = excluded.body, signatures = excluded.signatures",
+		v.Path, v.Number, m.Name, m.Binary, m.Signatures)
+}
+
+// Source returns v with its modules, each checked against the digest that v has of it.
+func (t Table) Source(v *Version) (config.Source, error) {
+	source := config.Source{Name: v.Name, Text: v.Text, Ratified: v.State == Ratified}
+	for _, wanted := range v.Modules {
+		m := config.Module{Name: wanted.Name}
+		for row, err := range t.Tx.Query("SELECT body, signatures FROM policy_modules WHERE path = $1 AND version = $2 AND name = $3", v.Path, v.Number, m.Name) {
+			if err != nil {
+				return source, err
+			}
+			m.Binary, m.Signatures = bytes.Clone(row.Bytes(0)), row.Text(1)
+		}
+		if ModuleOf(m) != wanted {
+			return source, damaged("the module %s of %s was edited or deleted in the database", m.Name, v.Name)
+		}
+		source.Modules = append(source.Modules, m)
+	}
+	return source, nil
+}
