@@ -15,6 +15,7 @@ type matchCase struct {
 	when    condition
 	verdict tollgate.Verdict
 	reason  string
+	tokens  []string
 }
 
 var anyVerdict = []tollgate.Verdict{tollgate.Deny, tollgate.Review, tollgate.Pass, tollgate.Allow} // strictest first
@@ -24,7 +25,10 @@ func InitMatch() tollgate.Status {
 	var s settings
 	var verdicts []tollgate.Verdict
 	s.tables("cases", func(s *settings) {
-		c := matchCase{s.condition("when", ""), s.verdict("verdict", tollgate.Deny, anyVerdict...), s.reason("reason")}
+		c := matchCase{s.condition("when", ""), s.verdict("verdict", tollgate.Deny, anyVerdict...), s.reason("reason"), s.list("tokens")}
+		if len(c.tokens) > 64 || slices.ContainsFunc(c.tokens, func(token string) bool { return len(token) > 256 }) {
+			s.refuse("tokens", "holds too much: give at most 64, of at most 256 bytes each")
+		}
 		s.need("when", `write a condition such as when = { argument = "/branch", equals = "main" }`)
 		s.need("verdict", `write verdict = "deny", "review", "pass" or "allow"`)
 		c.reason = cmp.Or(c.reason, "the call meets case "+strconv.Itoa(len(matchCases)+1)+" of the rule")
@@ -53,6 +57,12 @@ func DecideMatch() tollgate.Verdict {
 		holds := c.when(tollgate.Value{})
 		if holds == no {
 			continue
+		}
+		if holds == unknown && c.tokens != nil { // a token may loosen as well as tighten, so no guess is the stricter
+			return tollgate.Deny.Because(because("the rule cannot tell whether the call is "+clip(c.tokens[0]), holds))
+		}
+		for _, token := range c.tokens {
+			tollgate.AddToken(token)
 		}
 		if rank := slices.Index(anyVerdict, c.verdict); rank < strictest {
 			if strictest, reason = rank, because(c.reason, holds); holds == yes && firstDoubt != "" {
