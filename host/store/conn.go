@@ -134,6 +134,9 @@ func (c *conn) bind(sql string, args []any) (s *sqlite3.Stmt, err error) {
 		case string:
 			err = s.BindText(i+1, arg)
 		case []byte:
+			if arg == nil {
+				arg = []byte{} // or it would be NULL
+			}
 			err = s.BindBlob(i+1, arg)
 		default:
 			err = fmt.Errorf("cannot store a %T", arg)
@@ -173,6 +176,8 @@ func (c *conn) Query(sql string, args ...any) iter.Seq2[Row, error] {
 }
 
 func (c *conn) Flush() { c.flush = true }
+
+func (c *conn) Announce() {}
 
 type row struct{ s *sqlite3.Stmt }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"embed"
+	"fmt"
 	"io/fs"
 	"strconv"
 )
@@ -22,8 +23,15 @@ var migrations = func() (steps []string) {
 		var step []byte
 		for _, name := range names {
 			text, _ := schemaFiles.ReadFile(name) // it is embedded
-			step = append(step, text...)
+			step = append(append(step, text...), '\n')
 		}
 		steps = append(steps, string(step))
 	}
 }()
+
+func checkVersion(version int64) error {
+	if version < 0 || version > int64(len(migrations)) {
+		return fmt.Errorf("its schema is version %d, and this tollgate knows up to %d: upgrade tollgate", version, len(migrations))
+	}
+	return nil
+}

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,10 +28,7 @@ PRAGMA journal_size_limit = 16777216;
 // Only an INTEGER key spares SQLite an index.
 var sqliteTypes = strings.NewReplacer("BIGINT", "INTEGER", "BYTEA", "BLOB")
 
-var errClosed = errors.New("it has been closed")
-
-// A DB is an SQLite database. It is safe for concurrent use, and a read never waits for a write.
-type DB struct {
+type sqlite struct {
 	path                   string
 	writer, reader, copier slot
 }
@@ -41,7 +40,7 @@ type slot struct {
 	closed bool
 }
 
-// Open opens or creates the database at path, for its owner only, and brings its schema up to date.
+// Open opens or creates the SQLite database at path, for its owner only, and brings its schema up to date.
 func Open(path string) (*DB, error) {
 	path, err := filepath.Abs(path) // so that it is never taken for a URI
 	if err != nil {
@@ -52,7 +51,7 @@ func Open(path string) (*DB, error) {
 		return nil, err
 	}
 	file.Close()
-	db := &DB{path: path}
+	db := &sqlite{path: path}
 	err = db.use(&db.writer, func(c *conn) error {
 		// SQLite does not wait for the lock that a switch to WAL needs.
 		for start := time.Now(); ; time.Sleep(time.Millisecond) {
@@ -64,10 +63,10 @@ func Open(path string) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return db, nil
+	return &DB{db}, nil
 }
 
-func (db *DB) setUp(c *conn) error {
+func (db *sqlite) setUp(c *conn) error {
 	version, err := schemaVersion(c)
 	if err != nil {
 		return err
@@ -90,10 +89,7 @@ func (db *DB) setUp(c *conn) error {
 
 func schemaVersion(c *conn) (int, error) {
 	version, err := Int(c, "PRAGMA user_version")
-	if version < 0 || version > int64(len(migrations)) {
-		return 0, fmt.Errorf("its schema is version %d, and this tollgate knows up to %d: upgrade tollgate", version, len(migrations))
-	}
-	return int(version), err
+	return int(version), cmp.Or(err, checkVersion(version))
 }
 
 func migrate(c *conn) error {
@@ -105,8 +101,7 @@ func migrate(c *conn) error {
 	return c.Conn.Exec(fmt.Sprintf("%s PRAGMA user_version = %d", steps, len(migrations)))
 }
 
-// Write runs do in a write transaction, and commits unless do fails.
-func (db *DB) Write(do func(Tx) error) error {
+func (db *sqlite) Write(do func(Tx) error) error {
 	return db.use(&db.writer, func(c *conn) error {
 		c.pace.rest()
 		if err := c.transact("BEGIN IMMEDIATE", do); err != nil || !c.flush {
@@ -124,18 +119,17 @@ func (db *DB) Write(do func(Tx) error) error {
 	})
 }
 
-// Read runs do on one snapshot.
-func (db *DB) Read(do func(Tx) error) error {
+func (db *sqlite) Read(do func(Tx) error) error {
 	return db.use(&db.reader, func(c *conn) error { return c.transact("BEGIN", do) })
 }
 
-// Scrub empties the write-ahead log, which holds old copies of deleted rows. It soon gives up if the log is in use.
-func (db *DB) Scrub() error {
+// Scrub empties the write-ahead log, which holds old copies of deleted rows.
+func (db *sqlite) Scrub() error {
 	return db.use(&db.writer, func(c *conn) error { return c.checkpoint(sqlite3.CHECKPOINT_TRUNCATE) })
 }
 
 // copyLog ignores errors: what it does not copy, the writer's own checkpoint does.
-func (db *DB) copyLog() {
+func (db *sqlite) copyLog() {
 	_ = db.use(&db.copier, func(c *conn) error {
 		if _, err := schemaVersion(c); err != nil { // a connection opens the log at its first read
 			return err
@@ -144,8 +138,11 @@ func (db *DB) copyLog() {
 	})
 }
 
-// Close waits for the transactions that are running.
-func (db *DB) Close() (err error) {
+func (db *sqlite) Skew() time.Duration { return 0 }
+
+func (db *sqlite) Listen(context.Context, func(bool)) {}
+
+func (db *sqlite) Close() (err error) {
 	for _, s := range []*slot{&db.reader, &db.copier, &db.writer} {
 		s.Lock()
 		if s.conn != nil {
@@ -157,7 +154,7 @@ func (db *DB) Close() (err error) {
 	return err
 }
 
-func (db *DB) use(s *slot, do func(*conn) error) (err error) {
+func (db *sqlite) use(s *slot, do func(*conn) error) (err error) {
 	s.Lock()
 	defer s.Unlock()
 	if s.closed {

@@ -1,22 +1,49 @@
-// Package store runs transactions on the database that all gateways of one state folder share.
+// Package store runs transactions on the database that gateways share: an SQLite file, or PostgreSQL.
 // Writers take turns, across processes too, so a write transaction sees every earlier one and no later one.
 //
 // Other packages write the SQL that SQLite and PostgreSQL have in common, with $1 for parameters.
-// Parameters are int64, string or []byte, and no column is ever NULL.
+// Parameters are int64, string or []byte, and no column is ever NULL. PostgreSQL sends all of a query's rows, so a loop
+// that may end early needs a LIMIT, and its sums need a CAST to BIGINT.
 package store
 
 import (
+	"context"
 	"errors"
 	"iter"
+	"time"
 )
+
+// A DB is safe for concurrent use, and a read never waits for a write.
+type DB struct{ Engine }
+
+// An Engine is one kind of database.
+type Engine interface {
+	// Write runs do in a write transaction, and commits unless do fails.
+	Write(do func(Tx) error) error
+	// Read runs do on one snapshot.
+	Read(do func(Tx) error) error
+	// Scrub erases the old copies of deleted rows, where the database allows that. It soon gives up if they are in use.
+	Scrub() error
+	// Skew is what to add to this host's clock to get the database's, as of the last write. Replicas all go by that one.
+	Skew() time.Duration
+	// Listen calls heard, until ctx ends, after each commit that was announced. Missed says that the connection is new,
+	// and anything may have happened. If the database cannot tell of commits, Listen returns at once.
+	Listen(ctx context.Context, heard func(missed bool))
+	// Close waits for the transactions that are running.
+	Close() error
+}
 
 // A Tx is a transaction, good only until the function that was given it returns.
 type Tx interface {
+	// Exec may leave its error to a later statement, or to the commit.
 	Exec(sql string, args ...any) error
 	// Query yields each row, or one error. The same query must not be run again inside the loop.
 	Query(sql string, args ...any) iter.Seq2[Row, error]
-	// Flush asks that the commit be on disk before Write returns. Without it, a commit outlives the process but not a power cut.
+	// Flush asks that the commit be on disk before Write returns. Without it, a commit outlives this process,
+	// but not a power cut or a crash of PostgreSQL.
 	Flush()
+	// Announce tells those who Listen of the commit.
+	Announce()
 }
 
 // A Row gives its columns by position, until the next row is read.
@@ -27,8 +54,17 @@ type Row interface {
 	Bytes(column int) []byte
 }
 
-// ErrUnflushed is the one error of Write after which the transaction has been committed.
-var ErrUnflushed = errors.New("the database could not be flushed to disk")
+// After any error of Write but the first two of these, nothing has been committed.
+var (
+	// ErrUnflushed says that the transaction has been committed.
+	ErrUnflushed = errors.New("the database could not be flushed to disk")
+	// ErrInDoubt says that it may have been. The next write sees whether it was.
+	ErrInDoubt = errors.New("the connection was lost during a commit, which may or may not stand")
+	// ErrStatement says that some statement of the transaction was refused, which need not be the last.
+	ErrStatement = errors.New("a statement was refused")
+)
+
+var errClosed = errors.New("it has been closed")
 
 // Int returns the first column of a query's first row, or 0 if it has no rows.
 func Int(tx Tx, sql string, args ...any) (int64, error) {

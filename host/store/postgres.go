@@ -1,0 +1,204 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	// takeTurn waits for the writers' lock, which is the one row of the table format. The clock is read once that is held.
+	takeTurn = "SELECT version, " + clockNow + " FROM (SELECT version FROM format FOR UPDATE) AS locked"
+	clockNow = "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)"
+	// migrating is the advisory lock of those who migrate, since at first there is no row to lock. It spells "tollgate".
+	migrating = "SELECT count(pg_advisory_xact_lock(8390043843661231205))"
+)
+
+// Text is ordered by its bytes, as in SQLite.
+var textType = regexp.MustCompile(`\bTEXT\b`)
+
+// ErrEmpty is what Connect returns for a database that has no store, if it may make none.
+var ErrEmpty = errors.New("it holds no store")
+
+// A postgres keeps its tables in the schema "tollgate" of a PostgreSQL database.
+type postgres struct {
+	config         *pgconn.Config
+	name           string // has no password
+	writer, reader line
+	skew           atomic.Int64
+}
+
+// A line holds a session, which is made when there is none.
+type line struct {
+	sync.Mutex
+	session *session
+	closed  bool
+	// Those who were already waiting when the server last failed to answer share its error, and do not each wait as long.
+	failure error
+	failed  time.Time
+}
+
+// Connect opens the store in the PostgreSQL database at a URL, and brings its schema up to date. No error holds the password.
+func Connect(address string, create bool) (*DB, error) {
+	config, err := parseURL(address)
+	if err != nil {
+		return nil, err
+	}
+	_, place := pgconn.NetworkAddress(config.Host, config.Port)
+	p := &postgres{config: config, name: "postgres://" + place + "/" + config.Database}
+	if err := p.use(&p.writer, func(s *session) error { return p.setUp(s, create) }); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return &DB{p}, nil
+}
+
+func parseURL(address string) (*pgconn.Config, error) {
+	// A stray sign in the password would make a part of it the host, the database or an option, which errors name.
+	const remedy = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with each of @ / ? # % in the password percent-encoded"
+	_, rest, _ := strings.Cut(address, "://")
+	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
+		return nil, errors.New("the database's URL is ambiguous: " + remedy)
+	}
+	config, err := pgconn.ParseConfig(address)
+	if file, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("the database's URL names a file that cannot be read: %w", file)
+	} else if err != nil { // which may quote the password
+		return nil, errors.New("the database's URL or one of its options cannot be read: " + remedy)
+	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, patience)
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "tollgate")
+	config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite // of several hosts, the primary
+	return config, nil
+}
+
+func (p *postgres) setUp(s *session, create bool) error {
+	version, err := p.version(s)
+	switch {
+	case err != nil || version == len(migrations):
+		return err
+	case version == 0 && !create:
+		return ErrEmpty
+	}
+	s.queue(beginWrite)
+	s.unhurried()
+	s.queue(migrating)
+	if version, err = p.version(s); err != nil { // again, now that no other replica can be migrating
+		return err
+	}
+	script := fmt.Sprintf("UPDATE format SET version = %d;", len(migrations)) // first, to keep writers out
+	if version == 0 {
+		script = "CREATE TABLE format (version BIGINT NOT NULL); INSERT INTO format VALUES (0);" + script
+		// IF NOT EXISTS would ask for the right to make a schema even of a role that has been given one.
+		script = "DO $$ BEGIN IF current_schema() IS NULL THEN CREATE SCHEMA tollgate; END IF; END $$;" + script
+	}
+	script += textType.ReplaceAllLiteralString(strings.Join(migrations[version:], "\n"), `TEXT COLLATE "C"`)
+	return s.conn.Exec(context.Background(), script+"\nSET LOCAL synchronous_commit = on; COMMIT").Close()
+}
+
+// version also sets the skew for those who never write.
+func (p *postgres) version(s *session) (int, error) {
+	if found, err := Int(s, "SELECT count(*) FROM pg_tables WHERE schemaname = 'tollgate' AND tablename = 'format'"); found == 0 {
+		return 0, err
+	}
+	for row, err := range s.Query("SELECT version, " + clockNow + " FROM format") {
+		if err != nil {
+			return 0, err
+		}
+		p.setSkew(row.Int(1))
+		return int(row.Int(0)), checkVersion(row.Int(0))
+	}
+	return 0, errors.New("the table tollgate.format has lost its row: restore a backup")
+}
+
+func (p *postgres) setSkew(micros int64) { p.skew.Store(int64(time.Until(time.UnixMicro(micros)))) }
+
+func (p *postgres) Skew() time.Duration { return time.Duration(p.skew.Load()) }
+
+const beginWrite = "BEGIN ISOLATION LEVEL READ COMMITTED" // so that what follows the lock sees the last writer's commit
+
+func (p *postgres) Write(do func(Tx) error) error {
+	return p.use(&p.writer, func(s *session) error {
+		s.queue(beginWrite)
+		s.queue(takeTurn)
+		s.turn = func(row Row) error {
+			p.setSkew(row.Int(1))
+			return checkVersion(row.Int(0)) // a newer replica may have migrated since this one started
+		}
+		return s.transact(do, true)
+	})
+}
+
+func (p *postgres) Read(do func(Tx) error) error {
+	return p.use(&p.reader, func(s *session) error {
+		s.queue("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+		return s.transact(do, false)
+	})
+}
+
+// Scrub leaves deleted rows to autovacuum.
+func (p *postgres) Scrub() error { return nil }
+
+func (p *postgres) Close() error {
+	for _, l := range []*line{&p.reader, &p.writer} {
+		l.Lock()
+		if l.closed = true; l.session != nil {
+			l.session.close()
+		}
+		l.Unlock()
+	}
+	return nil
+}
+
+func (p *postgres) use(l *line, do func(*session) error) error {
+	arrived := time.Now()
+	l.Lock()
+	defer l.Unlock()
+	if l.closed {
+		return fmt.Errorf("database %s: %w", p.name, errClosed)
+	}
+	if l.failed.After(arrived) {
+		return l.failure
+	}
+	// A session that has lain idle may have died with a server that is back, which is no reason to refuse a call.
+	if l.session != nil && !l.session.alive() {
+		l.session = nil
+	}
+	if l.session == nil {
+		s, err := dial(context.Background(), p.config)
+		if err != nil {
+			l.failure, l.failed = p.explain(err), time.Now()
+			return l.failure
+		}
+		l.session = s
+	}
+	return p.explain(do(l.session))
+}
+
+func (p *postgres) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	var code string
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		code = refusal.Code
+	}
+	_, unreached := errors.AsType[*pgconn.ConnectError](err)
+	switch {
+	case code == "55P03":
+		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", p.name, err)
+	case code == "53100":
+		return fmt.Errorf("database %s cannot grow: free some disk space (%w)", p.name, err)
+	case unreached:
+		return fmt.Errorf("database %s cannot be reached: check that PostgreSQL runs, and the URL in `database` (%w)", p.name, err)
+	}
+	return fmt.Errorf("database %s: %w", p.name, err)
+}
