@@ -141,7 +141,7 @@ var openAPI = sync.OnceValues(func() (object, error) {
 	return described, err
 })
 
-var idInPath = regexp.MustCompile(`^(/requests|/grants)/[^/]+`)
+var idInPath = regexp.MustCompile(`^(/requests|/grants|/marks)/[^/]+`)
 
 func (a api) conforms(method, path string, status int, text string) {
 	a.t.Helper()

@@ -14,6 +14,7 @@ const restRules = `review.hold = '0s'
 rules = [
 	{ name = 'ask', tools = ['echo'], decision = 'review', review = { grant = { for = '1m', same = ['/n'] } } },
 	{ name = 'inside', tools = ['free'], policy = 'std/urls', settings = { arguments = ['/url'], hosts = ['ok.example', 'hush-host.example'], match = 'allow' } },
+	{ name = 'echoes mark', tools = ['echo'], decision = 'pass', tokens = ['echoed'], lasts = '1h' },
 ]
 `
 
@@ -61,6 +62,7 @@ func TestRESTDoesAllThatItDescribes(t *testing.T) {
 	equal(t, "calls", len(up.Calls()), 1)
 	contains(t, up.Calls()[0].String(), exact)
 
+	ana.post(200, "/marks/"+ana.get(200, "/marks").Get("/marks/0/id")+"/clear", "{}")
 	grant := ana.get(200, "/grants")
 	contains(t, grant.Get("/grants/0/values_text"), "12345678901234567890.10")
 	ana.post(200, "/grants/"+grant.Get("/grants/0/id")+"/revoke", "{}")

@@ -32,11 +32,12 @@ var evalCommand = command{
 		flags.StringArrayVar(&who.Scopes, "scope", nil, "give the caller this `SCOPE` too, as a token would; may be repeated")
 		flags.StringArrayVar(&who.Groups, "group", nil, "put the caller in this `GROUP` too; may be repeated")
 		kind := flags.String("kind", call.KindTool, "what TOOL names: a `tool`, a prompt, or a resource by its URI")
-		return func(inv *invocation) error { return eval(inv, &who, *kind) }
+		suppose := supposing(flags)
+		return func(inv *invocation) error { return eval(inv, &who, *kind, suppose) }
 	},
 }
 
-func eval(inv *invocation, who *call.Caller, kind string) error {
+func eval(inv *invocation, who *call.Caller, kind string, suppose *suppositions) error {
 	if kinds := []string{call.KindTool, call.KindPrompt, call.KindResource}; !slices.Contains(kinds, kind) {
 		return usagef("there is no kind %q: %s", kind, tomlfile.Suggest(kind, kinds))
 	}
@@ -53,6 +54,9 @@ func eval(inv *invocation, who *call.Caller, kind string) error {
 		return err
 	}
 	if q.Arguments, err = readArguments(inv.args[2:]); err != nil {
+		return err
+	}
+	if err := suppose.apply(cfg, &q); err != nil {
 		return err
 	}
 	log, done := inv.supervise(slog.LevelWarn)
@@ -134,6 +138,7 @@ func printAccount(indent string, a policy.Account) {
 	for _, terms := range a.Review {
 		printLine("%s  %q needs %s; an approval lasts %s", indent, terms.Rule, approvers(terms.Approvers, terms.Roles), terms.TTL)
 	}
+	printGuidance(indent, a)
 	for _, vote := range a.Rules {
 		printLine("")
 		printVote(indent, vote)
@@ -159,6 +164,10 @@ func printVote(indent string, vote policy.VoteAccount) {
 		}
 	}
 	row("reason", vote.Reason)
+	row("triggered", strings.Join(vote.Triggered, ", "))
+	if vote.Limit != "" {
+		row("limit", vote.Limit+"; this call adds "+vote.Charge)
+	}
 	if vote.Fuel > 0 {
 		row("fuel", strconv.FormatUint(vote.Fuel, 10))
 	}

@@ -24,7 +24,7 @@ var commands = table{
 	}},
 	{"Review", []*command{
 		&pendingCommand, &approveCommand, &rejectCommand, &revokeCommand, &reconcileCommand, &grantsCommand,
-		&reviewCommand, &consoleCommand, &pinsCommand, &pinsAcceptCommand,
+		&reviewCommand, &consoleCommand, &pinsCommand, &pinsAcceptCommand, &marksCommand, &marksClearCommand,
 	}},
 	{"Write policies", []*command{
 		&testCommand, &pluginNewCommand, &pluginRunCommand, &pluginBenchCommand, &pluginInspectCommand,

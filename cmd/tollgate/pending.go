@@ -63,6 +63,7 @@ func showRequest(out io.Writer, r review.Request) {
 	if r.Risk != nil {
 		row("risk", "%s", r.Risk)
 	}
+	guidanceRows(r.Guidance, func(label, text string) { row(label, "%s", text) })
 	if !r.RanAt.IsZero() {
 		row("repeat", "an identical call ran %s ago", max(0, time.Since(r.RanAt).Round(time.Second)))
 	}

@@ -91,3 +91,13 @@ func (l *loader) checkPointer(pointer text) {
 		l.errs.Addf(pointer.At, `%q does not point to one argument: write a JSON pointer with no "*", such as "/path"`, pointer.Value)
 	}
 }
+
+// Limits returns the names of the rules that have a limit.
+func (c *Config) Limits() (names []string) {
+	for _, r := range c.Rules {
+		if r.Limit != nil {
+			names = append(names, r.Name)
+		}
+	}
+	return names
+}

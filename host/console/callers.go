@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/front"
 	"github.com/tollgate-mcp/tollgate/host/gate"
@@ -94,11 +96,18 @@ func (e *errand) request() (*gate.Request, error) {
 
 // decide gives the decision and not its account, which shows what policies read.
 func (e *errand) decide() error {
+	var tokens []string
+	if given := e.body.Get("tokens"); given.Exists() {
+		if json.Unmarshal(given.Raw(), &tokens) != nil || !fitTokens(tokens) {
+			return e.malformed("%s", tokensRemedy)
+		}
+		e.body = jsontree.MustParse(string(e.body.AppendWith(nil, jsontree.Member{Name: "tokens"})))
+	}
 	r, err := e.request()
 	if err != nil {
 		return err
 	}
-	dry, refusal := e.gate.Decide(e.req.Context(), r)
+	dry, refusal := e.gate.Decide(e.req.Context(), r, tokens...)
 	if dry == nil && refusal.Error {
 		return e.reply(refusal)
 	} else if dry == nil {
@@ -107,7 +116,7 @@ func (e *errand) decide() error {
 	write(e.w, http.StatusOK, struct {
 		call.Notice
 		Caveat string `json:"caveat,omitzero"`
-	}{call.Notice{Verdict: dry.Verdict, Rule: dry.Rule, Code: dry.Code, Reason: dry.Reason}, dry.Caveat})
+	}{call.Notice{Verdict: dry.Verdict, Rule: dry.Rule, Code: dry.Code, Reason: dry.Reason, Guidance: dry.Guidance}, dry.Caveat})
 	return nil
 }
 
@@ -158,7 +167,7 @@ func statusOf(n call.Notice) int {
 		return http.StatusBadGateway
 	case n.Verdict == call.Review:
 		return http.StatusAccepted
-	case n.Code == call.CodeInvalidArguments || n.Code == call.CodeAmbiguousKey:
+	case n.Code == call.CodeInvalidArguments || n.Code == call.CodeAmbiguousKey || n.Code == call.CodeUncountable:
 		return http.StatusBadRequest
 	case n.Code == call.CodeUnknownRequest:
 		return http.StatusNotFound

@@ -91,6 +91,8 @@ func (c *Console) operations() map[route]operation {
 		{"POST", "/requests/{id}/reconcile"}: c.reconcile,
 		{"GET", "/grants"}:                   c.listGrants,
 		{"POST", "/grants/{id}/revoke"}:      c.revokeGrant,
+		{"GET", "/marks"}:                    c.listMarks,
+		{"POST", "/marks/{id}/clear"}:        c.clearMark,
 		{"GET", "/events"}:                   c.watch,
 
 		{"POST", "/requests/{id}/challenge"}: c.askPasskey,

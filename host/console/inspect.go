@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -69,11 +70,13 @@ func (c *Console) listServers(v *visit) (any, error) {
 }
 
 type trial struct {
-	Server    string `json:"server"`
-	Tool      string `json:"tool"`
-	Kind      string `json:"kind"`
-	Principal string `json:"principal"`
-	Arguments string `json:"arguments_text"`
+	Server    string   `json:"server"`
+	Tool      string   `json:"tool"`
+	Kind      string   `json:"kind"`
+	Principal string   `json:"principal"`
+	Arguments string   `json:"arguments_text"`
+	Tokens    []string `json:"tokens"`
+	call.Past
 }
 
 func (t trial) question(cfg *config.Config) (inspect.Question, error) {
@@ -91,12 +94,16 @@ func (t trial) question(cfg *config.Config) (inspect.Question, error) {
 		return q, errorf(http.StatusBadRequest, "the arguments cannot be read: %v", err)
 	case arguments.Kind() != jsontree.Object:
 		return q, errorf(http.StatusBadRequest, `the arguments are not an object: write them as {"name": "value"}`)
+	case !fitTokens(t.Tokens) || !fitTokens(t.Marks):
+		return q, errorf(http.StatusBadRequest, tokensRemedy)
+	case slices.ContainsFunc(t.Exceeded, func(name string) bool { return !slices.Contains(cfg.Limits(), name) }):
+		return q, errorf(http.StatusBadRequest, "not all that is said to be exceeded is a rule with a limit: choose among %q", cfg.Limits())
 	case q.Kind == call.KindResource:
 		if _, _, err := uri.Normalize(q.Name); err != nil {
 			return q, errorf(http.StatusBadRequest, "%v", err)
 		}
 	}
-	q.Server, q.Arguments = cfg.Servers[server], arguments
+	q.Server, q.Arguments, q.Tokens, q.Past = cfg.Servers[server], arguments, t.Tokens, t.Past
 	return q, nil
 }
 
@@ -119,12 +126,12 @@ func (c *Console) explain(v *visit) (any, error) {
 	}
 	var votes []vote
 	for _, r := range e.Rules {
-		votes = append(votes, vote{r.Rule, r.Verdict, r.Code, r.Reason, r.Monitor, r.Fuel, r.Risk, r.Projection})
+		votes = append(votes, vote{r.Rule, r.Verdict, r.Code, r.Reason, r.Monitor, r.Fuel, r.Risk, r.Projection, r.Tokens, r.Triggered, r.Limit})
 	}
 	if e.Down {
 		e.Caveat = "judged with an empty definition, since the server is not running: `tollgate check` says why"
 	}
-	e.Caveat = cmp.Or(e.Caveat, c.pinCaveat(v.Context(), q))
+	e.Caveat = strings.Trim(e.Caveat+"; "+c.pinCaveat(v.Context(), q), "; ")
 	return struct {
 		inspect.Explanation
 		Rules  []vote  `json:"rules"`
@@ -150,6 +157,9 @@ type vote struct {
 	Fuel       uint64         `json:"fuel"`
 	Risk       jsontext.Value `json:"risk,omitzero"`
 	Projection jsontext.Value `json:"projection,omitzero"`
+	Tokens     []string       `json:"tokens,omitempty"`
+	Triggered  []string       `json:"matched_triggers,omitempty"`
+	Limit      string         `json:"limit,omitzero"`
 }
 
 type stage struct {

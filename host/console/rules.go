@@ -27,6 +27,12 @@ type rule struct {
 	Review        terms         `json:"review,omitzero"`
 	Monitor       bool          `json:"monitor,omitzero"`
 	On            []string      `json:"on"`
+
+	Triggers []string        `json:"triggers,omitempty"`
+	Limit    string          `json:"limit,omitzero"`
+	Tokens   []string        `json:"tokens,omitempty"`
+	Lasts    review.Duration `json:"lasts,omitzero"`
+	Fallback *call.Fallback  `json:"fallback,omitzero"`
 }
 
 type terms struct {
@@ -50,7 +56,8 @@ func ruleOf(r *config.Rule) rule {
 	shown := rule{
 		Name: r.Name, Line: r.At.Line, Servers: r.Servers, Principals: r.Principals, RequireScopes: r.RequireScopes, Monitor: r.Monitor,
 		Tools: texts(r.Tools), Resources: texts(r.Resources), Prompts: texts(r.Prompts), Except: texts(r.Except),
-		Review: terms{t.Role, t.Approvers, review.Duration{Duration: t.TTL}, t.Self, t.NeedsReason, t.Passkey, nil},
+		Review:   terms{t.Role, t.Approvers, review.Duration{Duration: t.TTL}, t.Self, t.NeedsReason, t.Passkey, nil},
+		Triggers: r.Triggers, Limit: r.Limit.String(), Tokens: r.Tokens, Lasts: review.Duration{Duration: r.Lasts}, Fallback: r.Fallback,
 	}
 	if t.Grant != nil {
 		shown.Review.Grant = &review.GrantTerms{For: review.Duration{Duration: t.Grant.For}, Same: t.Grant.Same}

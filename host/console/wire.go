@@ -62,6 +62,8 @@ func errorOf(err error) *Error {
 		code   string
 	}{
 		{review.ErrNotFound, http.StatusNotFound, "not_found"},
+		{review.ErrNoMark, http.StatusNotFound, "not_found"},
+		{review.ErrLasting, http.StatusForbidden, "forbidden"},
 		{review.ErrAmbiguous, http.StatusBadRequest, "ambiguous_id"},
 		{review.ErrReason, http.StatusBadRequest, "reason_required"},
 		{review.ErrNotPending, http.StatusConflict, "invalid_state"},

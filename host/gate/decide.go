@@ -20,13 +20,14 @@ const PreviewNotRun = "the tool's preview was not run: if it fails the call is d
 
 // Decide returns the account of a decision, or else the answer with which Call would refuse the request.
 // It runs nothing, not even a preview, consults no approval, charges no limit and opens no request. The log has it as a dry run.
-func (g *Gate) Decide(ctx context.Context, r *Request) (*DryRun, call.Answer) {
+// Tokens tag the call, as a policy would.
+func (g *Gate) Decide(ctx context.Context, r *Request, tokens ...string) (*DryRun, call.Answer) {
 	target, refusal := g.find(ctx, r)
 	if target == nil {
 		return nil, refusal
 	}
 	c, dry := r.call(target), new(DryRun)
-	q := &call.Question{Call: c, Time: time.Now()}
+	q := &call.Question{Call: c, Time: time.Now(), Tokens: tokens}
 	if target.plan.Previews() {
 		q.Preview, dry.Caveat = call.PreviewToCome, PreviewNotRun
 	}

@@ -45,6 +45,8 @@ type caseTable struct {
 	Projection *tomlfile.Value        `toml:"projection"`
 	Screened   *tomlfile.Value        `toml:"screened"`
 	MaxFuel    tomlfile.Field[uint64] `toml:"max_fuel"`
+
+	acrossTable
 }
 
 // A testCase is a question and what must come of it.
@@ -83,6 +85,7 @@ func (r *reader) readCase(entry tomlfile.Field[caseTable]) *testCase {
 		Arguments: r.object("arguments", t.Arguments),
 	}
 	c.Time, c.Result, c.Preview = r.time(t.Time), r.object("result", t.Result), r.object("preview", t.Preview)
+	r.readPast(&t.acrossTable, &c.Question)
 	c.settings, c.disk = r.settings(t.Settings), r.readFacts(t.Facts, r.disk)
 	c.want, c.project = r.readExpectation(t, c.at), t.Projection != nil
 	return c

@@ -17,13 +17,14 @@ type expectation struct {
 	verdict, reason, rule, code, role string
 	projection, screened              jsontree.Value
 	maxFuel                           uint64
+	guidance                          wantedGuidance
 }
 
 func (r *reader) readExpectation(t *caseTable, at tomlfile.Position) expectation {
 	known := len(r.errs)
 	e := expectation{
 		t.Want.Value, t.Reason.Value, t.Rule.Value, t.Code.Value, t.Role.Value,
-		r.object("projection", t.Projection), r.object("screened", t.Screened), t.MaxFuel.Value,
+		r.object("projection", t.Projection), r.object("screened", t.Screened), t.MaxFuel.Value, r.readGuidance(&t.acrossTable),
 	}
 	for _, field := range []text{t.Reason, t.Rule, t.Code, t.Role} {
 		if field.IsSet() && field.Value == "" {
@@ -62,7 +63,10 @@ type Mismatch struct {
 }
 
 // intended are the codes of a verdict that somebody chose. Any other is a fault, which denies by accident.
-var intended = []call.Code{"", call.CodeRule, call.CodePolicy, call.CodeNoMatch, call.CodeMissingScope, call.CodeProtectedPath}
+var intended = []call.Code{
+	"", call.CodeRule, call.CodePolicy, call.CodeNoMatch, call.CodeMissingScope, call.CodeProtectedPath,
+	call.CodeOverLimit, call.CodeUncountable,
+}
 
 func (e *expectation) check(o *outcome) (all []Mismatch) {
 	differs := func(key, want, got string) { all = append(all, Mismatch{key, want, cmp.Or(got, "none")}) }
@@ -98,7 +102,7 @@ func (e *expectation) check(o *outcome) (all []Mismatch) {
 	if e.maxFuel > 0 && o.fuel() > e.maxFuel {
 		differs("fuel", fmt.Sprint("at most ", e.maxFuel), fmt.Sprint(o.fuel()))
 	}
-	return all
+	return append(all, e.guidance.check(o)...)
 }
 
 // means compares as the gateway compares calls: key order, space and escapes do not count, and a number's digits do.

@@ -30,7 +30,7 @@ type subject struct {
 }
 
 func pluginSubject(rule *config.Rule, dir string) subject {
-	return subject{cfg: &config.Config{Dir: dir, Rules: []*config.Rule{rule}}, rule: rule}
+	return subject{cfg: &config.Config{Default: call.Allow, Dir: dir, Rules: []*config.Rule{rule}}, rule: rule}
 }
 
 // A variant is the subject's rules as set up for some inputs.
@@ -168,11 +168,13 @@ func (s *subject) judge(ctx context.Context, in *input, trace bool) (o outcome, 
 		if vote := screening.Withheld; vote != nil {
 			o.Decision = call.Decision{Verdict: call.Deny, Rule: vote.Rule, Code: vote.Code, Reason: vote.Reason}
 		}
+		o.Marks = screening.Marks
 	}
 	// A plugin alone answers for itself: no default stands in for its pass, and no stock phrase for its reason.
 	if s.rule != nil {
 		vote := o.votes[0] // a guard's, if one objects
 		o.Verdict, o.Rule, o.Code, o.Reason = vote.Verdict, vote.Rule, vote.Code, vote.Reason
+		o.Tokens, o.Uncovered = vote.Tokens, nil
 	}
 	return o, nil
 }

@@ -25,6 +25,10 @@ type Question struct {
 	Name      string // the server's own name for it, the listed one, or a URI
 	Caller    *call.Caller
 	Arguments jsontree.Value
+	// Tokens, Past and Preview are supposed, since nothing runs and the store is not read.
+	Tokens []string
+	call.Past
+	Preview jsontree.Value
 }
 
 // An Explanation is a decision with all that led to it.
@@ -57,11 +61,14 @@ func Explain(ctx context.Context, cfg *config.Config, q Question, log *slog.Logg
 			c.Target, e.Caveat = call.NewTarget(q.Kind, q.Server.Name, q.Server.Identity, name, jsontree.MustParse("{}")), caveat
 			plan, e.Down, e.Unknown = rules.Plan(c.Target), statuses[0].Err != nil, statuses[0].Err == nil && caveat != ""
 		}
-		question := &call.Question{Call: c, Time: time.Now()}
-		if plan.Previews() {
+		question := &call.Question{Call: c, Time: time.Now(), Tokens: q.Tokens, Past: q.Past, Preview: q.Preview}
+		if plan.Previews() && !q.Preview.Exists() {
 			question.Preview, e.Caveat = call.PreviewToCome, strings.TrimPrefix(e.Caveat+"; "+gate.PreviewNotRun, "; ")
 		}
-		e.Account, e.Hidden = plan.Explain(ctx, question), plan.Hidden(c.Caller)
+		d, votes := plan.Poll(ctx, question, true)
+		if e.Account, e.Hidden = policy.NewAccount(d, votes), plan.Hidden(c.Caller); d.Basis != nil {
+			e.Caveat = strings.TrimPrefix(e.Caveat+"; the caller's real marks and used limits were not looked up", "; ")
+		}
 	})
 	return e, err
 }

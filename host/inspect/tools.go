@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -38,7 +39,29 @@ func (c toolCheck) run() tomlfile.Errors {
 			}
 		}
 	}
+	for _, rule := range c.rules.Rules {
+		if rule.Limit != nil {
+			c.limit(rule)
+		}
+	}
 	return c.problems
+}
+
+// limit finds the tools whose calls a limit would all deny, for lack of its amount or its key.
+func (c *toolCheck) limit(rule *policy.Rule) {
+	for _, target := range c.targets {
+		if target.Kind != call.KindTool || !rule.Covers(target) {
+			continue
+		}
+		if strings.HasPrefix(rule.Limit.Per, "/") {
+			c.declared(target, jsontext.Pointer(rule.Limit.Per), rule.At)
+		}
+		if sum := rule.Limit.Sum; sum != "" {
+			if kind := c.declared(target, jsontext.Pointer(sum), rule.At).Get("type").AsString(); kind != "" && kind != "number" && kind != "integer" {
+				c.problems.Addf(rule.At, "%s of tool %q has the type %s, and a limit adds up only numbers: count the calls instead", sum, target.Name, kind)
+			}
+		}
+	}
 }
 
 func (c *toolCheck) find(server, name string, at config.Position) *call.Target {

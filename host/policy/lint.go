@@ -41,6 +41,9 @@ func (s *Set) Lint(targets []*call.Target, silent []string, callers []*call.Call
 				problems.Addf(rule.At, "rule %q %s", rule.Name, why)
 			}
 		}
+		if len(problems) == known {
+			problems = append(problems, s.lintTriggers(rule, own)...)
+		}
 	}
 	return problems
 }

@@ -25,7 +25,11 @@ interface Demand extends Terms {
 
 interface Target { server?: string; tool?: string }
 
-interface ReviewRequest extends Target {
+interface Fallback { kind: string; action?: string; policy_path?: string }
+interface Guidance { tokens?: string[]; uncovered_tokens?: string[]; fallback?: Fallback }
+interface Mark extends Target { id: string; principal: string; token: string; rule: string; expires: string }
+
+interface ReviewRequest extends Target, Guidance {
   id: string; number: number; state: string; principal: string; client: string; kind: string; digest: string;
   arguments?: unknown; arguments_text?: string; preview?: unknown; risk?: any; grantable?: boolean; vary?: Record<string, string>;
   projections?: { rule: string; value: unknown }[];
@@ -50,11 +54,13 @@ interface Change extends Target { id: string; difference: string }
 interface Rule {
   name: string; line: number; on: string[]; decision?: Verdict; policy?: string; projection?: string; review?: Terms; monitor?: boolean;
   servers?: string[]; principals?: string[]; tools?: string[]; resources?: string[]; prompts?: string[]; except?: string[]; require_scopes?: string[];
+  triggers?: string[]; limit?: string; tokens?: string[]; lasts?: string; fallback?: Fallback;
 }
 
-interface RuleVote { rule: string; verdict: Verdict; reason?: string; monitor?: boolean; fuel: number; risk?: any }
+interface RuleVote { rule: string; verdict: Verdict; reason?: string; monitor?: boolean; fuel: number; risk?: any; limit?: string; matched_triggers?: string[] }
 
-interface Explanation {
+interface Explanation extends Guidance {
+  gives_marks?: { token: string }[];
   verdict: Verdict; rule: string; reason: string; caveat?: string;
   stages: { name: string; status: string; note?: string }[];
   review?: (Terms & { rule: string })[];

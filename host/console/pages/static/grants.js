@@ -3,6 +3,7 @@
 import { get, post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { onChange } from "./live.js";
+import { marks } from "./marks.js";
 import { action, countdown, empty, heading, table, target } from "./parts.js";
 import { value } from "./values.js";
 
@@ -30,5 +31,5 @@ export async function grants({ signal }) {
   results.onpointerleave = () => draw().catch(console.warn);
   await draw();
   onChange(() => results.matches(":hover") || draw(), signal);
-  return [heading("Grants", "Calls that may run for a while without asking again."), errors, results];
+  return [heading("Grants", "Calls that may run for a while without asking again."), errors, results, await marks()];
 }

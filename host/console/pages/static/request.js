@@ -5,6 +5,7 @@ import { decision } from "./decision.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { onChange, open } from "./live.js";
+import { guidance } from "./marks.js";
 import { age, badge, card, countdown, empty, facts, heading, later, notice, risk, status, target, terms, when } from "./parts.js";
 import { diff, hidesCharacters, text, value } from "./values.js";
 import { count } from "./words.js";
@@ -20,6 +21,7 @@ const demand = (d) => h("li", "stack tight",
 
 /** @param {ReviewRequest} r */
 const reasons = (r) => r.demands.length > 0 && card("Why it was held", risk(r.risk), h("ul", "list", r.demands.map(demand),
+  guidance(r) && h("li", "", guidance(r)),
   r.risk?.constructor === Object && Object.keys(r.risk).some((key) => key !== "tier" && key !== "score") && h("li", "", value(r.risk))));
 
 /** Text that has a diff in it is drawn as one, and all else in the result as a value. @param {any} result */
