@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/host/analyst"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/front"
 	"github.com/tollgate-mcp/tollgate/host/gate"
@@ -21,6 +22,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/login"
 	"github.com/tollgate-mcp/tollgate/host/notify"
+	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 	"github.com/tollgate-mcp/tollgate/host/watch"
 	"github.com/tollgate-mcp/tollgate/host/web"
@@ -35,6 +37,8 @@ type Options struct {
 	Log *slog.Logger
 	// Only, if set, names the one server to serve. Its tools then keep their own names.
 	Only string
+	// Providers holds, by name, those that the config has as `api = "embedded"`.
+	Providers map[string]Provider
 }
 
 // A Gateway is one config at work: its servers, its rules and its store.
@@ -47,6 +51,9 @@ type Gateway struct {
 	executor *upstream.Executor
 	gate     *gate.Gate
 	notifier *notify.Notifier
+
+	providers map[string]Provider
+	analyst   atomic.Pointer[analyst.Analyst]
 
 	setup     atomic.Pointer[setup]
 	watched   atomic.Pointer[[]string]
@@ -63,6 +70,7 @@ type Gateway struct {
 // Until Close, a change to the config or a plugin is reloaded.
 func Open(ctx context.Context, configPath string, options Options) (*Gateway, error) {
 	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), only: options.Only, loaded: make(chan struct{})}
+	g.providers = options.Providers
 	ctx, g.stopLoading = context.WithCancel(context.WithoutCancel(ctx))
 	g.watched.Store(&[]string{configPath})
 	changes := watch.Changes(ctx, func() []string { return *g.watched.Load() }) // before the reading, to miss no edit
@@ -101,7 +109,7 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 	}
 	g.logins.Store = g.ledger
 	g.notifier = notify.New(g.log)
-	g.ledger.OnRequest(g.tell)
+	g.ledger.OnRequest(func(r review.Request) { g.tell(r); g.analyse(ctx, r) })
 	g.executor = upstream.NewExecutor(redeemer, g.log)
 	g.gate = gate.New(g.ledger, g.executor, g.log)
 	g.executor.Configure(servers)

@@ -48,13 +48,22 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 	if err != nil {
 		return call.Digest{}, err
 	}
+	providers, err := loader.Providers(s.config, g.providers)
+	if err != nil {
+		return call.Digest{}, err
+	}
+	model, err := loader.Analyst(ctx, g.engine, s.config)
+	if err != nil {
+		return call.Digest{}, err
+	}
 	rules, err := loader.Rules(ctx, g.engine, s.config, s.own)
 	if err != nil {
 		return call.Digest{}, err
 	}
 	g.setup.Store(s)
+	g.analyst.Store(model)
 	g.notifier.Configure(s.config.Notify)
-	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Callers: callers})
+	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Providers: providers, Callers: callers})
 	return rules.Digest, nil
 }
 

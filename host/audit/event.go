@@ -83,6 +83,7 @@ type Event struct {
 	Round       int              `json:"round,omitzero"`
 	Projections []Projection     `json:"projections,omitzero"`
 	Monitored   []call.Monitored `json:"monitored,omitzero"`
+	Advice      []call.Advice    `json:"advice,omitzero"`
 	// Grants are the ids of those that were made, used or revoked.
 	Grants []string `json:"grants,omitzero"`
 	// Passkey is the id of the credential with which the reviewer signed.
@@ -130,17 +131,18 @@ func (e *Event) appendBody(dst []byte) ([]byte, error) {
 	text(`,"outcome":`, string(e.Outcome))
 	text(`,"epoch":`, e.Epoch)
 	text(`,"session":`, e.Session)
-	if e.Round+len(e.Projections)+len(e.Monitored)+len(e.Grants)+len(e.Passkey)+len(e.Details) == 0 {
+	if e.Round+len(e.Projections)+len(e.Monitored)+len(e.Advice)+len(e.Grants)+len(e.Passkey)+len(e.Details) == 0 {
 		return append(dst, '}'), nil
 	}
 	rest, err := json.Marshal(struct {
 		Round       int              `json:"round,omitzero"`
 		Projections []Projection     `json:"projections,omitempty"`
 		Monitored   []call.Monitored `json:"monitored,omitempty"`
+		Advice      []call.Advice    `json:"advice,omitempty"`
 		Grants      []string         `json:"grants,omitempty"`
 		Passkey     string           `json:"passkey,omitzero"`
 		Details     jsontext.Value   `json:"details,omitzero"`
-	}{e.Round, e.Projections, e.Monitored, e.Grants, e.Passkey, e.Details}, jsonOptions)
+	}{e.Round, e.Projections, e.Monitored, e.Advice, e.Grants, e.Passkey, e.Details}, jsonOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -67,6 +67,8 @@ type Notice struct {
 	Code    Code    `json:"code,omitzero"`
 	Outcome Outcome `json:"outcome,omitzero"`
 	Guidance
+	// Advice is what providers said. It is kept from the agent, which could tune a call by their confidence.
+	Advice []Advice `json:"-"`
 }
 
 // Answer tells the model text and carries the notice. For a tool it is a result with no structuredContent,

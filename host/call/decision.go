@@ -77,10 +77,13 @@ type Decision struct {
 	Projections []Projection
 	// Monitored is how the rules in monitor mode would have voted. It has no effect.
 	Monitored []Monitored
+	// Consults are the providers to ask if the verdict is allow, and Advice what each then said.
+	Consults []Consult
+	Advice   []Advice
 	// RuleSet identifies the rules, with their modules, that were in force.
 	RuleSet Digest
 	Edition Edition
-	// Risk is the JSON that the first rule to rate the call gave. Like Reason, it is never logged.
+	// Risk is the JSON from the strictest rule that rated the call, the first among equals. Like Reason, it is never logged.
 	Risk []byte
 	// Preview is the question's. An approval holds only while it stays the same.
 	Preview jsontree.Value

@@ -35,7 +35,8 @@ type Config struct {
 	RoleGroups  map[string][]string // the issuer's groups whose members hold each role
 	Principals  map[string]Principal
 	Notify      []Recipient
-	Anonymous   bool // a caller on loopback needs no token
+	Analyst     *Endpoint // nil if the notes on a request are rule-based
+	Anonymous   bool      // a caller on loopback needs no token
 	HTTP        HTTP
 	OIDC        *OIDC    // nil if there is no issuer
 	TrustedKeys []string // if there are any, each module needs a signature from one
@@ -43,6 +44,7 @@ type Config struct {
 	Stored      Stored
 
 	plugins       map[string]*declaredPlugin
+	providers     map[string]*Provider
 	advertised    texts
 	ownerPasskeys []passkey.Key
 }
@@ -69,6 +71,8 @@ type fileTable struct {
 	Roles       tomlfile.Table[roleTable]      `toml:"roles"`
 	Principals  tomlfile.Table[principalTable] `toml:"principals"`
 	Notify      []tomlfile.Field[notifyTable]  `toml:"notify"`
+	Providers   tomlfile.Table[providerTable]  `toml:"providers"`
+	Analyst     tomlfile.Field[endpointTable]  `toml:"analyst"`
 	Anonymous   tomlfile.Field[bool]           `toml:"anonymous"`
 	HTTP        tomlfile.Field[httpTable]      `toml:"http"`
 	OIDC        tomlfile.Field[oidcTable]      `toml:"oidc"`
@@ -132,6 +136,7 @@ func Load(path string) (*Config, error) {
 	for _, entry := range file.Plugins {
 		l.addPlugin(entry)
 	}
+	l.setModels(&file)
 	l.setRoles(file.Roles)
 	for _, entry := range file.Reviewers {
 		l.addReviewer(entry)

@@ -71,7 +71,7 @@ var badConfigs = map[string]string{
 	aDenial + "on = ['result']":                     "only a policy",
 	aDenial + "resources = ['db://t?x=1']":          "without their query",
 	aDenial + "prompts = []":                        "empty list",
-	aDenial + "provider = 'a'":                      "not supported",
+	aDenial + "provider = 'a'":                      "add a table [providers.a]",
 	aPolicy + "on = ['results']":                    `did you mean "result"?`,
 	aPolicy + "reason = 'r'":                        "its own reason",
 	aPolicy + "settings = 1":                        "must be a table",

@@ -33,6 +33,7 @@ type Rule struct {
 	Fallback         *call.Fallback
 	RequireScopes    []string
 	Projection       *PluginUse
+	Provider         *Provider
 	Review           Review
 	Monitor          bool
 	OnCall, OnResult bool
@@ -93,7 +94,7 @@ func (r *Rule) digest() call.Digest {
 		[]string{"rule", r.Decision.String(), r.Reason}, r.Review.meaning(),
 		[]string{fmt.Sprint(r.Monitor, r.OnCall, r.OnResult)},
 		set(r.Servers), set(r.Principals), patternSet(r.Tools), patternSet(r.Resources), patternSet(r.Prompts), patternSet(r.Except), set(r.RequireScopes),
-		r.Policy.meaning(), r.Projection.meaning(),
+		r.Policy.meaning(), r.Projection.meaning(), r.Provider.meaning(),
 		r.Triggers, r.Tokens, []string{r.Lasts.String(), r.Limit.String(), string(call.Marshal(r.Fallback))},
 	)
 }

@@ -34,8 +34,7 @@ type ruleTable struct {
 	Tokens        texts                           `toml:"tokens"`
 	Lasts         tomlfile.Field[time.Duration]   `toml:"lasts"`
 	Fallback      *tomlfile.Value                 `toml:"fallback"`
-
-	Provider tomlfile.Refused `toml:"provider" remedy:"let a policy or a reviewer decide"`
+	Provider      text                            `toml:"provider"`
 }
 
 type reviewTable struct {
@@ -72,6 +71,7 @@ func (l *loader) addRule(number int, entry tomlfile.Field[ruleTable]) {
 	l.setVote(r, t, x)
 	l.setReview(r, t.Review.Value)
 	l.setStages(r, t)
+	l.useProvider(r, t)
 	l.setLimit(r, t)
 	l.setTokens(r, t)
 	l.setFallback(r, t)
@@ -155,7 +155,7 @@ func (l *loader) setVote(r *Rule, t ruleTable, x *expander) {
 		if t.Settings != nil {
 			l.errs.Addf(t.Settings.At, "a fixed decision reads no settings: put a policy in its place, or remove them")
 		}
-		if r.Decision >= call.Allow && t.Review.IsSet() {
+		if r.Decision >= call.Allow && t.Review.IsSet() && !t.Provider.IsSet() {
 			l.errs.Addf(t.Review.At, `a rule that allows asks nobody: write decision = "review", or remove review`)
 		}
 	case t.Policy.IsSet():

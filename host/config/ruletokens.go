@@ -59,7 +59,7 @@ func (l *loader) setFallback(r *Rule, t ruleTable) {
 	var err error
 	if r.Fallback, err = call.ParseFallback(t.Fallback.JSON(nil, &l.errs)); err != nil {
 		l.errs.Addf(t.Fallback.At, "%v", err)
-	} else if r.Decision >= call.Allow && !t.RequireScopes.IsSet() {
+	} else if r.Decision >= call.Allow && !t.RequireScopes.IsSet() && !t.Provider.IsSet() {
 		l.errs.Addf(t.Fallback.At, "a fallback is for a call that is denied or held, and this rule does neither: remove it")
 	}
 }

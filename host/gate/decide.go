@@ -19,7 +19,7 @@ type DryRun struct {
 const PreviewNotRun = "the tool's preview was not run: if it fails the call is denied, and a policy that reads it has not voted"
 
 // Decide returns the account of a decision, or else the answer with which Call would refuse the request.
-// It runs nothing, not even a preview, consults no approval, charges no limit and opens no request. The log has it as a dry run.
+// It runs nothing, not even a preview, asks no provider, consults no approval, charges no limit and opens no request. The log has it as a dry run.
 // Tokens tag the call, as a policy would.
 func (g *Gate) Decide(ctx context.Context, r *Request, tokens ...string) (*DryRun, call.Answer) {
 	target, refusal := g.find(ctx, r)
@@ -36,6 +36,7 @@ func (g *Gate) Decide(ctx context.Context, r *Request, tokens ...string) (*DryRu
 		return nil, g.unrecorded(ctx, c.Kind, err)
 	}
 	dry.Account = policy.NewAccount(target.withChange(d), votes)
+	dry.Caveat = WithUnasked(dry.Caveat, dry.Account)
 	if err := g.ledger.Record(ctx, "dry_run", map[string]any{
 		"principal": c.Caller.Principal, "kind": c.Kind, "server": c.Server, "tool": c.Name, "verdict": dry.Verdict, "rule": dry.Rule, "code": dry.Code,
 	}); err != nil {

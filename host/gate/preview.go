@@ -24,7 +24,7 @@ func (g *Gate) admit(ctx context.Context, r *Request, target *known, q *call.Que
 	}
 	var d call.Decision
 	judge := func() call.Decision { d = target.judge(ctx, q); return d }
-	admission, err := g.submit(ctx, q, ticket, judge)
+	admission, err := g.submit(ctx, target, q, ticket, judge)
 	if admission.State != ledger.NeedsPreview {
 		return admission, err
 	}
@@ -35,7 +35,7 @@ func (g *Gate) admit(ctx context.Context, r *Request, target *known, q *call.Que
 		return g.ledger.Admit(ctx, ticket, d)
 	}
 	q.Time = time.Now()
-	return g.submit(ctx, q, ticket, judge)
+	return g.submit(ctx, target, q, ticket, judge)
 }
 
 // preview judges, records and runs a call's preview, which has none of its own and never waits for a person.
@@ -59,15 +59,12 @@ func (g *Gate) preview(ctx context.Context, r *Request, of *known, outer *call.C
 	}
 	q := &call.Question{Call: c, Time: time.Now()}
 	ticket, _ := g.ledger.Ticket(c, "") // only a state can be bad
-	admission, err := g.submit(ctx, q, ticket, func() call.Decision {
+	admission, err := g.submit(ctx, target, q, ticket, func() call.Decision {
 		d := target.judge(ctx, q)
-		switch d.Verdict {
-		case call.Allow:
+		if d.Verdict == call.Allow {
 			d.Code = call.CodePreview
-		case call.Review:
-			d.Verdict, d.Code, d.Reason = call.Deny, call.CodePreviewFailed, "it needs a review, and a preview cannot wait for one"
 		}
-		return d
+		return withoutReview(d)
 	})
 	if err != nil {
 		return result, fmt.Errorf("cannot be recorded: %w", err)
@@ -84,6 +81,14 @@ func (g *Gate) preview(ctx context.Context, r *Request, of *known, outer *call.C
 		return jsontree.Value{}, errors.New("gave a result that cannot be read in one way only")
 	}
 	return result, nil
+}
+
+// withoutReview denies a preview that would have to wait.
+func withoutReview(d call.Decision) call.Decision {
+	if d.Verdict == call.Review {
+		d.Verdict, d.Code, d.Reason = call.Deny, call.CodePreviewFailed, "it needs a review, and a preview cannot wait for one"
+	}
+	return d
 }
 
 // bind gives a call what its tool's table says of the calls that are identical to it.

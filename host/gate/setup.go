@@ -9,12 +9,15 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/host/provider"
 )
 
 // A Setup is all that a config gives the gate.
 type Setup struct {
 	Rules   *policy.Set
 	Servers []upstream.Spec
+	// Providers has each one that a rule names.
+	Providers provider.Panel
 	// Hold is how long a call waits for a person.
 	Hold time.Duration
 	// Elicit lets the prompt of the client on stdio approve.

@@ -16,9 +16,9 @@ var errRestless = errors.New("the caller's marks or limits kept changing while i
 
 // submit judges a call and takes the decision to the ledger. The rules are told a guess at what earlier calls have left.
 // If the ledger knows better, they judge again, so that no plugin runs while the store is locked.
-func (g *Gate) submit(ctx context.Context, q *call.Question, ticket *ledger.Ticket, judge func() call.Decision) (ledger.Admission, error) {
+func (g *Gate) submit(ctx context.Context, target *known, q *call.Question, ticket *ledger.Ticket, judge func() call.Decision) (ledger.Admission, error) {
 	for range maxJudgings {
-		admission, err := g.ledger.Admit(ctx, ticket, judge())
+		admission, err := g.enter(ctx, target, q.Call, ticket, judge())
 		if admission.State != ledger.Stale {
 			return admission, err
 		}

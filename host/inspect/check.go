@@ -73,6 +73,7 @@ func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Re
 			}
 			report.Servers = append(report.Servers, server)
 		}
+		problems = append(problems, cfg.UnsetForModels()...)
 		problems = append(problems, toolCheck{rules: rules, targets: targets, silent: silent, callers: callers}.run()...)
 		for _, problem := range slices.Concat(problems, cfg.Lint(), rules.Lint(targets, silent, callers)) {
 			report.Problems = append(report.Problems, Problem{problem.At.File, problem.At.Line, problem.Err.Error()})

@@ -69,6 +69,7 @@ func Explain(ctx context.Context, cfg *config.Config, q Question, log *slog.Logg
 		if e.Account, e.Hidden = policy.NewAccount(d, votes), plan.Hidden(c.Caller); d.Basis != nil {
 			e.Caveat = strings.TrimPrefix(e.Caveat+"; the caller's real marks and used limits were not looked up", "; ")
 		}
+		e.Caveat = gate.WithUnasked(e.Caveat, e.Account)
 	})
 	return e, err
 }

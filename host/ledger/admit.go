@@ -30,7 +30,7 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 	if err == nil && a.State == Stale && d.Basis.ReadsMarks {
 		l.rememberMarks(t.call.Caller.Principal, a.Past.Marks)
 	}
-	if err == nil && (a.State == NeedsPreview || a.State == Stale) {
+	if err == nil && (a.State == NeedsPreview || a.State == NeedsAdvice || a.State == Stale) {
 		return a.Admission, nil
 	}
 	if err == nil && !a.admitted {
@@ -98,6 +98,8 @@ func (a *admission) settle() error {
 	// That a call has run may be the very reason why the rules now deny it, and its outcome is still owed.
 	case own != nil && own.Started() && (own.Digest == t.blinded || t.only != "") && d.Code != call.CodeMissingScope:
 		return a.join(own)
+	case denied && d.Code == call.CodeProvider:
+		return a.veto()
 	case denied:
 		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason, Guidance: d.Guidance})
 	case lost:
@@ -170,7 +172,7 @@ func (a *admission) unbound() error {
 	if t.only != "" {
 		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: CodeVoid, Reason: voidReason})
 	}
-	if a.needsPreview() {
+	if a.needsPreview() || a.needsAdvice() {
 		return nil
 	}
 	notice := call.Notice{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
@@ -262,6 +264,7 @@ func (a *admission) conclude(state State, r *review.Request, n call.Notice) audi
 	if state == Waiting && r.State != review.Executing {
 		n.Guidance = r.Guidance
 	}
+	n.Advice = a.decision.Advice
 	a.State, a.Notice = state, n
 
 	e := a.event

@@ -60,6 +60,8 @@ func ending(r *review.Request, answer *call.Answer) Admission {
 		return Admission{State: state, Notice: call.Notice{ID: r.ID, Verdict: verdict, Rule: r.First().Rule, Code: code, Outcome: outcome, Reason: reason}}
 	}
 	switch {
+	case r.Vetoed:
+		return tell(Rejected, call.Deny, CodeRejected, "", "a provider advised against this call", nil)
 	case r.State == review.Rejected:
 		return tell(Rejected, call.Deny, CodeRejected, "", "a reviewer rejected this call", r.Rejection)
 	case r.State == review.Revoked:

@@ -100,7 +100,7 @@ func (l *Ledger) Request(_ context.Context, id string) (review.Request, error) {
 			r, refusal = l.current(table, id)
 		}
 		if refusal == nil {
-			refusal = table.LoadArguments(r)
+			refusal = cmp.Or(table.LoadArguments(r), table.LoadAnalysis(r))
 		}
 		return nil
 	})

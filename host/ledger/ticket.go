@@ -97,6 +97,7 @@ const (
 	OutcomeUnknown              // the request's call may have run, and no answer is known
 	Settled                     // the request's call is over, and Notice says how it ended, but there is no answer to give
 	NeedsPreview                // nothing is recorded: admit the call again, with the decision that rests on its preview
+	NeedsAdvice                 // nothing is recorded: admit the call again, once its providers have been asked
 	Stale                       // nothing is recorded: admit the call again, with a decision that rests on Past
 )
 
@@ -137,7 +138,7 @@ func (t *Ticket) event(d *call.Decision, ruleSet string) audit.Event {
 	c := t.call
 	e := audit.Event{
 		Type: audit.Decision, Call: t.id, Principal: c.Caller.Principal, Kind: c.Kind, Server: c.Server, Tool: c.Name,
-		Digest: t.blinded, RuleSet: ruleSet, Monitored: d.Monitored,
+		Digest: t.blinded, RuleSet: ruleSet, Monitored: d.Monitored, Advice: d.Advice,
 	}
 	if t.round != nil {
 		e.Round = t.round.Number

@@ -17,6 +17,8 @@ type Account struct {
 	Reason  string        `json:"reason"`
 	Review  []Terms       `json:"review,omitempty"`
 	Rules   []VoteAccount `json:"rules"`
+	// Providers were not asked, and could tighten the verdict of a real call.
+	Providers []string `json:"providers,omitempty"`
 	call.Guidance
 	// Past is what the rules were told of earlier calls, and Gives the marks that the caller gets if the call runs.
 	call.Past
@@ -73,6 +75,7 @@ func NewAccount(d call.Decision, votes []Vote) Account {
 	if d.Basis != nil {
 		account.Past = d.Basis.Past
 	}
+	account.Providers = providersToAsk(d)
 	for _, demand := range d.Demands {
 		terms := Terms{
 			Rule: demand.Rule, Roles: demand.Roles, Approvers: demand.Approvers, TTL: demand.TTL.String(),

@@ -124,10 +124,11 @@ func (v *Vote) fail(err error) {
 // tally lets deny beat review, and review beat allow. If no rule speaks, the default does, and so it does for a token that no rule covers.
 func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
 	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest, Edition: p.set.Edition, Preview: q.Preview, Basis: p.basisOf(q, votes)}
-	spoken := call.Pass // the strictest vote that may take the place of the default
+	spoken := call.Pass    // the strictest vote that may take the place of the default
+	rated := call.Pass + 1 // the verdict of the rule whose risk counts
 	for i := range votes {
 		vote := &votes[i]
-		if vote.Monitor {
+		if vote.consult(&d); vote.Monitor {
 			d.Monitored = append(d.Monitored, call.Monitored{Rule: vote.Rule, Verdict: vote.Verdict, Code: vote.Code})
 			continue
 		}
@@ -140,8 +141,8 @@ func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
 		if vote.Verdict == call.Review {
 			d.Demands = append(d.Demands, vote.demand())
 		}
-		if d.Marks = vote.appendMarks(d.Marks); d.Risk == nil {
-			d.Risk = vote.Risk
+		if d.Marks = vote.appendMarks(d.Marks); vote.Risk != nil && vote.Verdict < rated {
+			d.Risk, rated = vote.Risk, vote.Verdict
 		}
 		if vote.JSON != nil {
 			d.Projections = append(d.Projections, call.Projection{Rule: vote.Rule, JSON: vote.JSON})

@@ -74,6 +74,10 @@ type Request struct {
 	Rejection      *Vote              `json:"rejection,omitzero"`
 	Revocation     *Vote              `json:"revocation,omitzero"`
 	Reconciliation *Reconciliation    `json:"reconciliation,omitzero"`
+	// Vetoed says that a provider denied the call, and no person was asked.
+	Vetoed bool `json:"vetoed,omitzero"`
+	// Analysis is loaded with the arguments, and erased with them.
+	Analysis *Analysis `json:"analysis,omitzero"`
 	// Number rises from one request to the next.
 	Number  int64     `json:"number"`
 	Created time.Time `json:"created"`
@@ -189,7 +193,7 @@ func previewDigest(d call.Decision) string {
 // Covers reports whether an approval of r meets all that d asks for.
 func (r *Request) Covers(d call.Decision) bool {
 	if d.Verdict != call.Review {
-		return d.Verdict == call.Allow
+		return d.Verdict == call.Allow && r.meetsAdvised(d)
 	}
 	for _, asked := range demandsOf(d) {
 		if !slices.ContainsFunc(r.Demands, func(met Demand) bool { return met.meets(asked) }) {

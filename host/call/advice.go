@@ -1,0 +1,36 @@
+package call
+
+// The codes of a decision that a provider tightened.
+const (
+	CodeProvider       Code = "provider"        // the provider's own choice
+	CodeLowConfidence  Code = "low_confidence"  // it allowed, but under the threshold
+	CodeProviderFailed Code = "provider_failed" // it gave no usable answer
+)
+
+// A Consult is a rule's wish that a provider be asked before a call runs on the rules' word alone.
+type Consult struct {
+	Provider string
+	// Projection is the rule's, and all of the arguments that the provider may see.
+	Projection []byte
+	// Demand is what the rule asks of an approval, should the provider want one.
+	Demand   Demand
+	Fallback *Fallback
+	Monitor  bool
+}
+
+// Advice is what one rule's provider said. It holds nothing of the arguments, so it may be logged.
+type Advice struct {
+	Rule     string `json:"rule"`
+	Provider string `json:"provider"`
+	// Choice is deny, with no confidence, if the provider failed.
+	Choice     Verdict `json:"choice"`
+	Confidence float64 `json:"confidence"`
+	Code       Code    `json:"code"`
+	// Monitor says that the rule is not enforced.
+	Monitor bool `json:"monitor,omitzero"`
+}
+
+// NeedsAdvice reports whether d is an allow about which its providers have not been asked.
+func (d *Decision) NeedsAdvice() bool {
+	return d.Verdict == Allow && len(d.Advice) < len(d.Consults)
+}
