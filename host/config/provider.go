@@ -125,10 +125,10 @@ func (l *loader) useProvider(r *Rule, t ruleTable) {
 	}
 	if len(l.providers) == 0 {
 		l.errs.Addf(t.Provider.At, "there is no provider %q: add a table [providers.%s]", t.Provider.Value, t.Provider.Value)
-	} else {
-		r.Provider, _ = lookUp(l, "provider", t.Provider, l.providers)
+		return
 	}
-	switch {
+	switch r.Provider, _ = lookUp(l, "provider", t.Provider, l.providers); {
+	case r.Provider == nil:
 	case !t.Projection.IsSet() && !t.Projection.Faulty:
 		l.errs.Addf(t.Provider.At, `a provider sees only the rule's projection, and this rule has none: add one, such as `+
 			`projection = { plugin = "std/pick", settings = { keep = ["/path"] } }`)
