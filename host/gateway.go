@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/analyst"
+	"github.com/tollgate-mcp/tollgate/host/builtin"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/front"
 	"github.com/tollgate-mcp/tollgate/host/gate"
@@ -37,6 +38,8 @@ type Options struct {
 	Log *slog.Logger
 	// Only, if set, names the one server to serve. Its tools then keep their own names.
 	Only string
+	// Tools has the tools of each server that the config marks `embedded = true`, by the server's name.
+	Tools map[string][]Tool
 	// Providers holds, by name, those that the config has as `api = "embedded"`.
 	Providers map[string]Provider
 }
@@ -52,6 +55,7 @@ type Gateway struct {
 	gate     *gate.Gate
 	notifier *notify.Notifier
 
+	embedded  map[string]builtin.Server
 	providers map[string]Provider
 	analyst   atomic.Pointer[analyst.Analyst]
 
@@ -69,8 +73,12 @@ type Gateway struct {
 // servers start when a client first needs them; calls wait for them, and Serve reports a policy that does not load.
 // Until Close, a change to the config or a plugin is reloaded.
 func Open(ctx context.Context, configPath string, options Options) (*Gateway, error) {
+	embedded, err := embed(options.Tools)
+	if err != nil {
+		return nil, err
+	}
 	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), only: options.Only, loaded: make(chan struct{})}
-	g.providers = options.Providers
+	g.embedded, g.providers = embedded, options.Providers
 	ctx, g.stopLoading = context.WithCancel(context.WithoutCancel(ctx))
 	g.watched.Store(&[]string{configPath})
 	changes := watch.Changes(ctx, func() []string { return *g.watched.Load() }) // before the reading, to miss no edit
@@ -119,8 +127,12 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 // Serve speaks MCP with one client, as the principal "local", until in ends or ctx does.
 // A read that is blocked on in when Serve returns stays blocked until in is closed.
 func (g *Gateway) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	return g.serve(ctx, func() *call.Caller { return g.setup.Load().local }, in, out)
+}
+
+func (g *Gateway) serve(ctx context.Context, caller func() *call.Caller, in io.Reader, out io.Writer) error {
 	serving, stop := context.WithCancelCause(ctx)
-	stream := front.NewStream(serving, g.gate, func() *call.Caller { return g.setup.Load().local }, out)
+	stream := front.NewStream(serving, g.gate, caller, out)
 	read := make(chan error, 1)
 	go func() { read <- stream.Read(in) }()
 

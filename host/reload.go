@@ -14,9 +14,10 @@ import (
 
 // A setup is what one reading of the config gave.
 type setup struct {
-	config *config.Config
-	own    *protect.Set
-	local  *call.Caller
+	config  *config.Config
+	own     *protect.Set
+	local   *call.Caller
+	callers map[string]*call.Caller // by name, local among them
 }
 
 // read loads the config, and from then on watches the files that it names, so that building a missing plugin mends a reload.
@@ -25,7 +26,15 @@ func (g *Gateway) read(path string) (*setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &setup{cfg, loader.OwnFiles(cfg), loader.Caller(cfg, call.LocalPrincipal)} // the other servers' plugins are protected too
+	if err := cfg.Embed(g.embedded); err != nil {
+		return nil, err
+	}
+	s := &setup{config: cfg, own: loader.OwnFiles(cfg)} // the other servers' plugins are protected too
+	s.local = loader.Caller(cfg, call.LocalPrincipal)
+	s.callers = map[string]*call.Caller{call.LocalPrincipal: s.local}
+	for name := range cfg.Principals {
+		s.callers[name] = loader.Caller(cfg, name)
+	}
 	if g.only != "" {
 		if s.config, err = cfg.Only(g.only); err != nil {
 			return nil, err

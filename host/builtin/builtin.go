@@ -35,15 +35,23 @@ type Annotations struct {
 	OpenWorld   bool `json:"openWorldHint"`
 }
 
-// With returns a Run that decodes the arguments for run, by the exact names in the json tags of In.
+// With returns a Run that decodes the arguments for run.
 func With[In any](run func(context.Context, *call.Call, In) (any, error)) func(context.Context, *call.Call) (any, error) {
 	return func(ctx context.Context, c *call.Call) (any, error) {
-		var in In
-		if err := json.Unmarshal(c.Input().Raw(), &in); err != nil {
-			return nil, fmt.Errorf("the arguments cannot be read: %w", err)
+		in, err := Decode[In](c.Input().Raw())
+		if err != nil {
+			return nil, err
 		}
 		return run(ctx, c, in)
 	}
+}
+
+// Decode reads arguments by the exact names in the json tags of In, as a policy does.
+func Decode[In any](arguments []byte) (in In, err error) {
+	if err := json.Unmarshal(arguments, &in); err != nil {
+		return in, fmt.Errorf("the arguments cannot be read: %w", err)
+	}
+	return in, nil
 }
 
 // Definition returns t as tools/list shows it.
@@ -60,7 +68,7 @@ func (t Tool) Definition() (jsontree.Value, error) {
 		Annotations  Annotations    `json:"annotations"`
 	}{t.Name, t.Title, t.Description, jsontext.Value(t.InputSchema), append(jsontext.Value(nil), t.OutputSchema...), t.Annotations})
 	if err != nil {
-		return jsontree.Value{}, fmt.Errorf("a schema of tool %q is not JSON: %w", t.Name, err)
+		return jsontree.Value{}, fmt.Errorf("a schema is not JSON: %w", err)
 	}
 	return jsontree.Parse(text)
 }

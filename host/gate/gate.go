@@ -44,7 +44,7 @@ func (g *Gate) Call(ctx context.Context, r *Request) call.Answer {
 	arrived := time.Now()
 	for now, deadline := arrived, arrived.Add(target.setup.Hold); ; now = time.Now() {
 		admission, err := g.admit(ctx, r, target, &call.Question{Call: c, Time: now}, ticket)
-		switch {
+		switch r.witness(admission); {
 		case err != nil && r.State != "":
 			return stopped(c.Kind, *g.unrecorded(ctx, c.Kind, err).Notice)
 		case err != nil:

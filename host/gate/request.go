@@ -24,6 +24,14 @@ type Client struct {
 	Present context.Context
 	// Local says that the client is on stdio, the only one whose own prompt may approve.
 	Local bool
+	// Witness, if set, is told each of the ledger's words on the call, which a server's answer does not carry.
+	Witness func(call.Notice)
+}
+
+func (c *Client) witness(a ledger.Admission) {
+	if c.Witness != nil {
+		c.Witness(a.Notice)
+	}
 }
 
 // A Request is a call as a client sends it.

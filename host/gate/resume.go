@@ -78,7 +78,7 @@ func (r *Request) item(ctx context.Context, f *rpc.Family, server, name string) 
 
 // ended tells how a request ended. Its answer meets today's rules, which no longer have the arguments to look at.
 func (g *Gate) ended(ctx context.Context, r *Request, s ledger.Stored) call.Answer {
-	if s.End.State != ledger.Shared {
+	if r.witness(*s.End); s.End.State != ledger.Shared {
 		return answerFor(s.Kind, *s.End)
 	}
 	c := &call.Call{Target: call.NewTarget(s.Kind, s.Server, call.Digest{}, s.Tool, upstream.NoDefinition), Caller: r.Caller()}

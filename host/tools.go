@@ -1,0 +1,96 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tollgate-mcp/tollgate/host/builtin"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/schema"
+)
+
+// A Tool is an MCP tool that runs in this process, and only for a call that the gateway has permitted.
+type Tool struct {
+	Name, Title, Description string
+	// InputSchema is a JSON Schema that each call is held to before any rule can allow it. If it is empty, the tool takes no arguments.
+	InputSchema string
+	// OutputSchema, if set, describes what Run returns to clients.
+	OutputSchema string
+	Annotations  Annotations
+	Run          Handler
+}
+
+// Annotations are ReadOnly, Destructive, Idempotent and OpenWorld: MCP's hints of how a tool behaves.
+// The record of a call to a ReadOnly tool is not flushed to disk before it runs.
+type Annotations = builtin.Annotations
+
+// A Handler runs a tool, for many calls at once. A string that it returns becomes the result's text. Any other value becomes JSON
+// text, and if that is an object, the structured content too. An error becomes a result marked isError, and the caller reads its text.
+// After a panic, or the error of a context that has ended, the call's outcome is unknown.
+type Handler func(ctx context.Context, c *Call) (any, error)
+
+// A Call is what a Handler is asked to do.
+type Call struct {
+	Principal string
+	// Arguments is the object that was judged, byte for byte.
+	Arguments json.RawMessage
+	// Meta is the _meta object that any other server would get, or nil. No rule has looked at it.
+	Meta json.RawMessage
+}
+
+// With returns a Handler that decodes the arguments for run. Their names must match the json tags of In in letter case too.
+func With[In any](run func(ctx context.Context, c *Call, in In) (any, error)) Handler {
+	return func(ctx context.Context, c *Call) (any, error) {
+		in, err := builtin.Decode[In](c.Arguments)
+		if err != nil {
+			return nil, err
+		}
+		return run(ctx, c, in)
+	}
+}
+
+// embed checks a program's tools, and turns them into servers.
+func embed(tools map[string][]Tool) (map[string]builtin.Server, error) {
+	servers := map[string]builtin.Server{}
+	for name, list := range tools {
+		server := builtin.Server{}
+		for _, t := range list {
+			if err := t.check(server); err != nil {
+				return nil, fmt.Errorf("tool %q of server %q: %w", t.Name, name, err)
+			}
+			server = append(server, t.builtin())
+		}
+		servers[name] = server
+	}
+	return servers, nil
+}
+
+func (t Tool) check(earlier builtin.Server) error {
+	definition, err := t.builtin().Definition()
+	switch {
+	case t.Name == "" || t.Run == nil:
+		return errors.New("give it both a Name and a Run")
+	case slices.ContainsFunc(earlier, func(other builtin.Tool) bool { return other.Name == t.Name }):
+		return errors.New("another has the same name: give each its own")
+	case err != nil:
+		return err
+	case definition.Get("inputSchema", "type").AsString() != "object":
+		return errors.New(`MCP takes arguments as an object: give its InputSchema "type": "object"`)
+	case !schema.Compile(definition.Get("inputSchema")).Usable():
+		return errors.New("its InputSchema is not a JSON Schema that stands alone, so no call could be held to it: mend it")
+	}
+	return nil
+}
+
+func (t Tool) builtin() builtin.Tool {
+	return builtin.Tool{
+		Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Annotations: t.Annotations,
+		Run: func(ctx context.Context, c *call.Call) (any, error) {
+			// The copies keep a handler from changing what was judged, which screening reads afterwards.
+			return t.Run(ctx, &Call{Principal: c.Caller.Principal, Arguments: slices.Clone(c.Input().Raw()), Meta: slices.Clone(c.Meta.Raw())})
+		},
+	}
+}
