@@ -103,5 +103,5 @@ func reloadConsole(server *web.Server, first *config.Config) error {
 }
 
 func errStateChanged(old *config.Config) error {
-	return config.Position{File: old.Path}.Errorf("`state` cannot change while tollgate runs: restart it")
+	return config.Position{File: old.Path}.Errorf("`state`, `database` and the key cannot change while tollgate runs: restart it")
 }

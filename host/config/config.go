@@ -55,10 +55,12 @@ type (
 )
 
 type fileTable struct {
-	Default text  `toml:"default"`
-	State   text  `toml:"state"`
-	Protect texts `toml:"protect"`
-	Review  struct {
+	Default  text  `toml:"default"`
+	State    text  `toml:"state"`
+	Database text  `toml:"database"`
+	KeyFile  text  `toml:"key_file"`
+	Protect  texts `toml:"protect"`
+	Review   struct {
 		Hold   time.Duration `toml:"hold"`
 		Elicit bool          `toml:"elicit"`
 
@@ -78,8 +80,6 @@ type fileTable struct {
 	OIDC        tomlfile.Field[oidcTable]      `toml:"oidc"`
 	TrustedKeys texts                          `toml:"trusted_keys"`
 	Stored      storedTable                    `toml:"stored"`
-
-	Database tomlfile.Refused `toml:"database" remedy:"remove it, and the store is an SQLite file in the state folder"`
 }
 
 // A loader builds a Config and collects every fault on the way.
@@ -127,6 +127,7 @@ func Load(path string) (*Config, error) {
 		l.Default = l.verdict(file.Default)
 	}
 	l.placeFolders(file.State)
+	l.placeStore(&file)
 	l.setHTTP(&file)
 	l.protect(file.Protect)
 	for _, entry := range file.Servers {

@@ -32,7 +32,7 @@ var badConfigs = map[string]string{
 	"state = '${TOLLGATE_TEST_UNSET}'": "TOLLGATE_TEST_UNSET is not set",
 	"state = ''":                       "the path is empty",
 	"review.hold = '45'":               "a number and a unit",
-	"database = 'secret'":              "not supported",
+	"database = 'secret'":              "starts with postgres://",
 
 	"[servers.a]":                            "nothing to run",
 	"servers.a.url = 'secret'":               "write it in full",

@@ -1,9 +1,26 @@
 package config
 
+import "strings"
+
 // Storage says where a gateway keeps what it records. None of it can change while the gateway runs.
 type Storage struct {
 	State    string // this machine's folder: the notes, and unless they are set below, the database and the key
 	Database string // a PostgreSQL URL, which may hold a password
 	KeyFile  string
 	Key      string // the text of a key file, from the environment
+}
+
+func (l *loader) placeStore(file *fileTable) {
+	x := l.expander()
+	given := func(t text) bool { return t.IsSet() && !t.Faulty }
+	if given(file.Database) {
+		l.Database = strings.TrimSpace(x.variables(file.Database, false))
+		if scheme, _, _ := strings.Cut(l.Database, "://"); scheme != "postgres" && scheme != "postgresql" && len(x.unset) == 0 {
+			l.errs.Addf(file.Database.At, `"database" must be a URL that starts with postgres://: leave it out for SQLite in the state folder`)
+		}
+	}
+	if given(file.KeyFile) {
+		l.KeyFile = x.path(file.KeyFile)
+	}
+	l.errs = append(l.errs, x.unset...)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/review"
-	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
 // Admit records the decision d on t's call, and mints a permit if the call may run now.
@@ -26,28 +25,27 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 		t.blinded = l.key.Blind(t.digest[:])
 	}
 	a := &admission{ctx: ctx, ticket: t, decision: d, event: t.event(&d, l.RuleSetID(d.RuleSet))}
-	err := l.write(a.run)
-	if err == nil && a.State == Stale && d.Basis.ReadsMarks {
+	if err := l.write(a.run); err != nil {
+		l.afterFailure(err, func(committed bool) { l.takeBack(a, committed) })
+		return Admission{}, err
+	}
+	if a.State == Stale && d.Basis.ReadsMarks {
 		l.rememberMarks(t.call.Caller.Principal, a.Past.Marks)
 	}
-	if err == nil && (a.State == NeedsPreview || a.State == NeedsAdvice || a.State == Stale) {
+	if a.State == NeedsPreview || a.State == NeedsAdvice || a.State == Stale {
 		return a.Admission, nil
 	}
-	if err == nil && !a.admitted {
-		err = ctx.Err()
+	if !a.admitted {
+		return Admission{}, ctx.Err()
 	}
-	committed := err == nil || errors.Is(err, store.ErrUnflushed)
-	if err == nil && a.spent != nil {
-		err = l.notes.put(*a.spent)
+	if a.spent != nil {
+		if err := l.notes.put(*a.spent); err != nil {
+			l.takeBack(a, true)
+			return Admission{}, err
+		}
 	}
-	if a.State == Permitted && committed && err != nil {
-		l.outcomes.hold(outcome{t.id, a.request, call.NotSent, now(), t.round})
-	}
-	if a.opened != nil && committed {
+	if a.opened != nil {
 		l.announce(*a.opened)
-	}
-	if err != nil {
-		return Admission{}, err
 	}
 	if t.standing = a.standing; a.State == Permitted {
 		if t.request != "" {
@@ -241,7 +239,7 @@ func (a *admission) keepKey(r *review.Request) error {
 
 // move ends an admission that has opened or spent r.
 func (a *admission) move(state State, r *review.Request, n call.Notice) error {
-	if a.Tx.Flush(); state == Permitted {
+	if state == Permitted {
 		r.Marks = a.decision.Marks
 	}
 	err := a.change(r, a.conclude(state, r, n))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
@@ -42,15 +43,17 @@ type waiter struct {
 type waiters struct {
 	sync.Mutex
 	byRequest map[string][]*waiter
-	// arrived tells the watcher to begin polling.
-	arrived chan struct{}
+	// news tells the watcher to look now: a first call has come to wait, or the database has announced a change.
+	news chan struct{}
+	// announced says that the database does so, and need not be polled.
+	announced atomic.Bool
 }
 
 func (ws *waiters) add(id string, w *waiter) {
 	ws.Lock()
 	defer ws.Unlock()
 	if len(ws.byRequest) == 0 {
-		signal(ws.arrived)
+		signal(ws.news)
 	}
 	ws.byRequest[id] = append(ws.byRequest[id], w)
 }

@@ -16,6 +16,11 @@ const clockSlack = 2 * time.Second
 var wallClock = time.Now
 
 // now is as precise as the times that are stored.
+// It is the database's time, so that replicas whose own clocks differ agree on what has expired.
+func (l *Ledger) now() time.Time {
+	return wallClock().Add(l.db.Skew()).UTC().Truncate(time.Microsecond)
+}
+
 func now() time.Time { return wallClock().UTC().Truncate(time.Microsecond) }
 
 // checkClock comes before anything is judged by x.now. It compares that with the latest time that any process has seen,

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -14,6 +15,11 @@ type queue struct {
 	sync.Mutex
 	busy    bool
 	members []*member
+
+	// The rest belongs to the leader: runGroup with panics contained, the members that it runs, and the one that failed.
+	transaction func(store.Tx) error
+	group       []*member
+	failed      int
 }
 
 type member struct {
@@ -68,35 +74,47 @@ func (l *Ledger) commit(group []*member) {
 		group[i].err = l.db.Scrub()
 		group = slices.Concat(group[:i], group[i+1:])
 	}
-	for x := &l.txn; len(group) > 0; {
-		failed := -1
-		err := l.db.Write(contained(func(tx store.Tx) error {
-			if err := x.begin(tx); err != nil {
-				return err
-			}
-			for i, m := range group {
-				failed = i
-				if err := m.do(x); err != nil {
-					return err
-				}
-			}
-			failed = -1
-			return x.log.End(tx)
-		}))
-		if failed >= 0 {
-			group[failed].err = err
-			group = slices.Concat(group[:failed], group[failed+1:])
-			continue
-		}
-		if err == nil {
+	for q, x := &l.queue, &l.txn; len(group) > 0; {
+		q.group, q.failed = group, -1
+		err := l.db.Write(q.transaction)
+		switch q.group = nil; {
+		case err == nil:
 			x.seen = x.log.Head()
 			l.waiters.wake(x.changes)
+		case errors.Is(err, store.ErrStatement) && len(group) > 1: // whose it was shows only when each is alone
+			for alone := range slices.Chunk(group, 1) {
+				l.commit(alone)
+			}
+			return
+		case q.failed >= 0:
+			group[q.failed].err = err
+			group = slices.Concat(group[:q.failed], group[q.failed+1:])
+			continue
+		case errors.Is(err, store.ErrInDoubt):
+			err = doubt{err, x.log.Head()}
 		}
 		for _, m := range group {
 			m.err = err
 		}
 		return
 	}
+}
+
+func (l *Ledger) runGroup(tx store.Tx) error {
+	q, x := &l.queue, &l.txn
+	if err := x.begin(tx, l.now); err != nil {
+		return err
+	}
+	for i, m := range q.group {
+		q.failed = i
+		if err := m.do(x); err != nil {
+			return err
+		}
+	}
+	if q.failed = -1; len(x.changes) > 0 {
+		tx.Announce()
+	}
+	return x.log.End(tx)
 }
 
 // contained turns a panic into an error, so that its transaction is rolled back and the store serves the next call.

@@ -9,7 +9,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/review"
-	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
 // Held outcomes are written after outcomeDelay, or when there are outcomeBatch of them, so that no batch holds up calls for long.
@@ -28,7 +27,7 @@ type outcome struct {
 // Finish records what became of a call that was permitted, and hands answer to those who joined its request.
 // An approval whose call was never sent can be spent again. After an error, the outcome is written once the store is back.
 func (l *Ledger) Finish(t *Ticket, result call.Outcome, answer call.Answer) error {
-	return l.endRound(t, result, answer, now())
+	return l.endRound(t, result, answer, l.now())
 }
 
 // Abandon ends a call that was permitted and not finished with an unknown outcome. To any other it does nothing.
@@ -60,8 +59,8 @@ func (l *Ledger) endRound(t *Ticket, result call.Outcome, answer call.Answer, at
 		}
 		return x.finish(o, answer)
 	})
-	if err != nil && !errors.Is(err, store.ErrUnflushed) {
-		l.outcomes.hold(o) // without the answer, which may be what did not fit
+	if err != nil {
+		l.holdUnlessCommitted(err, o) // without the answer, which may be what did not fit
 	}
 	return err
 }
@@ -161,8 +160,8 @@ func (l *Ledger) writeOutcomes(flush bool) error {
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, store.ErrUnflushed) {
-		l.outcomes.hold(batch...)
+	if err != nil {
+		l.holdUnlessCommitted(err, batch...)
 	}
 	return err
 }

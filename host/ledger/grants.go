@@ -13,7 +13,7 @@ import (
 // Grants returns the grants that are in force, the next to end first.
 func (l *Ledger) Grants(context.Context) (grants []review.Grant, err error) {
 	err = l.read(func(table review.Table) error {
-		grants, err = table.Grants(now())
+		grants, err = table.Grants(l.now())
 		return err
 	})
 	return slices.DeleteFunc(grants, func(g review.Grant) bool {

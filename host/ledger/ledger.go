@@ -1,13 +1,12 @@
 // Package ledger is the gateway's memory. It admits calls, each in one transaction over the requests and the audit log,
 // and it alone mints permits: only after the decision is committed, and for an approval only once.
-// Any number of processes may share a state folder.
+// Any number of processes may share a store.
 package ledger
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -24,15 +23,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
-
-const (
-	databaseFile = "tollgate.db"
-	keyFile      = "key"
-	notesFolder  = "spent"
-)
-
-// ErrNoState is what a command gets from Open where no gateway has run yet.
-var ErrNoState = errors.New("nothing has been recorded")
 
 // A Ledger is safe for concurrent use.
 type Ledger struct {
@@ -53,77 +43,50 @@ type Ledger struct {
 	ruleSet   atomic.Pointer[ruleSetID] // the last that was asked for
 
 	stop       context.CancelFunc
+	stopped    <-chan struct{}
 	background sync.WaitGroup
 }
 
-// Open opens the state folder. A gateway gives its minter, and the folder is made if it is not there.
+// Open opens the store. A gateway gives its minter, and the store is made if it is not there.
 // A command that admits nothing gives nil, and nothing is made.
 func Open(ctx context.Context, s config.Storage, minter *permit.Minter) (*Ledger, error) {
-	return openFolder(ctx, s.State, minter, minter != nil)
+	return open(ctx, s, minter, minter != nil)
 }
 
 // Create is Open for a command that admits nothing, but has something to store before any gateway has run.
 func Create(ctx context.Context, s config.Storage) (*Ledger, error) {
-	return openFolder(ctx, s.State, nil, true)
+	return open(ctx, s, nil, true)
 }
 
-func openFolder(ctx context.Context, stateDir string, minter *permit.Minter, create bool) (*Ledger, error) {
-	key, err := loadKey(stateDir, create)
+func open(ctx context.Context, s config.Storage, minter *permit.Minter, create bool) (*Ledger, error) {
+	db, key, err := connect(s, create)
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(filepath.Join(stateDir, databaseFile))
-	if err != nil {
-		return nil, err
+	if err := checkMoved(db, s); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
-	l := &Ledger{db: db, key: key, minter: minter, notes: notes(filepath.Join(stateDir, notesFolder))}
+	return over(ctx, db, key, s, minter)
+}
+
+// over returns the ledger of an open database, or closes that.
+func over(ctx context.Context, db *store.DB, key *keys.Key, s config.Storage, minter *permit.Minter) (*Ledger, error) {
+	l := &Ledger{db: db, key: key, minter: minter, notes: notes(filepath.Join(s.State, notesFolder))}
 	watched, err := l.lastChange()
 	if err := errors.Join(err, checkKey(db, key), os.MkdirAll(string(l.notes), 0o700)); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	l.txn = txn{Table: review.Table{Key: key}, log: audit.NewWriter(key), notes: l.notes}
-	l.waiters = waiters{byRequest: map[string][]*waiter{}, arrived: make(chan struct{}, 1)}
+	l.waiters = waiters{byRequest: map[string][]*waiter{}, news: make(chan struct{}, 1)}
 	l.outcomes.first, l.outcomes.full = make(chan struct{}, 1), make(chan struct{}, 1)
 	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))
+	l.stopped, l.queue.transaction = ctx.Done(), contained(l.runGroup)
 	if minter != nil {
 		l.background.Go(func() { l.tend(ctx, watched) })
+		l.background.Go(func() { l.listen(ctx) })
 		l.background.Go(func() { l.writeOutcomesLazily(ctx) })
 	}
 	return l, nil
-}
-
-// loadKey relies on the key being made before the database, so that a database without one has lost it.
-func loadKey(dir string, create bool) (*keys.Key, error) {
-	path := filepath.Join(dir, keyFile)
-	switch _, err := os.Stat(filepath.Join(dir, databaseFile)); {
-	case errors.Is(err, fs.ErrNotExist) && !create:
-		return nil, fmt.Errorf("%w in %s: run `tollgate serve` with this config first", ErrNoState, dir)
-	case errors.Is(err, fs.ErrNotExist):
-		if err = makePrivate(dir); err == nil {
-			err = keys.Create(path)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot set up the state folder: %w", err)
-		}
-	case err != nil:
-		return nil, fmt.Errorf("cannot read the state folder: %w", err)
-	}
-	key, err := keys.Load(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is missing, and the database beside it is of no use without it: restore it, or move the folder away to start anew", path)
-	}
-	return key, err
-}
-
-// makePrivate leaves the mode of a folder that has other things in it, since it may be one that others use.
-func makePrivate(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
-		return err
-	}
-	return os.Chmod(dir, 0o700)
 }
 
 // checkKey keeps a gateway with the wrong key from spoiling the chain.
@@ -143,7 +106,7 @@ func checkKey(db *store.DB, key *keys.Key) error {
 		})
 	}
 	if err == nil && !slices.Contains(ids, key.ID) {
-		return fmt.Errorf("the database was written with the key %q, but the key file beside it holds %q: restore the right one", ids[0], key.ID)
+		return fmt.Errorf("the database was written with the key %q, but this gateway has %q: restore the right one", ids[0], key.ID)
 	}
 	return err
 }

@@ -73,7 +73,7 @@ func aboutMark(m review.Mark, eventType string) audit.Event {
 // Marks returns the marks that are in force, the next to end first.
 func (l *Ledger) Marks(context.Context) (marks []review.Mark, err error) {
 	err = l.read(func(table review.Table) error {
-		marks, err = table.Marks(now())
+		marks, err = table.Marks(l.now())
 		return err
 	})
 	return marks, err

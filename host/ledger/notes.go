@@ -112,7 +112,7 @@ func (l *Ledger) lostEvent() (lost audit.Head, err error) {
 		for _, n := range all {
 			if found, err := n.Head.In(tx); err != nil {
 				return err
-			} else if !found && now().Before(n.Until.Add(review.HistoryLife)) {
+			} else if !found && l.now().Before(n.Until.Add(review.HistoryLife)) {
 				lost = n.Head
 			}
 		}
@@ -121,19 +121,21 @@ func (l *Ledger) lostEvent() (lost audit.Head, err error) {
 	return lost, err
 }
 
-// checkNotes logs a rollback, once, and prunes.
+// checkNotes logs a rollback, once, ends what that may have brought back, and prunes.
 func (l *Ledger) checkNotes() {
-	l.notes.prune(now())
+	l.notes.prune(l.now())
 	lost, _ := l.lostEvent() // `audit verify` names the cause of a failure
 	if lost.Seq == 0 {
 		return
 	}
-	logged := note{name: fmt.Sprintf("rollback.%x", lost.MAC[:8]), Until: now()}
+	logged := note{name: fmt.Sprintf("rollback.%x", lost.MAC[:8]), Until: l.now()}
 	if done, _ := l.notes.has(logged.name); done {
 		return
 	}
 	err := l.write(func(x *txn) error {
-		x.Tx.Flush()
+		if _, err := x.voidOpen(); err != nil { // also what another replica has spent, of which there is no note here
+			return err
+		}
 		err := x.record(audit.Event{Type: audit.Rollback, Details: call.Marshal(map[string]int64{"lost": lost.Seq})})
 		logged.Head = x.log.Head()
 		return err

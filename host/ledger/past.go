@@ -13,7 +13,7 @@ import (
 // Past returns what is true now of all that a decision on c rests on. It charges nothing.
 func (l *Ledger) Past(_ context.Context, c *call.Call, basis *call.Basis) (past call.Past, err error) {
 	err = l.read(func(table review.Table) (err error) {
-		past, _, err = recall(table, &Ticket{call: c}, basis, now())
+		past, _, err = recall(table, &Ticket{call: c}, basis, l.now())
 		return err
 	})
 	return past, err
@@ -91,7 +91,7 @@ func (l *Ledger) sweep(ctx context.Context) {
 	for ctx.Err() == nil {
 		var due int64
 		err := l.db.Read(func(tx store.Tx) (err error) {
-			due, err = store.Int(tx, "SELECT 1 FROM counters WHERE expires <= $1 UNION ALL SELECT 1 FROM marks WHERE expires <= $1 LIMIT 1", now().UnixMicro())
+			due, err = store.Int(tx, "SELECT 1 FROM counters WHERE expires <= $1 UNION ALL SELECT 1 FROM marks WHERE expires <= $1 LIMIT 1", l.now().UnixMicro())
 			return err
 		})
 		if err != nil || due == 0 || l.write((*txn).sweep) != nil {

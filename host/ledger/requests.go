@@ -22,7 +22,7 @@ const (
 func (l *Ledger) Pending(ctx context.Context) ([]review.Request, error) {
 	var ids []string
 	err := l.read(func(table review.Table) (err error) {
-		ids, err = table.Pending(now())
+		ids, err = table.Pending(l.now())
 		return err
 	})
 	if err != nil {
@@ -83,7 +83,7 @@ func (l *Ledger) current(table review.Table, id string) (*review.Request, error)
 		return nil, cmp.Or(err, review.ErrDamaged)
 	}
 	used, err := l.notes.used(r)
-	if now := now(); used {
+	if now := l.now(); used {
 		r.End(review.Void, now)
 	} else if r.Due(now) && r.Open() {
 		r.Age(now)

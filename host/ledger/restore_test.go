@@ -104,14 +104,14 @@ func TestNothingRunsWithoutItsNote(t *testing.T) {
 func TestOldNotesArePruned(t *testing.T) {
 	dir := notes(t.TempDir())
 	for i := range keptNotes + 2 {
-		n := note{Until: now().Add(-time.Second)}
+		n := note{Until: wallClock().Add(-time.Second)}
 		if i == 0 {
-			n.Until = now().Add(time.Hour)
+			n.Until = wallClock().Add(time.Hour)
 		}
 		path, written := filepath.Join(string(dir), fmt.Sprint(i)), time.Unix(int64(1e9+i), 0)
 		check(t, errors.Join(os.WriteFile(path, call.Marshal(n), 0o600), os.Chtimes(path, written, written)))
 	}
-	dir.prune(now())
+	dir.prune(wallClock())
 	if all, err := dir.all(); err != nil || len(all) != keptNotes+1 || all[0].name != "0" || all[1].name != "2" {
 		t.Fatal(len(all), err)
 	}

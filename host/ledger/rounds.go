@@ -44,7 +44,7 @@ func (l *Ledger) Continue(t *Ticket, serverState []byte) string {
 	if t.state != Permitted || t.finished {
 		return "" // which starts a call anew
 	}
-	ended := now()
+	ended := l.now()
 	next := round{ID: newID(), Number: 2, Call: t.id, Request: t.request, Expires: ended.Add(roundLife), Exceeded: t.exceeded}
 	if t.round != nil {
 		next.Number = t.round.Number + 1
@@ -66,7 +66,7 @@ func (l *Ledger) resume(c *call.Call, state string) (*Ticket, error) {
 	if err != nil || json.Unmarshal(head, t.round) != nil {
 		return nil, errForeignState
 	}
-	if !now().Before(t.round.Expires) {
+	if !l.now().Before(t.round.Expires) {
 		return nil, errExpiredState
 	}
 	if t.id, resumed.Round.State = t.round.Call, nil; len(serverState) > 0 {

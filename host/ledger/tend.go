@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	busyPoll = 50 * time.Millisecond // while a call waits
+	busyPoll = 50 * time.Millisecond // while a call waits, if the database announces nothing
 	idlePoll = 5 * time.Second
 	renewal  = review.Lease / 5
 )
@@ -34,7 +34,7 @@ func (l *Ledger) tend(ctx context.Context, watched int64) {
 		var due []string
 		err := l.read(func(table review.Table) (err error) {
 			if changes, err = table.Changes(watched); err == nil {
-				due, err = table.Due(now())
+				due, err = table.Due(l.now())
 			}
 			return err
 		})
@@ -48,16 +48,26 @@ func (l *Ledger) tend(ctx context.Context, watched int64) {
 		} else if unscrubbed {
 			unscrubbed = l.scrub() != nil
 		}
-		if l.waiters.any() {
+		if !l.waiters.announced.Load() && l.waiters.any() {
 			pause = busyPoll
 		}
 		select {
 		case <-time.After(pause):
-		case <-l.waiters.arrived:
+		case <-l.waiters.news:
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// listen hears of other replicas' changes. A database that was out of reach may come back older, as after a failover.
+func (l *Ledger) listen(ctx context.Context) {
+	l.db.Listen(ctx, func(missed bool) {
+		signal(l.waiters.news)
+		if again := l.waiters.announced.Swap(true); again && missed {
+			l.checkNotes()
+		}
+	})
 }
 
 func (l *Ledger) age(ids []string) error {

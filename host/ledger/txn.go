@@ -26,11 +26,11 @@ type txn struct {
 	limit     int
 }
 
-func (x *txn) begin(tx store.Tx) error {
-	x.Tx, x.now, x.clockChecked, x.changes = tx, now(), false, x.changes[:0]
-	if err := x.log.Begin(tx); err != nil {
+func (x *txn) begin(tx store.Tx, clock func() time.Time) error {
+	if err := x.log.Begin(tx); err != nil { // whose query is the first, and so waits for the lock
 		return err
 	}
+	x.Tx, x.now, x.clockChecked, x.changes = tx, clock(), false, x.changes[:0]
 	head := x.log.Head()
 	if head == x.seen && len(x.requested) < x.limit {
 		return nil // every new request appends an event, and nobody else has
@@ -39,7 +39,7 @@ func (x *txn) begin(tx store.Tx) error {
 	if anew {
 		x.requested, x.seen, x.limit = map[string]bool{}, audit.Head{}, 0
 	}
-	digests, err := x.Bound(x.seen.Seq)
+	digests, err := x.Bound(x.seen)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,9 @@ func (x *txn) record(e audit.Event) error {
 }
 
 // change logs e and stores r as e leaves it. No request changes its state in any other way.
+// It is flushed, so that no crash of the database gives the number of a change that others have seen to another.
 func (x *txn) change(r *review.Request, e audit.Event) error {
+	x.Tx.Flush()
 	if err := x.record(e); err != nil {
 		return err
 	}

@@ -12,10 +12,13 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/protect"
 )
 
-// OwnFiles returns what an agent must not reach: the config, plugins, state, cache, TLS files, binary and `protect` list.
+// OwnFiles returns what an agent must not reach: the config, plugins, state, key, cache, TLS files, binary and `protect` list.
 func OwnFiles(cfg *config.Config) *protect.Set {
 	paths := append([]string{cfg.State, cfg.Cache}, cfg.Protect...)
 	paths = append(paths, cfg.HTTP.Files()...)
+	if cfg.KeyFile != "" {
+		paths = append(paths, cfg.KeyFile)
+	}
 	if binary, err := os.Executable(); err == nil {
 		paths = append(paths, binary)
 	}

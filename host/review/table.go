@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
@@ -154,7 +155,7 @@ func (t Table) Due(now time.Time) ([]string, error) {
 
 // HasRoom reports whether r's principal may open it.
 func (t Table) HasRoom(r *Request) (bool, error) {
-	for row, err := range t.Tx.Query(`SELECT count(*), coalesce(sum(size), 0) FROM requests
+	for row, err := range t.Tx.Query(`SELECT count(*), CAST(coalesce(sum(size), 0) AS BIGINT) FROM requests
 		WHERE principal = $1 AND state IN ('pending', 'approved')`, r.Principal) {
 		return err == nil && row.Int(0) < MaxOpen && row.Int(1)+r.size <= MaxOpenBytes, err
 	}
@@ -184,7 +185,8 @@ func (t Table) LastChange() (int64, error) {
 	return store.Int(t.Tx, "SELECT seq FROM requests ORDER BY seq DESC LIMIT 1")
 }
 
-// Bound returns the digests that are bound by the requests that changed after the event seq.
-func (t Table) Bound(seq int64) ([]string, error) {
-	return store.Texts(t.Tx, "SELECT digest FROM requests WHERE binding = 1 AND seq > $1", seq)
+// Bound returns the digests that are bound by the requests that changed after the event seen, or by any if the log has lost that.
+func (t Table) Bound(seen audit.Head) ([]string, error) {
+	return store.Texts(t.Tx, `SELECT digest FROM requests
+		WHERE binding = 1 AND seq > coalesce((SELECT seq FROM events WHERE seq = $1 AND mac = $2), 0)`, seen.Seq, seen.MAC[:])
 }
