@@ -77,4 +77,6 @@ type Question struct {
 	Preview jsontree.Value
 	// Result is what the upstream sent back, when that is being screened.
 	Result jsontree.Value
+	// Witness is nil unless the call is being recorded or replayed.
+	Witness Witness
 }

@@ -38,6 +38,7 @@ type Config struct {
 	Analyst     *Endpoint // nil if the notes on a request are rule-based
 	Anonymous   bool      // a caller on loopback needs no token
 	HTTP        HTTP
+	Replay      Replay
 	OIDC        *OIDC    // nil if there is no issuer
 	TrustedKeys []string // if there are any, each module needs a signature from one
 	Protect     []string // more files and folders that no agent may reach
@@ -78,6 +79,7 @@ type fileTable struct {
 	Anonymous   tomlfile.Field[bool]           `toml:"anonymous"`
 	HTTP        tomlfile.Field[httpTable]      `toml:"http"`
 	OIDC        tomlfile.Field[oidcTable]      `toml:"oidc"`
+	Replay      tomlfile.Field[replayTable]    `toml:"replay"`
 	TrustedKeys texts                          `toml:"trusted_keys"`
 	Stored      storedTable                    `toml:"stored"`
 }
@@ -130,6 +132,7 @@ func Load(path string) (*Config, error) {
 	l.placeStore(&file)
 	l.setHTTP(&file)
 	l.protect(file.Protect)
+	l.setReplay(file.Replay)
 	for _, entry := range file.Servers {
 		l.addServer(entry, len(file.Servers) == 1)
 	}

@@ -225,11 +225,17 @@ func (l *loader) fuel(t tomlfile.Field[uint64]) uint64 {
 
 var memorySize = regexp.MustCompile(`^(\d{1,7}) ?([KMG])iB$`)
 
-func (l *loader) memory(t text) (size uint64) {
-	if m := memorySize.FindStringSubmatch(t.Value); m != nil {
+// parseSize returns 0 for what is no size.
+func parseSize(text string) (size uint64) {
+	if m := memorySize.FindStringSubmatch(text); m != nil {
 		n, _ := strconv.ParseUint(m[1], 10, 64)
 		size = n << (10 * (1 + strings.Index("KMG", m[2])))
 	}
+	return size
+}
+
+func (l *loader) memory(t text) uint64 {
+	size := parseSize(t.Value)
 	if t.IsSet() && (size < 64<<10 || size > 1<<30) {
 		l.errs.Addf(t.At, `"memory" is not a size from 64KiB to 1GiB: give a whole number of KiB, MiB or GiB, such as "128MiB"`)
 	}

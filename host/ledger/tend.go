@@ -43,7 +43,7 @@ func (l *Ledger) tend(ctx context.Context, watched int64) {
 			l.waiters.wake(changes)
 		}
 		pause := idlePoll
-		if err == nil && len(due) > 0 && l.age(due) == nil {
+		if err == nil && len(due) > 0 && l.age(due) == nil || l.eraseRecordings() {
 			unscrubbed, pause = true, busyPoll // more may be due
 		} else if unscrubbed {
 			unscrubbed = l.scrub() != nil

@@ -71,7 +71,7 @@ func (r *run) ask(s []uint64) {
 	if find == nil {
 		misuse("it asked for the fact %.100q, which it was not granted: add that to `facts` in its [plugins] table", name)
 	}
-	text, err := find(bytes.Clone(arg))
+	text, err := r.lookUp(name, bytes.Clone(arg), find)
 	if err != nil {
 		panic(faultf(CodeFactFailed, "the fact %q could not be found out: %.500v", name, err))
 	}
@@ -87,6 +87,13 @@ func (r *run) ask(s []uint64) {
 		r.trace.addFact(name, arg, text)
 	}
 	s[0] = uint64(r.addFact(v))
+}
+
+func (r *run) lookUp(name, arg []byte, find Fact) ([]byte, error) {
+	if q := r.question; q != nil && q.Witness != nil {
+		return q.Witness.Ask(string(name), arg, find)
+	}
+	return find(arg)
 }
 
 func (r *run) put(s []uint64) {
