@@ -57,6 +57,9 @@ func (l *loader) setLimit(r *Rule, rule ruleTable) {
 	}
 	t, at := rule.Limit.Value, rule.Limit.At
 	r.Limit = &Limit{Name: r.Name, Window: t.Window.Value, Sum: t.Sum.Value, Per: cmp.Or(t.Per.Value, PerPrincipal)}
+	if rule.Limit.Faulty {
+		return
+	}
 	if !rule.Name.IsSet() {
 		l.errs.Addf(at, `a limit's counters go by the name of its rule, and this one has none: add name = "…"`)
 	}
