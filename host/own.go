@@ -10,7 +10,7 @@ import (
 // ownTools returns the gateway's own tools. Only their Run may look into g, which is not yet filled in.
 func (g *Gateway) ownTools() builtin.Server {
 	return slices.Concat[builtin.Server](
-	// one line for each group of tools
+		g.epochTools(),
 	)
 }
 

@@ -33,6 +33,10 @@ var commands = table{
 	{"Audit and govern", []*command{
 		&auditLogCommand, &auditVerifyCommand,
 	}},
+	{"Epochs and sessions", []*command{
+		&epochCreateCommand, &epochListCommand, &epochEnterCommand, &epochExitCommand, &epochSealCommand, &epochArchiveCommand,
+		&sessionCreateCommand, &sessionListCommand, &sessionEnterCommand, &sessionExitCommand, &sessionEndCommand,
+	}},
 	{"Maintain", []*command{
 		&completionCommand, &manCommand,
 	}},

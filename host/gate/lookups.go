@@ -65,7 +65,8 @@ func (g *Gate) Complete(ctx context.Context, r *Request, params jsontree.Value) 
 	c, ref := r.call(target), params.Get("ref")
 	own := jsontree.Member{Name: "ref", JSON: call.Marshal(map[string]string{"type": ref.Get("type").AsString(), r.refKey(): target.entry.Own})}
 	kept := func(name string) jsontree.Member { return jsontree.Member{Name: name, JSON: params.Get(name).Raw()} }
-	written, err := jsontree.Parse(jsontree.Value{}.AppendWith(nil, own, kept("argument"), kept("context"), kept("_meta")))
+	meta := jsontree.Member{Name: "_meta", JSON: call.Stamp{}.Meta(params.Get("_meta")).Raw()} // a completion is no call, and has no stamp
+	written, err := jsontree.Parse(jsontree.Value{}.AppendWith(nil, own, kept("argument"), kept("context"), meta))
 	if err != nil {
 		return call.ErrorAnswer(call.InvalidParams, err.Error())
 	}

@@ -54,8 +54,9 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 		if t.paid = a.paid; d.Basis != nil {
 			t.exceeded = d.Basis.Exceeded
 		}
+		t.stamp = a.stamped
 		l.inFlight.Add(1)
-		a.Permit = l.minter.Mint(t.call, t.digest, d.RuleSet)
+		a.Permit = l.minter.Mint(a.stamped.On(t.call), t.digest, d.RuleSet)
 	}
 	return a.Admission, nil
 }
@@ -70,10 +71,11 @@ type admission struct {
 
 	Admission
 	standing
-	grants []string // those that answer the decision
-	spent  *note    // to be on disk before the permit is minted
-	opened *review.Request
-	paid   []payment
+	grants  []string // those that answer the decision
+	spent   *note    // to be on disk before the permit is minted
+	opened  *review.Request
+	paid    []payment
+	stamped call.Stamp
 }
 
 // settle finds what becomes of a call whose decision stands.

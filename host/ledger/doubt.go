@@ -51,7 +51,7 @@ func (l *Ledger) holdUnlessCommitted(err error, outcomes ...outcome) {
 // takeBack follows an admission that failed. If it was committed, its call is logged as not sent, which gives back its approval.
 func (l *Ledger) takeBack(a *admission, committed bool) {
 	if committed && a.State == Permitted {
-		l.outcomes.hold(outcome{a.ticket.id, a.request, call.NotSent, l.now(), a.ticket.round})
+		l.outcomes.hold(outcome{a.ticket.id, a.request, call.NotSent, l.now(), a.ticket.round, a.stamped})
 	}
 	if committed && a.opened != nil {
 		l.announce(*a.opened)

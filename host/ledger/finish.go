@@ -22,6 +22,7 @@ type outcome struct {
 	outcome       call.Outcome
 	time          time.Time
 	round         *round
+	stamp         call.Stamp
 }
 
 // Finish records what became of a call that was permitted, and hands answer to those who joined its request.
@@ -43,7 +44,7 @@ func (l *Ledger) endRound(t *Ticket, result call.Outcome, answer call.Answer, at
 	}
 	t.finished = true
 	l.inFlight.Add(-1)
-	o := outcome{t.id, t.request, result, at, t.round}
+	o := outcome{t.id, t.request, result, at, t.round, t.stamp}
 	if result != call.NotSent {
 		t.paid = nil
 	}
@@ -66,7 +67,7 @@ func (l *Ledger) endRound(t *Ticket, result call.Outcome, answer call.Answer, at
 }
 
 func (x *txn) finish(o outcome, answer call.Answer) error {
-	e := audit.Event{Type: audit.Outcome, Time: o.time, Call: o.call, Request: o.request, Outcome: o.outcome}
+	e := audit.Event{Type: audit.Outcome, Time: o.time, Call: o.call, Request: o.request, Outcome: o.outcome, Epoch: o.stamp.Epoch, Session: o.stamp.Session}
 	if o.round != nil {
 		e.Round = o.round.Number
 	}

@@ -72,7 +72,7 @@ func (a *admission) run(x *txn) (err error) {
 			return nil
 		}
 	}
-	if err := a.settle(); err != nil || a.State != Permitted {
+	if err := a.settleStamped(); err != nil || a.State != Permitted {
 		return err
 	}
 	for i, c := range counters {

@@ -15,10 +15,11 @@ type Ticket struct {
 	call    *call.Call
 	id      string
 	digest  call.Digest
-	blinded string // the digest as it is stored
-	round   *round // nil in a call's first round
-	key     string // the idempotency key as it is stored, if any
-	only    string // the one request that the ticket may join, if it came from Join
+	blinded string     // the digest as it is stored
+	round   *round     // nil in a call's first round
+	key     string     // the idempotency key as it is stored, if any
+	only    string     // the one request that the ticket may join, if it came from Join
+	stamp   call.Stamp // under which it was permitted
 	standing
 	finished bool
 	// paid is what the call was charged, and exceeded names the limits that it passed.

@@ -24,27 +24,41 @@ type txn struct {
 	requested map[string]bool
 	seen      audit.Head
 	limit     int
+
+	where whereabouts
 }
+
+// news finds what has changed after a head, or at all if the log has lost that: each digest that a request binds, and
+// an empty one for an epoch, a session or a pointer. It is one statement, since with several processes most calls need it.
+const news = `SELECT digest FROM requests WHERE binding = 1 AND seq > coalesce((SELECT seq FROM events WHERE seq = $1 AND mac = $2), 0)
+	UNION ALL SELECT '' FROM spans_changed WHERE seq > coalesce((SELECT seq FROM events WHERE seq = $1 AND mac = $2), 0)`
 
 func (x *txn) begin(tx store.Tx, clock func() time.Time) error {
 	if err := x.log.Begin(tx); err != nil { // whose query is the first, and so waits for the lock
 		return err
 	}
 	x.Tx, x.now, x.clockChecked, x.changes = tx, clock(), false, x.changes[:0]
+	if x.where.uncommitted {
+		x.where = whereabouts{}
+	}
 	head := x.log.Head()
 	if head == x.seen && len(x.requested) < x.limit {
 		return nil // every new request appends an event, and nobody else has
 	}
 	anew := head.Seq <= x.seen.Seq || len(x.requested) >= x.limit
 	if anew {
-		x.requested, x.seen, x.limit = map[string]bool{}, audit.Head{}, 0
+		x.requested, x.seen, x.limit, x.where = map[string]bool{}, audit.Head{}, 0, whereabouts{}
 	}
-	digests, err := x.Bound(x.seen)
+	digests, err := store.Texts(tx, news, x.seen.Seq, x.seen.MAC[:])
 	if err != nil {
 		return err
 	}
 	for _, digest := range digests {
-		x.requested[digest] = true
+		if digest == "" {
+			x.where = whereabouts{}
+		} else {
+			x.requested[digest] = true
+		}
 	}
 	if x.seen = head; anew {
 		x.limit = 2*len(digests) + 1024
@@ -55,6 +69,9 @@ func (x *txn) begin(tx store.Tx, clock func() time.Time) error {
 func (x *txn) record(e audit.Event) error {
 	if e.Time.IsZero() {
 		e.Time = x.now
+	}
+	if err := x.stamp(&e); err != nil {
+		return err
 	}
 	return x.log.Append(&e)
 }

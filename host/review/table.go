@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
@@ -183,10 +182,4 @@ func (t Table) Changes(seq int64) (changes []Change, err error) {
 // LastChange returns the Seq of the newest change.
 func (t Table) LastChange() (int64, error) {
 	return store.Int(t.Tx, "SELECT seq FROM requests ORDER BY seq DESC LIMIT 1")
-}
-
-// Bound returns the digests that are bound by the requests that changed after the event seen, or by any if the log has lost that.
-func (t Table) Bound(seen audit.Head) ([]string, error) {
-	return store.Texts(t.Tx, `SELECT digest FROM requests
-		WHERE binding = 1 AND seq > coalesce((SELECT seq FROM events WHERE seq = $1 AND mac = $2), 0)`, seen.Seq, seen.MAC[:])
 }

@@ -1,0 +1,134 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/epoch"
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// CreateSpan makes an epoch under its own id, or a session under a new one.
+func (l *Ledger) CreateSpan(_ context.Context, s epoch.Span, by epoch.Actor) (*epoch.Span, error) {
+	if s.Kind == epoch.Session {
+		s.ID = newID()
+	}
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	return &s, l.changeSpans(func(x *txn) error {
+		if err := x.spans().CheckRoom(&s); err != nil {
+			return err
+		}
+		s.State, s.CreatedAt, s.CreatedBy = epoch.Active, x.now, by.Name()
+		return x.putSpan(&s, "created", by)
+	})
+}
+
+// AdvanceSpan seals or archives an epoch, or ends a session.
+func (l *Ledger) AdvanceSpan(_ context.Context, kind epoch.Kind, id string, to epoch.State, summary string, by epoch.Actor) (s *epoch.Span, err error) {
+	if err := l.writeOutcomes(false); err != nil { // so that those of this process come before the seal
+		return nil, err
+	}
+	err = l.changeSpans(func(x *txn) (err error) {
+		if s, err = x.spans().Get(kind, id); err != nil {
+			return err
+		}
+		if err := s.Advance(to, summary, by, x.now); err != nil {
+			return err
+		}
+		return x.putSpan(s, string(to), by)
+	})
+	return s, err
+}
+
+func (x *txn) putSpan(s *epoch.Span, what string, by epoch.Actor) error {
+	e := aboutSpan(s.Kind, s.ID, what, by)
+	e.Details = call.Marshal(s)
+	if err := x.record(e); err != nil {
+		return err
+	}
+	return x.spans().Put(s, x.log.Head().Seq)
+}
+
+func aboutSpan(kind epoch.Kind, id, what string, by epoch.Actor) audit.Event {
+	var p epoch.Pointers
+	*p.At(kind) = id
+	return audit.Event{Type: string(kind) + "_" + what, Principal: by.Principal, Reviewer: by.Reviewer, Epoch: p.Epoch, Session: p.Session}
+}
+
+// Enter points a principal at an active span. By is that principal, or names it and a reviewer.
+func (l *Ledger) Enter(_ context.Context, kind epoch.Kind, id string, by epoch.Actor) (entered epoch.Entered, err error) {
+	err = l.changeSpans(func(x *txn) error {
+		s, err := x.spans().Get(kind, id)
+		if err != nil {
+			return err
+		}
+		if err := s.CheckEntry(); err != nil {
+			return err
+		}
+		entered.Entered = id
+		if entered.Previous, err = x.leave(kind, by); err != nil {
+			return err
+		}
+		return errors.Join(x.record(aboutSpan(kind, id, "entered", by)), x.spans().Point(by.Principal, kind, id))
+	})
+	return entered, err
+}
+
+// Exit takes a principal out of its span of one kind, whatever has become of that.
+func (l *Ledger) Exit(_ context.Context, kind epoch.Kind, by epoch.Actor) (exited epoch.Exited, err error) {
+	err = l.changeSpans(func(x *txn) (err error) {
+		exited.Exited, err = x.leave(kind, by)
+		return err
+	})
+	return exited, err
+}
+
+func (x *txn) leave(kind epoch.Kind, by epoch.Actor) (left *string, err error) {
+	p, err := x.pointersOf(by.Principal)
+	if left = p.At(kind); err != nil || *left == "" {
+		return nil, err
+	}
+	if err := x.record(aboutSpan(kind, *left, "exited", by)); err != nil {
+		return nil, err
+	}
+	return left, x.spans().Point(by.Principal, kind, "")
+}
+
+// changeSpans is the only way in which a span or a pointer changes. It tells every process to look again.
+func (l *Ledger) changeSpans(change func(*txn) error) error {
+	err := l.write(func(x *txn) error {
+		x.Tx.Flush()
+		defer func() { x.where = whereabouts{uncommitted: true} }()
+		if err := change(x); err != nil {
+			return err
+		}
+		return x.Tx.Exec("UPDATE spans_changed SET seq = $1", x.log.Head().Seq)
+	})
+	if refusal, ok := errors.AsType[epoch.Refusal](err); ok {
+		return refusal // without the database's name, which is no news to a person and not for an agent
+	}
+	return err
+}
+
+// Span returns one epoch or session.
+func (l *Ledger) Span(_ context.Context, kind epoch.Kind, id string) (s *epoch.Span, err error) {
+	var refusal error
+	err = l.db.Read(func(tx store.Tx) error {
+		s, refusal = epoch.Table{Tx: tx}.Get(kind, id)
+		return nil
+	})
+	return s, errors.Join(err, refusal)
+}
+
+// Spans lists epochs or sessions, as [epoch.Table.List] does.
+func (l *Ledger) Spans(_ context.Context, kind epoch.Kind, agent string, last int) (spans []*epoch.Span, err error) {
+	err = l.db.Read(func(tx store.Tx) (err error) {
+		spans, err = epoch.Table{Tx: tx}.List(kind, agent, last)
+		return err
+	})
+	return spans, err
+}

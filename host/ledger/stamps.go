@@ -1,0 +1,52 @@
+package ledger
+
+import (
+	"cmp"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/epoch"
+)
+
+// whereabouts holds every principal's pointers, so that a call needs no query for its own. Txn.begin forgets them when
+// another process has changed a span or a pointer, which always appends an event.
+type whereabouts struct {
+	pointers map[string]epoch.Pointers // nil until they are needed
+	// uncommitted says that this process made such a change, in a transaction that may have been rolled back.
+	uncommitted bool
+}
+
+func (x *txn) spans() epoch.Table { return epoch.Table{Tx: x.Tx} }
+
+func (x *txn) pointersOf(principal string) (_ epoch.Pointers, err error) {
+	if x.where.pointers == nil {
+		x.where.pointers, err = x.spans().Pointers()
+	}
+	return x.where.pointers[principal], err
+}
+
+// stamp puts an event that concerns a principal in that principal's epoch and session, unless it names its own.
+func (x *txn) stamp(e *audit.Event) error {
+	if e.Principal == "" {
+		return nil
+	}
+	p, err := x.pointersOf(e.Principal)
+	e.Epoch, e.Session = cmp.Or(e.Epoch, p.Epoch), cmp.Or(e.Session, p.Session)
+	return err
+}
+
+// settleStamped is settle under the caller's pointers. No writer comes between, so no call slips in after a seal.
+func (a *admission) settleStamped() error {
+	c := a.ticket.call
+	p, err := a.pointersOf(c.Caller.Principal)
+	if err != nil {
+		return err
+	}
+	a.stamped = p.Stamp
+	if code, reason := p.Refuses(c); code != "" && a.decision.Verdict != call.Deny {
+		judged := a.decision
+		defer func() { a.decision = judged }() // the transaction may be run again
+		a.decision = call.Decision{Verdict: call.Deny, Rule: "tollgate", Code: code, Reason: reason, RuleSet: judged.RuleSet}
+	}
+	return a.settle()
+}
