@@ -53,7 +53,8 @@ func TestNoProcessIsLeftBehind(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
 			server, helper := stubbornTree(s)
-			g := s.serve()
+			g := s.start(s.command("serve", "--drain", "100ms"))
+			g.Initialize()
 			g.BeginCall("echo", do(step{Await: "never"}))
 			server.Await("tools/call", 1)
 			helper.Await(mcptest.Started, 1)

@@ -72,7 +72,7 @@ func ServeConsole(ctx context.Context, configPath string, options ConsoleOptions
 	} else {
 		stop()
 	}
-	return errors.Join(err, server.Serve(ctx, drainLimit))
+	return errors.Join(err, server.Serve(ctx, nil, drainLimit))
 }
 
 // consoleConfig leaves out how the gateway itself is reached, since the console is for this machine alone.

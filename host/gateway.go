@@ -38,6 +38,10 @@ type Options struct {
 	Log *slog.Logger
 	// Only, if set, names the one server to serve. Its tools then keep their own names.
 	Only string
+	// Metrics, if set, is the address at which /metrics, /healthz and /readyz are served, with no token. A port alone means loopback.
+	Metrics string
+	// Traces, if set, is the URL of an OTLP/HTTP receiver.
+	Traces string
 	// Tools has the tools of each server that the config marks `embedded = true`, by the server's name.
 	Tools map[string][]Tool
 	// Providers holds, by name, those that the config has as `api = "embedded"`.
@@ -64,6 +68,12 @@ type Gateway struct {
 	web       atomic.Pointer[web.Server]
 	reloading sync.Mutex
 
+	monitoring   monitoring
+	pings        pings
+	reloadFailed atomic.Bool
+	leaving      context.Context // ends when a drain begins
+	leave        context.CancelFunc
+
 	stopLoading context.CancelFunc
 	loaded      chan struct{}
 	loadErr     error // set before loaded is closed
@@ -80,11 +90,15 @@ func Open(ctx context.Context, configPath string, options Options) (*Gateway, er
 	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), only: options.Only, loaded: make(chan struct{})}
 	g.embedded, g.providers = embedded, options.Providers
 	ctx, g.stopLoading = context.WithCancel(context.WithoutCancel(ctx))
+	g.leaving, g.leave = context.WithCancel(context.Background())
 	g.watched.Store(&[]string{configPath})
 	changes := watch.Changes(ctx, func() []string { return *g.watched.Load() }) // before the reading, to miss no edit
 	if err := g.start(ctx, configPath); err != nil {
 		g.stopLoading()
 		return nil, err
+	}
+	if err := g.monitor(ctx, options); err != nil {
+		return nil, errors.Join(err, g.Close())
 	}
 	go func() {
 		_, g.loadErr = g.apply(ctx, g.setup.Load())
@@ -145,7 +159,8 @@ func (g *Gateway) serve(ctx context.Context, caller func() *call.Caller, in io.R
 	if err == nil {
 		select {
 		case err = <-read:
-			stream.Wait(ctx, drainLimit)
+			defer context.AfterFunc(g.leaving, func() { stop(nil) })() // a client that has left and sent a signal will soon kill
+			stream.Wait(serving, drainLimit)
 		case <-ctx.Done():
 		}
 	}
@@ -158,6 +173,9 @@ func (g *Gateway) serve(ctx context.Context, caller func() *call.Caller, in io.R
 func (g *Gateway) Close() error {
 	defer g.notifier.Close()
 	g.stopLoading()
+	var flushed sync.WaitGroup
+	flushed.Go(g.monitoring.close)
+	defer flushed.Wait()
 	g.executor.Close()
 	g.logins.Close()
 	g.engine.Close()

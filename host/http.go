@@ -38,7 +38,7 @@ func (g *Gateway) serveHTTP(ctx context.Context, address string, calls *gate.Gat
 	}
 	defer g.web.Store(nil)
 	listening(server)
-	return server.Serve(ctx, drainLimit)
+	return server.Serve(ctx, g.Ready, drainLimit)
 }
 
 func (g *Gateway) listen(address string, calls *gate.Gate) (*web.Server, error) {

@@ -71,6 +71,7 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 	}
 	g.setup.Store(s)
 	g.analyst.Store(model)
+	g.executor.LimitProcesses(s.config.HTTP.MaxProcesses)
 	g.notifier.Configure(s.config.Notify)
 	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Providers: providers, Callers: callers})
 	return rules.Digest, nil
@@ -88,6 +89,7 @@ func (g *Gateway) Reload(ctx context.Context) error {
 	if ctx.Err() != nil && err != nil {
 		return err
 	}
+	g.reloadFailed.Store(err != nil)
 	details := map[string]any{"ok": err == nil}
 	if err == nil {
 		details["rule_set"] = g.ledger.RuleSetID(ruleSet)

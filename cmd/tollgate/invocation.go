@@ -19,6 +19,7 @@ type invocation struct {
 	args       []string
 	configFlag string
 	json       bool
+	logJSON    bool
 	help       bool
 	version    bool
 	commands   table
@@ -33,13 +34,15 @@ func (inv *invocation) config() (*config.Config, error) {
 	return config.Load(path)
 }
 
+var stopSignals = []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+
 // supervise prepares a command that starts servers: a signal ends the context and not the process,
 // so that the servers can be stopped first. It returns a log on stderr, and what to call at the end.
 func (inv *invocation) supervise(level slog.Level) (*slog.Logger, func()) {
-	ctx, stop := signal.NotifyContext(inv.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(inv.ctx, stopSignals...)
 	inv.ctx = ctx
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout or stderr is then an error, not a death
-	log, flush := terminal.NewLog(os.Stderr, level)
+	log, flush := terminal.NewLog(os.Stderr, level, inv.logJSON)
 	return log, func() {
 		flush()
 		stop()

@@ -1,60 +1,114 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"os/signal"
+	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/front"
+	"github.com/tollgate-mcp/tollgate/host/telemetry"
 )
+
+// defaultDrain leaves time to stop the servers within the 30 s that Kubernetes allows by default.
+const defaultDrain = 25 * time.Second
 
 var serveCommand = command{
 	name:    "serve",
 	summary: "Run the gateway on stdio, or over HTTP",
 	example: "tollgate serve -c ~/tollgate.toml",
 	setup: func(flags *pflag.FlagSet) func(*invocation) error {
-		only := flags.String("only", "", "serve only `SERVER`, with its tools under their own names")
-		address := flags.String("http", "", "serve /mcp at `ADDR`: a port on loopback, or HOST:PORT")
+		var s service
+		flags.StringVar(&s.Only, "only", "", "serve only `SERVER`, with its tools under their own names")
+		flags.StringVar(&s.address, "http", "", "serve /mcp at `ADDR`: a port on loopback, or HOST:PORT")
+		flags.StringVar(&s.Metrics, "metrics", "", "serve /metrics, /healthz and /readyz at an `ADDR` of their own, with no token")
+		flags.StringVar(&s.Traces, "traces", "", "send traces to the OTLP/HTTP receiver at `URL`")
+		format := flags.String("log", "text", "the log's `FORMAT`: text, or json, which leaves out what servers write")
+		flags.DurationVar(&s.drain, "drain", defaultDrain, "after a signal, how long running calls may go on, as a `DURATION`")
+		flags.DurationVar(&s.notice, "drain-delay", 0, "after a signal, fail /readyz but take calls for `DURATION` first")
 		return func(inv *invocation) error {
-			if flags.Changed("http") {
-				return serve(inv, *only, func(g *host.Gateway) error { return serveHTTP(inv, g, *address) })
+			if s.overHTTP, inv.logJSON = flags.Changed("http"), *format == "json"; !inv.logJSON && *format != "text" {
+				return usagef("%q is not a format of the log: write text or json", *format)
 			}
-			return serve(inv, *only, func(g *host.Gateway) error { return serveStdio(inv, g) })
+			if s.drain < 0 || s.notice < 0 {
+				return usagef("a drain cannot take less than no time: give a length such as 25s")
+			}
+			return s.run(inv)
 		}
 	},
 }
 
-func serve(inv *invocation, only string, speak func(*host.Gateway) error) error {
+// A service is one run of serve.
+type service struct {
+	host.Options
+	overHTTP      bool
+	address       string
+	drain, notice time.Duration
+}
+
+func (s *service) run(inv *invocation) (err error) {
+	log, done := inv.supervise(slog.LevelInfo)
+	defer done()
+	defer func() {
+		if err != nil && inv.logJSON {
+			log.Error("tollgate has stopped", "cause", err)
+			err = errors.Join(err, errReported)
+		}
+	}()
 	path, err := config.Find(inv.configFlag)
 	if err != nil {
 		return err
 	}
-	log, done := inv.supervise(slog.LevelInfo)
-	defer done()
-	gateway, err := host.Open(inv.ctx, path, host.Options{Log: log, Only: only})
+	if s.Log = log; s.Traces != "" {
+		telemetry.LogTo(log)
+	}
+	gateway, err := host.Open(inv.ctx, path, s.Options)
 	if err != nil {
 		return err
 	}
-	return errors.Join(speak(gateway), gateway.Close())
+	if url := gateway.MetricsURL(); url != "" {
+		log.Info("serving metrics", "url", url)
+	}
+	serving, stop := context.WithCancel(context.WithoutCancel(inv.ctx))
+	defer stop()
+	defer context.AfterFunc(inv.ctx, func() {
+		untilAnother, done := signal.NotifyContext(serving, stopSignals...)
+		defer done()
+		gateway.Drain(untilAnother, s.notice, s.drain)
+		stop()
+	})()
+	if s.overHTTP {
+		err = gateway.ListenAndServe(serving, s.address, func(url string) { s.announce(inv, url, gateway.MetricsURL()) })
+	} else {
+		err = serveStdio(serving, gateway)
+	}
+	return errors.Join(err, gateway.Close())
 }
 
-func serveStdio(inv *invocation, gateway *host.Gateway) error {
+func serveStdio(ctx context.Context, gateway *host.Gateway) error {
 	in, restoreIn := front.Polled(os.Stdin)
 	defer restoreIn()
 	out, restoreOut := front.Polled(os.Stdout)
 	defer restoreOut()
-	return gateway.Serve(inv.ctx, in, out)
+	return gateway.Serve(ctx, in, out)
 }
 
-func serveHTTP(inv *invocation, gateway *host.Gateway, address string) error {
-	return gateway.ListenAndServe(inv.ctx, address, func(url string) {
-		if fmt.Fprintln(os.Stderr, "tollgate: listening at", url); inv.json {
-			printJSON(map[string]string{"url": url})
-		}
-	})
+func (s *service) announce(inv *invocation, url, metrics string) {
+	if inv.logJSON {
+		s.Log.Info("listening", "url", url)
+	} else {
+		fmt.Fprintln(os.Stderr, "tollgate: listening at", url)
+	}
+	if urls := map[string]string{"url": url, "metrics": metrics}; inv.json {
+		maps.DeleteFunc(urls, func(_, url string) bool { return url == "" })
+		printJSON(urls)
+	}
 }

@@ -60,6 +60,7 @@ const (
 	CodeUnknownTool      Code = "unknown_tool"
 	CodeHiddenTool       Code = "hidden_tool"
 	CodeMalformed        Code = "malformed"
+	CodeDraining         Code = "draining"
 	CodeUnrecorded       Code = "unrecorded" // the store failed
 )
 

@@ -17,8 +17,9 @@ type HTTP struct {
 	Cert, Key string   // both or neither
 	TLSProxy  bool     // something in front ends TLS
 
-	MaxConnections       int
-	MaxInFlight, MaxRate int // for each principal; the rate is in requests a second
+	MaxConnections            int
+	MaxRequests, MaxProcesses int // of all principals together
+	MaxInFlight, MaxRate      int // for each principal; the rate is in requests a second
 
 	Err error // if not nil, a variable is missing and HTTP cannot be served
 }
@@ -40,6 +41,8 @@ type httpTable struct {
 	TLSProxy       bool                `toml:"tls_proxy"`
 	MaxConnections tomlfile.Field[int] `toml:"max_connections"`
 	MaxInFlight    tomlfile.Field[int] `toml:"max_in_flight"`
+	MaxRequests    tomlfile.Field[int] `toml:"max_requests"`
+	MaxProcesses   tomlfile.Field[int] `toml:"max_processes"`
 	MaxRate        tomlfile.Field[int] `toml:"max_rate"`
 }
 
@@ -55,6 +58,8 @@ func (l *loader) setHTTP(file *fileTable) {
 		TLSProxy:       t.TLSProxy,
 		MaxConnections: l.positive("max_connections", t.MaxConnections, 20_000),
 		MaxInFlight:    l.positive("max_in_flight", t.MaxInFlight, 5_000),
+		MaxRequests:    l.positive("max_requests", t.MaxRequests, 20_000),
+		MaxProcesses:   l.positive("max_processes", t.MaxProcesses, 256),
 		MaxRate:        l.positive("max_rate", t.MaxRate, 200_000),
 	}
 	h := &l.HTTP

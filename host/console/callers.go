@@ -175,7 +175,7 @@ func statusOf(n call.Notice) int {
 		return http.StatusConflict
 	case n.Code == ledger.CodeQueueFull:
 		return http.StatusTooManyRequests
-	case n.Code == call.CodeUnrecorded:
+	case n.Code == call.CodeDraining, n.Code == call.CodeUnrecorded:
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusForbidden

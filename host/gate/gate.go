@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -23,14 +24,24 @@ type Gate struct {
 	loaded   chan struct{} // closed by the first Configure
 	prompts  sync.Map      // the ids of the requests that a client is being asked about
 
+	observer Observer
+	inFlight atomic.Int64
+	open     context.Context // until a drain
+	shut     context.CancelFunc
+
 	mu    sync.RWMutex
 	setup *Setup
 }
 
 // Call judges a request, records the decision, and runs the call if that gave it a permit.
-func (g *Gate) Call(ctx context.Context, r *Request) call.Answer {
+func (g *Gate) Call(ctx context.Context, r *Request) (answer call.Answer) {
 	if r.Name == call.ResumeTool && r.Family == rpc.Tools {
 		return g.resume(ctx, r)
+	}
+	ctx = g.arrive(ctx, r)
+	defer g.leave(ctx, r, &answer)
+	if g.Draining() && r.State == "" { // a further round belongs to a call that is in flight
+		return g.turnAway(ctx, r)
 	}
 	target, refusal := g.find(ctx, r)
 	if target == nil {
@@ -75,7 +86,9 @@ func (g *Gate) Call(ctx context.Context, r *Request) call.Answer {
 // run spends a permit, screens what comes back, and records the outcome.
 func (g *Gate) run(ctx context.Context, view *upstream.View, admission ledger.Admission, ticket *ledger.Ticket, screen *screen) call.Answer {
 	defer g.ledger.Abandon(ticket) // after a panic, or its lease would be renewed for ever
-	sent, outcome, err := view.Run(ctx, admission.Permit, screen)
+	sending, done := g.observer.Send(ctx, screen.call.Target, admission.Notice)
+	sent, outcome, err := view.Run(sending, admission.Permit, screen)
+	done(sent, outcome)
 	var answer call.Answer
 	if err != nil {
 		answer = unanswered(screen.call.Kind, admission.Notice, outcome, err)
@@ -105,6 +118,8 @@ func (g *Gate) hold(ctx context.Context, r *Request, c *call.Call, ticket *ledge
 	ctx, done := context.WithDeadline(ctx, deadline)
 	defer done()
 	defer context.AfterFunc(r.Present, done)()
+	defer context.AfterFunc(g.open, done)()
+	defer g.observer.Hold(ctx)()
 	if prompt != nil && ctx.Err() == nil {
 		go g.ask(ctx, r.Listener, id, prompt)
 	}

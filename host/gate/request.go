@@ -51,6 +51,10 @@ type Request struct {
 
 	joins string // the one request that the call may spend or wait for, if it is resumed
 	asked bool   // the client's prompt has been answered
+
+	// These are for the observer.
+	target  *call.Target
+	refused call.Code
 }
 
 // View returns the servers as a principal's client sees them.
@@ -109,7 +113,7 @@ func (g *Gate) find(ctx context.Context, r *Request) (*known, call.Answer) {
 	if target.plan.Hidden(r.Caller()) {
 		return nil, g.refuse(ctx, r, call.CodeHiddenTool, r.unknown())
 	}
-	if r.Check != nil {
+	if r.target = entry.Target; r.Check != nil {
 		if refusal := r.Check(target.shown); refusal != nil {
 			return nil, g.refuse(ctx, r, call.CodeMalformed, *refusal)
 		}
@@ -136,6 +140,7 @@ func (r *Request) unknown() call.Answer {
 }
 
 func (g *Gate) refuse(ctx context.Context, r *Request, code call.Code, answer call.Answer) call.Answer {
+	r.refused = code
 	g.recordRefusal(ctx, r.Caller(), r.Name, code)
 	return answer
 }

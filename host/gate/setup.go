@@ -28,7 +28,9 @@ type Setup struct {
 
 // New returns a gate at which calls wait for the first Configure.
 func New(l *ledger.Ledger, executor *upstream.Executor, log *slog.Logger) *Gate {
-	return &Gate{ledger: l, executor: executor, log: log, loaded: make(chan struct{})}
+	g := &Gate{ledger: l, executor: executor, log: log, loaded: make(chan struct{}), observer: unobserved{}}
+	g.open, g.shut = context.WithCancel(context.Background())
+	return g
 }
 
 // Configure changes the rules and the servers in one step. A call finds its target first and its rules second,

@@ -22,6 +22,8 @@ import (
 type Engine struct {
 	// Profile, if set before the first Load, makes modules count what they run, for [Module.Profile]. It slows them.
 	Profile bool
+	// OnRun, if set before the first Load, is told the fuel of each run, and the code of its fault if it had one.
+	OnRun func(fuel uint64, fault call.Code)
 
 	cache   cache
 	loading sync.WaitGroup

@@ -35,6 +35,7 @@ type Plugin struct {
 	snapshot *meter.Snapshot
 	exports  [len(roleNames)]int // by role, the index in program.exports or -1
 	ruledOut verdictSet
+	onRun    func(uint64, call.Code)
 
 	// For Rego.
 	entrypoint uint32
@@ -47,7 +48,7 @@ func (m *Module) Configure(ctx context.Context, setup Setup) (*Plugin, error) {
 	if setup.Settings.Kind() != jsontree.Object {
 		return nil, errors.New("the settings are not an object: give a table of names and values")
 	}
-	p := &Plugin{program: m.program, setup: setup, snapshot: m.program.loaded}
+	p := &Plugin{program: m.program, setup: setup, snapshot: m.program.loaded, onRun: m.engine.OnRun}
 	if f := m.program.flavour; f != nil {
 		if err := f.configure(p); err != nil {
 			return nil, err
@@ -130,7 +131,7 @@ func (p *Plugin) run(ctx context.Context, role Role, q *call.Question, t *Trace,
 	}
 	r, fault := p.program.acquire(ctx, p.snapshot)
 	if fault != nil {
-		return fault
+		return p.report(0, fault)
 	}
 	r.begin(ctx, &p.setup, p.setup.Fuel)
 	r.role, r.question, r.trace = role, q, t
@@ -154,10 +155,19 @@ func (p *Plugin) run(ctx context.Context, role Role, q *call.Question, t *Trace,
 		t.addLog(r.log.all)
 	}
 	p.program.finish(r, p.snapshot)
+	return p.report(out.Fuel, fault)
+}
+
+// report tells the engine's observer how a run ended, and returns that as an error.
+func (p *Plugin) report(fuel uint64, fault *Fault) (err error) {
+	var code call.Code
 	if fault != nil {
-		return fault
+		code, err = fault.Code, fault
 	}
-	return nil
+	if p.onRun != nil {
+		p.onRun(fuel, code)
+	}
+	return err
 }
 
 // conclude completes the output with what an export returned.

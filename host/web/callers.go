@@ -32,13 +32,15 @@ func (s *Server) forCallers(serve console.CallerHandler) http.HandlerFunc {
 		}
 		delete(req.Header, "Authorization")
 		quota := s.quotas.of(pass.Caller().Principal)
-		if exceeded := quota.enter(&site.HTTP); exceeded != "" {
-			w.Header().Set("Retry-After", "1")
-			writeError(w, req, http.StatusTooManyRequests, "nothing ran, since this principal is over its "+exceeded+": slow down, or raise that under [http]")
+		if !s.traffic.enter(w, req, quota, &site.HTTP) {
 			return
 		}
-		defer quota.leave()
-		serve(pass.Validity(), w, req, pass.Caller)
+		defer s.traffic.leave(quota)
+		valid := pass.Validity()
+		if parent := req.Header["Traceparent"]; len(parent) == 1 {
+			valid = call.WithTrace(valid, call.Trace{Parent: parent[0], State: strings.Join(req.Header["Tracestate"], ",")})
+		}
+		serve(valid, w, req, pass.Caller)
 		runtime.KeepAlive(pass)
 	}
 }
@@ -67,6 +69,7 @@ func bearer(req *http.Request) (token string, ok bool) {
 // which it needs in order to sign in, whatever others at its address have sent.
 func (s *Server) turnAway(w http.ResponseWriter, req *http.Request, challenge string, refusal *identity.Refusal) {
 	from := remoteAddress(req)
+	s.traffic.strangers.Add(1)
 	s.refusals.record(from, refusal)
 	switch {
 	case refusal.Code == identity.IssuerDown:

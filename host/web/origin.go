@@ -17,7 +17,7 @@ import (
 func (s *Server) route(w http.ResponseWriter, req *http.Request) {
 	site, origins := s.site.Load(), req.Header["Origin"]
 	switch {
-	case !s.isOwnHost(site, req.Host):
+	case !s.address.answersTo(req.Host, site.HTTP.Hosts):
 		refuse(w, req, http.StatusForbidden, "tollgate does not know itself by this Host: add the name to url or hosts under [http]")
 		return
 	case len(origins) == 1 && slices.Contains(site.HTTP.Origins, origins[0]):
@@ -31,10 +31,10 @@ func (s *Server) route(w http.ResponseWriter, req *http.Request) {
 	s.routes.ServeHTTP(w, req)
 }
 
-// isOwnHost accepts any IP address, since DNS rebinding needs a name.
-func (s *Server) isOwnHost(site *site, hostPort string) bool {
+// answersTo accepts any IP address, since DNS rebinding needs a name.
+func (a address) answersTo(hostPort string, names []string) bool {
 	host := strings.ToLower((&url.URL{Host: hostPort}).Hostname())
-	if host == "localhost" || host != "" && host == s.address.name || slices.Contains(site.HTTP.Hosts, host) {
+	if host == "localhost" || host != "" && host == a.name || slices.Contains(names, host) {
 		return true
 	}
 	_, err := netip.ParseAddr(host)

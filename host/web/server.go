@@ -39,10 +39,12 @@ type Server struct {
 	log       *slog.Logger
 	site      atomic.Pointer[site]
 
+	gate     *gate.Gate // nil if it serves only reviewers
 	routes   *http.ServeMux
 	console  *console.Console
 	endpoint *front.Endpoint         // nil if there is no gate
 	quotas   tracker[string, *quota] // by principal
+	traffic  traffic
 	refusals *refusals
 
 	ctx  context.Context // of all requests
@@ -72,7 +74,7 @@ func Listen(addr string, cfg *config.Config, g *gate.Gate, l *ledger.Ledger, log
 		listeners[i] = netutil.LimitListener(listener, cfg.HTTP.MaxConnections)
 	}
 	s := &Server{
-		address: at, listeners: listeners, log: log,
+		address: at, listeners: listeners, log: log, gate: g,
 		routes: http.NewServeMux(), quotas: newQuotas(), refusals: newRefusals(l, log),
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
@@ -118,10 +120,15 @@ func (s *Server) Prepare(cfg *config.Config) (commit func(), err error) {
 	}, nil
 }
 
-// Serve answers requests until ctx ends, and then gives running calls some time.
-func (s *Server) Serve(ctx context.Context, drainLimit time.Duration) (err error) {
+// Serve answers requests until ctx ends, and then gives running calls some time, unless a drain has given them theirs.
+// With no readiness it has no probes.
+func (s *Server) Serve(ctx context.Context, ready Readiness, drainLimit time.Duration) (err error) {
+	handler := http.HandlerFunc(s.route)
+	if ready != nil {
+		handler = withProbes(ready, handler)
+	}
 	server := &http.Server{
-		Handler:        http.HandlerFunc(s.route),
+		Handler:        handler,
 		BaseContext:    func(net.Listener) context.Context { return s.ctx },
 		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: exchangeLimit, WriteTimeout: exchangeLimit, IdleTimeout: idleLimit,
 		HTTP2:    &http.HTTP2Config{WriteByteTimeout: exchangeLimit},
@@ -148,7 +155,9 @@ func (s *Server) Serve(ctx context.Context, drainLimit time.Duration) (err error
 	if s.console.Drain(); s.endpoint != nil {
 		s.endpoint.Drain()
 	}
-	await(drainLimit)
+	if s.gate == nil || !s.gate.Draining() || s.gate.InFlight() == 0 {
+		await(drainLimit)
+	}
 	s.stop()
 	await(time.Second / 2) // cancelled calls record their outcome, and answer
 	s.refusals.close()

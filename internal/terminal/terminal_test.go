@@ -25,7 +25,7 @@ func TestEscape(t *testing.T) {
 func TestLogNeverBlocksAndSaysWhatItDropped(t *testing.T) {
 	unread, out := io.Pipe()
 	defer unread.Close()
-	log, _ := NewLog(out, slog.LevelInfo)
+	log, _ := NewLog(out, slog.LevelInfo, false)
 	for range 5000 {
 		log.Info("line")
 	}

@@ -126,7 +126,7 @@ func (v *View) Unavailable(f *rpc.Family, name string) (notes []string) {
 		case !s.couldHave(f, name):
 		case last == unlisted:
 			notes = append(notes, fmt.Sprintf("server %q is not available yet: try again shortly", server))
-		case unreached && s.spec.Load().URL != "": // of a child, that would only say that its pipe is closed
+		case unreached && s.spec.Load().URL != "", errors.Is(last.err, errCrowded): // of a child, that would only say that its pipe is closed
 			notes = append(notes, fmt.Sprintf("server %q is not available: %v", server, notSent.Cause))
 		case last.err != nil: // which may quote its stderr
 			notes = append(notes, fmt.Sprintf("server %q is not available: the user can see why with `tollgate check`", server))

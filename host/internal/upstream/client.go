@@ -80,7 +80,7 @@ func (c *client) list(ctx context.Context, f *rpc.Family) (definitions []jsontre
 // call sends the judged argument bytes in an envelope of the gateway's own.
 func (c *client) call(ctx context.Context, judged *call.Call, listener call.Listener) (call.Answer, error) {
 	peer, round := listener.Peer(), judged.Round
-	x := &exchange{method: rpc.FamilyOf(judged.Kind).Use, call: judged, listener: listener, limit: c.slot.spec.Load().Timeout}
+	x := &exchange{method: rpc.FamilyOf(judged.Kind).Use, call: judged, trace: call.TraceOf(ctx), listener: listener, limit: c.slot.spec.Load().Timeout}
 	if !c.modern() {
 		if round.State != nil {
 			return c.resume(ctx, round, listener)
@@ -104,7 +104,7 @@ func (c *client) call(ctx context.Context, judged *call.Call, listener call.List
 		}
 		add(`,"requestState":`, round.State)
 		add(`,"inputResponses":`, round.Responses.Raw())
-		add(`,"_meta":`, c.meta(judged.Meta, id, peer))
+		add(`,"_meta":`, c.meta(judged.Meta, id, peer, x.trace))
 		return append(params, []byte(`}`))
 	})
 	if err == nil && c.slot.owner == nil && asksForRoots(answer) {
@@ -123,9 +123,9 @@ func asksForRoots(answer call.Answer) bool {
 	return false
 }
 
-// meta returns a client's _meta with the gateway's progress token, and the protocol's keys as this server needs them.
-func (c *client) meta(sent jsontree.Value, id []byte, peer *call.Peer) []byte {
-	if !sent.Exists() && !c.modern() {
+// meta returns a client's _meta with the gateway's progress token and trace, and the protocol's keys as this server needs them.
+func (c *client) meta(sent jsontree.Value, id []byte, peer *call.Peer, trace call.Trace) []byte {
+	if !sent.Exists() && !c.modern() && trace.Parent == "" {
 		return nil
 	}
 	changes := []jsontree.Member{{Name: rpc.MetaRevision}, {Name: rpc.MetaCapabilities}, {Name: rpc.MetaClientInfo}, {Name: rpc.MetaLogLevel}}
@@ -137,6 +137,9 @@ func (c *client) meta(sent jsontree.Value, id []byte, peer *call.Peer) []byte {
 	}
 	if sent.Get("progressToken").Exists() {
 		changes = append(changes, jsontree.Member{Name: "progressToken", JSON: id})
+	}
+	if trace.Parent != "" {
+		changes = append(changes, traceMembers(trace)...)
 	}
 	return sent.AppendWith(nil, changes...)
 }
@@ -167,7 +170,7 @@ func (c *client) rootsChanged() {
 // forward sends a request that is not a call.
 func (c *client) forward(ctx context.Context, x *exchange, params jsontree.Value, peer *call.Peer) (call.Answer, error) {
 	return c.request(ctx, x, func(id []byte) [][]byte {
-		return [][]byte{params.AppendWith(nil, jsontree.Member{Name: "_meta", JSON: c.meta(params.Get("_meta"), id, peer)})}
+		return [][]byte{params.AppendWith(nil, jsontree.Member{Name: "_meta", JSON: c.meta(params.Get("_meta"), id, peer, x.trace)})}
 	})
 }
 

@@ -43,6 +43,9 @@ type Executor struct {
 	stop  context.CancelFunc
 	lives sync.WaitGroup
 
+	processes processes
+	failures  sync.Map // by server's name
+
 	mu     sync.RWMutex
 	specs  []Spec
 	views  map[viewKey]*View

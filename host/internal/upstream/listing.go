@@ -112,7 +112,7 @@ func (s *slot) fetch(f *rpc.Family, l *list) {
 		if definitions, err = life.link.list(ctx, f); err == nil {
 			s.index(f, definitions, old, next)
 		} else if err = fmt.Errorf("%s failed: %w", f.List, err); life.ctx.Err() == nil {
-			s.log.Error("the server's list could not be read", "cause", err)
+			s.log.Error("the server's list could not be read", causeOf(err))
 		}
 		done()
 		s.release(life)

@@ -89,6 +89,7 @@ func (r *remote) send(m rpc.Message, method string, x *exchange) error {
 	if x == nil {
 		return r.tell(request, method, abort)
 	}
+	traceInHeaders(request.Header, x.trace)
 	x.abort = abort
 	go func() {
 		defer abort()

@@ -13,6 +13,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
 // A transport carries a session's messages, and hands what comes back to session.receive.
@@ -49,6 +50,7 @@ type exchange struct {
 	id     []byte
 	method string
 	call   *call.Call    // if it is one
+	trace  call.Trace    // the gateway's place in one, if it traces
 	limit  time.Duration // on silence; zero for none
 	timer  *time.Timer
 	done   chan reply
@@ -213,7 +215,7 @@ func (s *session) receive(line rpc.Line, origin *exchange) {
 	answer, answered := rpc.AnswerIn(message)
 	switch method, id := message.Get("method").AsString(), rpc.ID(message); {
 	case string(message.Get("jsonrpc").Text()) != "2.0" || method == "" && !answered:
-		s.slot.log.Warn("skipped output that is not a protocol message", "line", fmt.Sprintf("%.200s", line.Text))
+		s.slot.log.Warn("skipped output that is not a protocol message", terminal.Output, fmt.Sprintf("%.200s", line.Text))
 	case method != "" && id != nil && err != nil:
 		s.reply(id, call.ErrorAnswer(call.InvalidRequest, "tollgate could not read this request: "+err.Error()))
 	case method != "" && id != nil:

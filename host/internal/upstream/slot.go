@@ -64,7 +64,10 @@ func (s *slot) acquire(ctx context.Context, patient bool) (*life, error) {
 		return nil, errRetired
 	}
 	if s.life == nil {
-		s.begin(nil)
+		if err := s.beginIfRoom(); err != nil {
+			s.mu.Unlock()
+			return nil, err
+		}
 	}
 	l := s.life
 	l.users++
@@ -134,7 +137,11 @@ func (s *slot) begin(after error) {
 	}
 	l.ctx, l.cancel = context.WithCancel(s.executor.ctx)
 	s.life = l
-	s.executor.lives.Go(func() { s.live(l) })
+	s.executor.processes.count.Add(s.weight())
+	s.executor.lives.Go(func() {
+		defer s.executor.processes.count.Add(-s.weight())
+		s.live(l)
+	})
 }
 
 // end takes the present life out of service, and starts the next if it failed. The caller holds s.mu.
@@ -151,7 +158,8 @@ func (s *slot) end(failure error) {
 		s.pause = 0
 	}
 	s.pause = min(max(2*s.pause, firstPause), longestPause)
-	s.log.Error("the server is not running", "cause", failure, "next_try", s.pause)
+	s.executor.failuresOf(s.spec.Load().Name).Add(1)
+	s.log.Error("the server is not running", causeOf(failure), "next_try", s.pause.String())
 	if l.users > 0 || !s.idle() {
 		s.begin(failure)
 	}

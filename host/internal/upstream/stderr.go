@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
+
+	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
 // stderrKept is how much of a child's stderr is remembered, and the most of one line that is logged.
@@ -27,7 +30,7 @@ func (s *stderrLog) Write(p []byte) (int, error) {
 		s.line = append(s.line, piece[:min(len(piece), stderrKept-len(s.line))]...)
 		if piece[len(piece)-1] == '\n' {
 			if text := bytes.TrimSpace(s.line); len(text) > 0 {
-				s.log.Info(string(text))
+				s.log.Info("the server wrote", terminal.Output, string(text))
 			}
 			s.line = s.line[:0]
 		}
@@ -37,12 +40,27 @@ func (s *stderrLog) Write(p []byte) (int, error) {
 
 func lastBytes(p []byte) []byte { return p[max(0, len(p)-stderrKept):] }
 
+const stderrEnds = "; its stderr ends: "
+
+// causeOf is an error for the log, with what it quotes of the server set apart.
+func causeOf(err error) slog.Attr {
+	text := err.Error()
+	own, _, _ := strings.Cut(text, stderrEnds)
+	if before, _, quotes := strings.Cut(own, errRefused.Error()+" with "); quotes {
+		own = before + errRefused.Error()
+	}
+	if own == text {
+		return slog.String("cause", text)
+	}
+	return slog.Group("", "cause", own, terminal.Output, strings.TrimLeft(text[len(own):], "; "))
+}
+
 // ending returns a clause to append to an error.
 func (s *stderrLog) ending() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if tail := bytes.TrimSpace(s.tail); len(tail) > 0 {
-		return fmt.Sprintf("; its stderr ends: %q", tail)
+		return fmt.Sprintf("%s%q", stderrEnds, tail)
 	}
 	return ""
 }
