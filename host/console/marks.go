@@ -32,7 +32,7 @@ func (c *Console) clearMark(v *visit) (any, error) {
 	rules := c.door.Config().Rules
 	return c.ledger.ClearMark(v.Context(), v.PathValue("id"), review.Vote{Reviewer: v.who, Reason: body.Reason}, func(m review.Mark) (demands []review.Demand) {
 		for _, r := range rules {
-			if r.Monitor || !slices.Contains(r.Triggers, m.Token) {
+			if r.Monitor || r.Triggered([]string{m.Token}) == nil {
 				continue
 			}
 			terms := r.Review
