@@ -67,6 +67,7 @@ type Gateway struct {
 	watched   atomic.Pointer[[]string]
 	web       atomic.Pointer[web.Server]
 	reloading sync.Mutex
+	following following
 
 	monitoring   monitoring
 	pings        pings
@@ -91,6 +92,7 @@ func Open(ctx context.Context, configPath string, options Options) (*Gateway, er
 	g.embedded, g.providers = embedded, options.Providers
 	ctx, g.stopLoading = context.WithCancel(context.WithoutCancel(ctx))
 	g.leaving, g.leave = context.WithCancel(context.Background())
+	g.following.life = ctx
 	g.watched.Store(&[]string{configPath})
 	changes := watch.Changes(ctx, func() []string { return *g.watched.Load() }) // before the reading, to miss no edit
 	if err := g.start(ctx, configPath); err != nil {
@@ -101,7 +103,9 @@ func Open(ctx context.Context, configPath string, options Options) (*Gateway, er
 		return nil, errors.Join(err, g.Close())
 	}
 	go func() {
-		_, g.loadErr = g.apply(ctx, g.setup.Load())
+		if _, g.loadErr = g.apply(ctx, g.setup.Load()); g.loadErr == nil {
+			go g.followStored(ctx)
+		}
 		close(g.loaded)
 		for range changes {
 			_ = g.Reload(ctx) // which reports its own failure

@@ -7,9 +7,10 @@ import (
 )
 
 // tell sends notice of a request that this process has opened.
-func (g *Gateway) tell(r review.Request) {
+func (g *Gateway) tell(r review.Request) { g.tellAt("/#/requests/"+r.ID, r) }
+
+func (g *Gateway) tellAt(page string, r review.Request) {
 	var link string
-	page := "/#/requests/" + r.ID
 	if public := g.setup.Load().config.HTTP.URL; public != nil {
 		link = config.Origin(public) + page
 	} else if server := g.web.Load(); server != nil {

@@ -11,6 +11,7 @@ import (
 func (g *Gateway) ownTools() builtin.Server {
 	return slices.Concat[builtin.Server](
 		g.epochTools(),
+		g.policyTools(),
 	)
 }
 

@@ -69,11 +69,19 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 	if err != nil {
 		return call.Digest{}, err
 	}
+	g.following.Lock()
+	defer g.following.Unlock()
+	if rules, err = g.joinStored(s, rules); err != nil {
+		return call.Digest{}, err
+	}
 	g.setup.Store(s)
 	g.analyst.Store(model)
 	g.executor.LimitProcesses(s.config.HTTP.MaxProcesses)
 	g.notifier.Configure(s.config.Notify)
-	g.gate.Configure(gate.Setup{Rules: rules, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Providers: providers, Callers: callers})
+	g.gate.Configure(gate.Setup{
+		Rules: rules, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Providers: providers, Callers: callers,
+		CatchUp: func() error { return g.catchUp(g.glance) },
+	})
 	return rules.Digest, nil
 }
 

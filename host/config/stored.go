@@ -68,3 +68,15 @@ func (l *loader) setStored(t storedTable) {
 	l.setReview(&terms, reviewTable{Role: t.Ratify.Role, Approvers: t.Ratify.Approvers, Reason: t.Ratify.Reason, Passkey: t.Ratify.Passkey})
 	l.Stored.Ratify = terms.Review
 }
+
+// CanMeet reports whether the reviewers that there are could meet a rule's terms.
+func (c *Config) CanMeet(terms Review) bool {
+	able := (&loader{Config: c}).mostReviewers()
+	if terms.Role != "" && c.HasReviewers() {
+		able = c.Stored.names.holders[terms.Role]
+	}
+	if terms.Passkey {
+		able = min(able, c.signers(terms.Role))
+	}
+	return able >= max(1, terms.Approvers)
+}

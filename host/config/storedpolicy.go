@@ -87,10 +87,11 @@ func (c *Config) ReadPolicy(source Source) (*Policy, error) {
 }
 
 func (l *loader) keepsArguments(t ruleTable) bool {
-	if t.Projection.IsSet() {
-		l.errs.Addf(t.Projection.At, "a stored rule cannot have a projection, by which arguments would leave the gateway: put that rule in the config")
+	at := cmp.Or(t.Projection.At, t.Provider.At)
+	if at.Line > 0 {
+		l.errs.Addf(at, "a stored rule cannot have a projection or a provider, by which arguments would leave the gateway: put that rule in the config")
 	}
-	return !t.Projection.IsSet()
+	return at.Line == 0
 }
 
 // defineAll takes each name that the rules use as defined.

@@ -26,6 +26,10 @@ func (g *Gate) Decide(ctx context.Context, r *Request, tokens ...string) (*DryRu
 	if target == nil {
 		return nil, refusal
 	}
+	target, err := g.catchUp(ctx, target)
+	if err != nil {
+		return nil, g.unrecorded(ctx, r.Family.Kind, err)
+	}
 	c, dry := r.call(target), new(DryRun)
 	q := &call.Question{Call: c, Time: time.Now(), Tokens: tokens}
 	if target.plan.Previews() {

@@ -4,6 +4,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -55,6 +56,11 @@ func (g *Gate) Call(ctx context.Context, r *Request) (answer call.Answer) {
 	arrived := time.Now()
 	for now, deadline := arrived, arrived.Add(target.setup.Hold); ; now = time.Now() {
 		admission, err := g.admit(ctx, r, target, &call.Question{Call: c, Time: now}, ticket)
+		if errors.Is(err, ledger.ErrStale) {
+			if target, err = g.catchUp(ctx, target); err == nil {
+				continue
+			}
+		}
 		switch r.witness(admission); {
 		case err != nil && r.State != "":
 			return stopped(c.Kind, *g.unrecorded(ctx, c.Kind, err).Notice)

@@ -22,6 +22,9 @@ func (g *Gate) List(ctx context.Context, f *rpc.Family, catalog *upstream.Catalo
 	if err := g.AwaitRules(ctx); err != nil {
 		return list, err
 	}
+	if err := g.current().CatchUp(); err != nil {
+		return list, err
+	}
 	entries, size := make([]*upstream.Entry, len(catalog.Items)), 64
 	for i, item := range catalog.Items {
 		entries[i], size = item.Entry, size+len(item.Definition.Raw())+len(item.Listed)

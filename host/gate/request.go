@@ -107,10 +107,14 @@ func (g *Gate) find(ctx context.Context, r *Request) (*known, call.Answer) {
 		return nil, g.refuse(ctx, r, call.CodeUnknownTool, r.unknown())
 	}
 	target, err := g.know(ctx, entry)
+	hidden := err == nil && target.plan.Hidden(r.Caller())
+	if hidden {
+		target, err = g.catchUp(ctx, target)
+	}
 	if err != nil {
 		return nil, g.unrecorded(ctx, r.Family.Kind, err)
 	}
-	if target.plan.Hidden(r.Caller()) {
+	if hidden && target.plan.Hidden(r.Caller()) {
 		return nil, g.refuse(ctx, r, call.CodeHiddenTool, r.unknown())
 	}
 	if r.target = entry.Target; r.Check != nil {

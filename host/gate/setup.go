@@ -24,6 +24,8 @@ type Setup struct {
 	Elicit bool
 	// Callers, if set, changes who may call. It runs within the same step, so that a new principal never meets old rules.
 	Callers func()
+	// CatchUp calls SetRules if the stored policies are no longer those of Rules.
+	CatchUp func() error
 }
 
 // New returns a gate at which calls wait for the first Configure.

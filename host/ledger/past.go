@@ -62,6 +62,9 @@ func recall(table review.Table, t *Ticket, basis *call.Basis, now time.Time) (pa
 func (a *admission) run(x *txn) (err error) {
 	*a = admission{txn: x, ctx: a.ctx, ticket: a.ticket, decision: a.decision, event: a.event}
 	d := &a.decision
+	if err := x.checkEdition(d.Edition); err != nil {
+		return err
+	}
 	var counters []*counter
 	if d.Basis != nil {
 		var past call.Past

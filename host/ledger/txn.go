@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
@@ -26,12 +27,17 @@ type txn struct {
 	limit     int
 
 	where whereabouts
+
+	revision      int64 // of the stored policies
+	revisionKnown bool
 }
 
 // news finds what has changed after a head, or at all if the log has lost that: each digest that a request binds, and
-// an empty one for an epoch, a session or a pointer. It is one statement, since with several processes most calls need it.
+// an empty one for an epoch, a session or a pointer. After an @ it gives the revision of the stored policies.
+// It is one statement, since with several processes most calls need it.
 const news = `SELECT digest FROM requests WHERE binding = 1 AND seq > coalesce((SELECT seq FROM events WHERE seq = $1 AND mac = $2), 0)
-	UNION ALL SELECT '' FROM spans_changed WHERE seq > coalesce((SELECT seq FROM events WHERE seq = $1 AND mac = $2), 0)`
+	UNION ALL SELECT '' FROM spans_changed WHERE seq > coalesce((SELECT seq FROM events WHERE seq = $1 AND mac = $2), 0)
+	UNION ALL SELECT '@' || CAST(max(revision) AS TEXT) FROM policy_set HAVING count(*) > 0`
 
 func (x *txn) begin(tx store.Tx, clock func() time.Time) error {
 	if err := x.log.Begin(tx); err != nil { // whose query is the first, and so waits for the lock
@@ -53,9 +59,12 @@ func (x *txn) begin(tx store.Tx, clock func() time.Time) error {
 	if err != nil {
 		return err
 	}
+	x.revision, x.revisionKnown = 0, true
 	for _, digest := range digests {
 		if digest == "" {
 			x.where = whereabouts{}
+		} else if digest[0] == '@' {
+			x.revision, _ = strconv.ParseInt(digest[1:], 10, 64) // what is no number fits no edition
 		} else {
 			x.requested[digest] = true
 		}

@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/store"
+	"github.com/tollgate-mcp/tollgate/host/stored"
+)
+
+const revisionsFolder = "policies"
+
+// ErrStale is Admit's word on a decision that was not made under the stored policies now in force. Nothing has been recorded.
+var ErrStale = errors.New("the stored policies have changed")
+
+// checkEdition asks the database only after this process has written a policy, or found a decision stale.
+func (x *txn) checkEdition(e call.Edition) (err error) {
+	if !x.revisionKnown {
+		if x.revision, err = stored.Revision(x.Tx); err != nil {
+			return err
+		}
+	}
+	// A revision that does not fit is not kept, since it may be that of a write which is yet to be rolled back.
+	if x.revisionKnown = e.Holds(x.revision, x.now); !x.revisionKnown {
+		return ErrStale
+	}
+	return nil
+}
+
+// PolicyRevision returns the revision of the stored policies.
+func (l *Ledger) PolicyRevision() (revision int64, err error) {
+	err = l.db.Read(func(tx store.Tx) (err error) {
+		revision, err = stored.Revision(tx)
+		return err
+	})
+	return revision, err
+}
+
+// ReadPolicies runs do on the stored policies.
+func (l *Ledger) ReadPolicies(do func(stored.Table) error) error {
+	floor, err := l.revisions().newest()
+	if err != nil {
+		return err
+	}
+	return l.db.Read(contained(func(tx store.Tx) error { return do(stored.Table{Tx: tx, Key: l.key, Floor: floor, Now: now()}) }))
+}
+
+// ChangePolicies runs do, perhaps more than once, and logs the event that it returns in the same transaction.
+func (l *Ledger) ChangePolicies(do func(stored.Table) (audit.Event, error)) error {
+	floor, err := l.revisions().newest()
+	if err != nil {
+		return err
+	}
+	var before, after int64
+	err = l.write(func(x *txn) (err error) {
+		x.revisionKnown = false
+		x.Tx.Flush()
+		if before, err = stored.Revision(x.Tx); err != nil {
+			return err
+		}
+		e, err := do(stored.Table{Tx: x.Tx, Key: l.key, Floor: floor, Now: x.now})
+		if err == nil {
+			after, err = stored.Revision(x.Tx)
+		}
+		if err != nil {
+			return err
+		}
+		return x.record(e)
+	})
+	if err != nil || after == before {
+		return err
+	}
+	return l.NotePolicies(after)
+}
+
+// NotePolicies notes outside the database that a sound set has had this revision, so that an older one is never believed.
+func (l *Ledger) NotePolicies(revision int64) error {
+	dir := l.revisions()
+	floor, err := dir.newest()
+	if err != nil || revision <= floor {
+		return err
+	}
+	if err := os.MkdirAll(string(dir), 0o700); err != nil {
+		return err
+	}
+	err = notes(dir).put(note{name: strconv.FormatInt(revision, 10)})
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	_ = os.Remove(filepath.Join(string(dir), strconv.FormatInt(floor, 10))) // one that stays does no harm
+	return nil
+}
+
+// revisions is the folder with a file named for the newest revision that was seen.
+type revisions string
+
+func (l *Ledger) revisions() revisions {
+	return revisions(filepath.Join(filepath.Dir(string(l.notes)), revisionsFolder))
+}
+
+func (dir revisions) newest() (newest int64, err error) {
+	entries, err := os.ReadDir(string(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	for _, entry := range entries {
+		revision, _ := strconv.ParseInt(entry.Name(), 10, 64) // any other file counts as 0
+		newest = max(newest, revision)
+	}
+	return newest, err
+}
