@@ -32,6 +32,11 @@ func (g *Gate) resume(ctx context.Context, r *Request) call.Answer {
 	if err := g.AwaitRules(ctx); err != nil {
 		return call.ErrorAnswer(call.InternalError, err.Error())
 	}
+	if err := g.current().CatchUp(); err != nil {
+		return g.unrecorded(ctx, call.KindTool, err)
+	} else if fault := g.Rules().Fault; fault != nil {
+		return g.decline(ctx, r, call.CodeStoredPolicies, fault.Error())
+	}
 	stored, err := g.ledger.Stored(ctx, r.Caller().Principal, id.AsString())
 	switch {
 	case errors.Is(err, review.ErrNotFound):
