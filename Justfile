@@ -19,6 +19,11 @@ ci:
 bench *args:
     cd cmd/bench && go run . "$@"
 
+# Build archives, Debian packages and checksums in dist. `--targets host` builds only this machine's.
+[positional-arguments]
+release *args:
+    go run ./cmd/release "$@"
+
 # Rebuild the standard policies, after a change to plugins/std or sdk/go.
 generate:
     go generate ./plugins
