@@ -19,7 +19,7 @@ rules = [
 `
 
 func TestRESTDoesAllThatItDescribes(t *testing.T) {
-	g, up, ana, bot := withAPI(t, restRules)
+	g, up, ana, bot := withAPI(t, "cases = './own_test.toml'\n"+restRules)
 	equal(t, "the version", ana.as("").get(200, "/openapi.json").Get("/openapi"), "3.1.0")
 	browser := ana.redeem(ana.post(200, "/links", "{}").Get("/url"))
 	equal(t, "the reviewer", browser.get(200, "/me").Get("/reviewer/name"), "ana")
@@ -85,6 +85,11 @@ func TestRESTDoesAllThatItDescribes(t *testing.T) {
 	contains(t, ana.get(200, "/audit/verdicts?step=2678400&buckets=2").String(), `"deny":1`)
 	equal(t, "the server's tools", len(ana.get(200, "/servers").Each("/servers/0/tools")), 3)
 	equal(t, "the policy", ana.get(200, "/rules").Get("/rules/1/policy"), "std/urls")
+
+	g.write("own_test.toml", "config = './tollgate.toml'\ncases = [{ name = 'asks', tool = 'echo', want = 'review' }]")
+	equal(t, "the case", ana.get(200, "/cases").Raw("/cases/0/expects"), `[{"key":"verdict","want":"review"}]`)
+	equal(t, "its run", ana.post(200, "/cases/run", `{"name":"asks"}`).Raw("/results/0/matched"), "true")
+	ana.refused(404, "not_found", "/cases/run", `{"name":"ask"}`)
 
 	up.Rewrite(script{Tools: tools(`{"name":"echo","description":"changed","inputSchema":{"type":"object"}}`)})
 	g.serve().Tools()

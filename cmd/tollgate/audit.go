@@ -85,6 +85,9 @@ func describe(e audit.Event) string {
 	if e.Round > 0 {
 		fmt.Fprintf(&line, "  round=%d", e.Round)
 	}
+	for _, advice := range e.Advice {
+		fmt.Fprintf(&line, "  provider=%q:%s:%.4g", advice.Provider, advice.Choice, advice.Confidence)
+	}
 	for _, vote := range e.Monitored {
 		fmt.Fprintf(&line, "  monitored=%q:%s", vote.Rule, vote.Verdict)
 	}

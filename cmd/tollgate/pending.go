@@ -95,6 +95,7 @@ func showRequest(out io.Writer, r review.Request) {
 	if r.Preview != nil {
 		rows("preview", previewText(r.Preview))
 	}
+	showAnalysis(out, r.Analysis)
 }
 
 func showRow(out io.Writer, label, format string, args ...any) {

@@ -35,6 +35,7 @@ type Config struct {
 	RoleGroups  map[string][]string // the issuer's groups whose members hold each role
 	Principals  map[string]Principal
 	Notify      []Recipient
+	Cases       string    // a test file whose cases the console offers, if any
 	Analyst     *Endpoint // nil if the notes on a request are rule-based
 	Anonymous   bool      // a caller on loopback needs no token
 	HTTP        HTTP
@@ -76,6 +77,7 @@ type fileTable struct {
 	Notify      []tomlfile.Field[notifyTable]  `toml:"notify"`
 	Providers   tomlfile.Table[providerTable]  `toml:"providers"`
 	Analyst     tomlfile.Field[endpointTable]  `toml:"analyst"`
+	Cases       text                           `toml:"cases"`
 	Anonymous   tomlfile.Field[bool]           `toml:"anonymous"`
 	HTTP        tomlfile.Field[httpTable]      `toml:"http"`
 	OIDC        tomlfile.Field[oidcTable]      `toml:"oidc"`
@@ -141,6 +143,9 @@ func Load(path string) (*Config, error) {
 		l.addPlugin(entry)
 	}
 	l.setModels(&file)
+	if file.Cases.IsSet() && !file.Cases.Faulty {
+		l.Cases = l.expander().path(file.Cases)
+	}
 	l.setRoles(file.Roles)
 	for _, entry := range file.Reviewers {
 		l.addReviewer(entry)

@@ -108,6 +108,8 @@ func (c *Console) operations() map[route]operation {
 		{"POST", "/pins/accept"}: c.acceptChanges,
 		{"GET", "/rules"}:        c.listRules,
 		{"POST", "/explain"}:     c.explain,
+		{"GET", "/cases"}:        c.listCases,
+		{"POST", "/cases/run"}:   c.runCases,
 	}
 }
 

@@ -124,19 +124,23 @@ func (c *Console) explain(v *visit) (any, error) {
 	if err != nil {
 		return nil, c.withheld(err)
 	}
-	var votes []vote
-	for _, r := range e.Rules {
-		votes = append(votes, vote{r.Rule, r.Verdict, r.Code, r.Reason, r.Monitor, r.Fuel, r.Risk, r.Projection, r.Tokens, r.Triggered, r.Limit})
-	}
 	if e.Down {
 		e.Caveat = "judged with an empty definition, since the server is not running: `tollgate check` says why"
 	}
 	e.Caveat = strings.Trim(e.Caveat+"; "+c.pinCaveat(v.Context(), q), "; ")
+	return explained(e), nil
+}
+
+func explained(e inspect.Explanation) any {
+	var votes []vote
+	for _, r := range e.Rules {
+		votes = append(votes, vote{r.Rule, r.Verdict, r.Code, r.Reason, r.Monitor, r.Fuel, r.Risk, r.Projection, r.Tokens, r.Triggered, r.Limit})
+	}
 	return struct {
 		inspect.Explanation
 		Rules  []vote  `json:"rules"`
 		Stages []stage `json:"stages"`
-	}{e, votes, stagesOf(e)}, nil
+	}{e, votes, stagesOf(e)}
 }
 
 func (c *Console) pinCaveat(ctx context.Context, q inspect.Question) string {

@@ -25,6 +25,8 @@ type requestBody struct {
 	Grantable     bool   `json:"grantable,omitzero"`
 	// Vary has the pattern of each argument that an approval does not bind, by its pointer.
 	Vary map[string]string `json:"vary,omitempty"`
+	// Awaited says that a model's notes may yet replace the rule-based ones.
+	Awaited bool `json:"analysis_awaited,omitzero"`
 }
 
 func (c *Console) freeFields(r review.Request) map[string]string {
@@ -46,7 +48,12 @@ func (c *Console) present(r review.Request, err error) (any, error) {
 	for i, d := range r.Demands {
 		r.Demands[i] = c.blinded(d)
 	}
-	return requestBody{r, string(r.Arguments), string(r.Preview), r.State == review.Pending && r.Grantable(), c.freeFields(r)}, err
+	return requestBody{r, string(r.Arguments), string(r.Preview), r.State == review.Pending && r.Grantable(), c.freeFields(r), c.awaitsNotes(r)}, err
+}
+
+func (c *Console) awaitsNotes(r review.Request) bool {
+	model := c.door.Config().Analyst
+	return model != nil && r.Analysis != nil && r.Analysis.Source == review.FromRules && time.Since(r.Created) < model.Timeout+pulse
 }
 
 // blinded keys a demand's digests, since they cover settings that could be guessed from them.

@@ -24,6 +24,7 @@ type rule struct {
 	Decision      *call.Verdict `json:"decision,omitzero"`
 	Policy        string        `json:"policy,omitzero"`
 	Projection    string        `json:"projection,omitzero"`
+	Provider      string        `json:"provider,omitzero"`
 	Review        terms         `json:"review,omitzero"`
 	Monitor       bool          `json:"monitor,omitzero"`
 	On            []string      `json:"on"`
@@ -66,6 +67,9 @@ func ruleOf(r *config.Rule) rule {
 		shown.Policy = r.Policy.Name
 	} else {
 		shown.Decision = &r.Decision
+	}
+	if r.Provider != nil {
+		shown.Provider = r.Provider.Name
 	}
 	if r.Projection != nil {
 		shown.Projection = r.Projection.Name

@@ -37,14 +37,16 @@ type caseTable struct {
 	Preview    *tomlfile.Value            `toml:"preview"`
 	Mutate     tomlfile.Field[bool]       `toml:"mutate"`
 
-	Want       text                   `toml:"want"`
-	Reason     text                   `toml:"reason"`
-	Rule       text                   `toml:"rule"`
-	Code       text                   `toml:"code"`
-	Role       text                   `toml:"role"`
-	Projection *tomlfile.Value        `toml:"projection"`
-	Screened   *tomlfile.Value        `toml:"screened"`
-	MaxFuel    tomlfile.Field[uint64] `toml:"max_fuel"`
+	Want       text                          `toml:"want"`
+	Reason     text                          `toml:"reason"`
+	Rule       text                          `toml:"rule"`
+	Code       text                          `toml:"code"`
+	Role       text                          `toml:"role"`
+	Risk       *tomlfile.Value               `toml:"risk"`
+	TTL        tomlfile.Field[time.Duration] `toml:"ttl"`
+	Projection *tomlfile.Value               `toml:"projection"`
+	Screened   *tomlfile.Value               `toml:"screened"`
+	MaxFuel    tomlfile.Field[uint64]        `toml:"max_fuel"`
 
 	acrossTable
 }

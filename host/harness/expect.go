@@ -14,17 +14,20 @@ import (
 
 // An expectation is what a case asks of its outcome. What is zero is not checked.
 type expectation struct {
-	verdict, reason, rule, code, role string
-	projection, screened              jsontree.Value
-	maxFuel                           uint64
-	guidance                          wantedGuidance
+	verdict, reason, rule, code, role, ttl string
+	risk, projection, screened             jsontree.Value
+	maxFuel                                uint64
+	guidance                               wantedGuidance
 }
 
 func (r *reader) readExpectation(t *caseTable, at tomlfile.Position) expectation {
 	known := len(r.errs)
 	e := expectation{
-		t.Want.Value, t.Reason.Value, t.Rule.Value, t.Code.Value, t.Role.Value,
-		r.object("projection", t.Projection), r.object("screened", t.Screened), t.MaxFuel.Value, r.readGuidance(&t.acrossTable),
+		t.Want.Value, t.Reason.Value, t.Rule.Value, t.Code.Value, t.Role.Value, "",
+		r.object("risk", t.Risk), r.object("projection", t.Projection), r.object("screened", t.Screened), t.MaxFuel.Value, r.readGuidance(&t.acrossTable),
+	}
+	if t.TTL.IsSet() {
+		e.ttl = t.TTL.Value.String()
 	}
 	for _, field := range []text{t.Reason, t.Rule, t.Code, t.Role} {
 		if field.IsSet() && field.Value == "" {
@@ -46,8 +49,8 @@ func (r *reader) readExpectation(t *caseTable, at tomlfile.Position) expectation
 	switch {
 	case t.Result == nil && t.Screened != nil:
 		r.errs.Addf(t.Screened.At, "the case has no result to screen: add result, or remove screened")
-	case t.Result != nil && (t.Projection != nil || t.Role.IsSet()):
-		r.errs.Addf(t.Result.At, "a case with a result tests only the screening: move projection and role to a case without one")
+	case t.Result != nil && (t.Projection != nil || t.Role.IsSet() || t.Risk != nil || t.TTL.IsSet()):
+		r.errs.Addf(t.Result.At, "a case with a result tests only the screening: move projection, role, risk and ttl to a case without one")
 	case e == expectation{} && len(r.errs) == known:
 		r.errs.Addf(at, `the case expects nothing: add want = "deny", "review" or "allow"`)
 	}
@@ -86,6 +89,12 @@ func (e *expectation) check(o *outcome) (all []Mismatch) {
 	}
 	if e.role != "" && !slices.Contains(o.roles(), e.role) {
 		differs("role", e.role, strings.Join(o.roles(), ", "))
+	}
+	if e.ttl != "" && e.ttl != o.ttl() {
+		differs("ttl", e.ttl, o.ttl())
+	}
+	if e.risk.Exists() && !means(o.Risk, e.risk) {
+		differs("risk", string(e.risk.Raw()), string(o.Risk))
 	}
 	if e.projection.Exists() {
 		var got []string

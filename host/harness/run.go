@@ -27,6 +27,8 @@ type Options struct {
 	Run    *regexp.Regexp    // selects cases by name
 	Policy *config.PluginUse // takes the place of each file's policy
 	Mutate bool
+	// Explain gives each case an account, and not only those that fail.
+	Explain bool
 	// Cover asks for coverage, and CoverAll for that of a language's runtime and the SDK too.
 	Cover, CoverAll bool
 }
@@ -180,7 +182,7 @@ func (r *runner) runCase(ctx context.Context, s *subject, c *testCase, covered *
 	}
 	covered.note(o.votes)
 	switch report.Mismatches = c.want.check(&o); {
-	case report.Mismatches != nil:
+	case report.Mismatches != nil || r.Explain:
 		o, err = s.judge(ctx, &c.input, true)
 		report.Account = o.account()
 	case r.Mutate && c.mutate && o.Verdict == call.Deny && !c.Result.Exists():

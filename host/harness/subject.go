@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
@@ -195,6 +196,23 @@ func (o *outcome) roles() (roles []string) {
 		roles = append(roles, demand.Roles...)
 	}
 	return roles
+}
+
+// ttl is how long an approval would live or, if none is needed, the shortest lifetime that a policy which allows has named.
+func (o *outcome) ttl() string {
+	var lives []time.Duration
+	for _, demand := range o.Demands {
+		lives = append(lives, demand.TTL)
+	}
+	for _, vote := range o.votes {
+		if o.Verdict >= call.Allow && vote.TTL > 0 && !vote.Monitor {
+			lives = append(lives, vote.TTL)
+		}
+	}
+	if lives == nil {
+		return ""
+	}
+	return slices.Min(lives).String()
 }
 
 func (o *outcome) fuel() (total uint64) {

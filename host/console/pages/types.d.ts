@@ -35,7 +35,12 @@ interface ReviewRequest extends Target, Guidance {
   projections?: { rule: string; value: unknown }[];
   demands: Demand[]; approvals: Vote[]; rejection?: Vote; revocation?: Vote; reconciliation?: Vote & { executed: boolean };
   created: string; expires: string; ran_at?: string;
+  analysis?: { source: string; model?: string; error?: string; summary: string; hypotheses: string[]; uncertainty: string[]; questions: string[] };
+  analysis_awaited?: boolean;
 }
+
+interface Case { name: string; server: string; tool: string; principal: string; arguments_text: string; expects: { key: string; want: string }[] }
+interface CaseResult { name: string; matched: boolean; mismatches: { key: string; want: string; got: string }[]; explanation?: Explanation }
 
 interface Grant extends Target {
   id: string; request: string; principal: string; demand: Demand; values: Record<string, unknown>; approvals: Vote[]; expires: string;
@@ -52,7 +57,7 @@ interface Server { name: string; transport: string; running: boolean; tools: Ite
 interface Change extends Target { id: string; difference: string }
 
 interface Rule {
-  name: string; line: number; on: string[]; decision?: Verdict; policy?: string; projection?: string; review?: Terms; monitor?: boolean;
+  name: string; line: number; on: string[]; decision?: Verdict; policy?: string; projection?: string; provider?: string; review?: Terms; monitor?: boolean;
   servers?: string[]; principals?: string[]; tools?: string[]; resources?: string[]; prompts?: string[]; except?: string[]; require_scopes?: string[];
   triggers?: string[]; limit?: string; tokens?: string[]; lasts?: string; fallback?: Fallback;
 }

@@ -1,12 +1,13 @@
 // One request: what would run, why it waits, and who asks.
 
+import { analysis } from "./analysis.js";
 import { get } from "./api.js";
 import { decision } from "./decision.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { onChange, open } from "./live.js";
 import { guidance } from "./marks.js";
-import { age, badge, card, countdown, empty, facts, heading, later, notice, risk, status, target, terms, when } from "./parts.js";
+import { age, badge, card, countdown, empty, facts, failure, heading, later, notice, risk, status, target, terms, when } from "./parts.js";
 import { diff, hidesCharacters, text, value } from "./values.js";
 import { count } from "./words.js";
 
@@ -55,7 +56,8 @@ function call(r) {
     drawn.querySelector(".fold") && notice("wait", "Long arguments.", "Parts are folded below. An approval covers those too."),
     h("div", { id: "arguments" }, card("Arguments", h("div", "row", untrusted("agent"), h("button", { class: "quiet", onclick: save }, "Download")), drawn)),
     r.preview !== undefined && card("Preview", untrusted("server"), preview(r.preview)),
-    r.demands.map((d) => d.detail && card("What changed", untrusted("server"), diff(d.detail))),
+    r.demands.map((d) => d.detail && (d.rule === "tollgate" ? card("What changed", untrusted("server"), diff(d.detail))
+      : card(["Advice for ", d.rule], untrusted("provider"), h("p", "pad", text(d.detail))))),
   ];
 }
 
@@ -74,6 +76,7 @@ export async function request({ id, signal }) {
   let r = await get(path);
   const state = h("div", { class: "row", id: "state", role: "status" });
   const panel = decision(show);
+  const notes = h("div", { class: "stack", id: "analysis" }, analysis(r));
 
   /** @param {ReviewRequest} latest */
   function show(latest) {
@@ -82,7 +85,18 @@ export async function request({ id, signal }) {
     panel.show(r);
   }
 
+  // A model's notes change no state, so no event tells of them.
+  async function awaitNotes() {
+    for (let latest = r; latest.analysis_awaited;) {
+      await new Promise((resolve) => setTimeout(resolve, 1500));
+      if (signal.aborted) return;
+      latest = await get(path);
+      fill(notes, analysis(latest));
+    }
+  }
+
   show(r);
+  awaitNotes().catch((error) => fill(notes, failure(error)));
   onChange(async () => {
     // The list says whether it is worth reading the arguments again.
     const listed = open.find((other) => other.id === r.id);
@@ -93,7 +107,7 @@ export async function request({ id, signal }) {
     heading(target(r), ["Asked by ", h("b", "", r.principal), ", ", age(r.created)], state),
     r.ran_at && notice("wait", "An identical call ran", age(r.ran_at), ". Approving this one runs it again."),
     h("div", "split request",
-      h("div", "stack", reasons(r), call(r)),
+      h("div", "stack", reasons(r), call(r), notes),
       h("div", "stack beside", panel.element,
         card("Request", h("a", { href: `#/audit?request=${encodeURIComponent(r.id)}` }, "Audit trail"), h("div", "pad", facts({
           Principal: r.principal, Client: r.client && [text(r.client, 0), h("small", "", " (its own claim)")], Kind: r.kind !== "tool" && r.kind,

@@ -19,7 +19,7 @@ function cells(r) {
     h("div", "row", r.monitor && badge("wait", "Monitor only"), r.on.includes("result") && badge("plain", "Screens results"),
       (r.decision === "review" || r.review) && terms(r.review ?? {}),
       r.lasts && badge("plain", `Marks the caller for ${duration(r.lasts)}`), tokenBadges("Gives", r.tokens), fallbackBadge(r.fallback),
-      r.require_scopes?.map((scope) => badge("plain", `Scope ${scope}`)), r.projection && badge("plain", `Logs ${r.projection}`)),
+      r.require_scopes?.map((scope) => badge("plain", `Scope ${scope}`)), r.provider && badge("plain", `Asks ${r.provider}`), r.projection && badge("plain", `Logs ${r.projection}`)),
   ];
 }
 

@@ -1,10 +1,11 @@
 // Judges a call without running it, and draws its path.
 
 import { get, post } from "./api.js";
+import { cases } from "./cases.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { guidance, tokenBadges } from "./marks.js";
-import { badge, card, choice, empty, heading, later, notice, redraws, risk, status, terms } from "./parts.js";
+import { badge, card, choice, empty, failure, heading, later, notice, redraws, risk, status, terms } from "./parts.js";
 import { text } from "./values.js";
 import { sentence } from "./words.js";
 
@@ -67,12 +68,18 @@ async function box(query) {
     event.preventDefault();
     draw();
   }
-  return h("div", "split reverse", h("form", { class: "card pad stack", onsubmit },
+  /** @param {Case} c @param {Explanation} [e] */
+  function showCase(c, e) {
+    [server.value, kind.value, tool.value, principal.value, given.value] = [c.server, "tool", c.tool, c.principal, c.arguments_text];
+    fill(result, e && path(e));
+    result.scrollIntoView({ block: "nearest" });
+  }
+  return [await cases(showCase).catch(failure), h("div", "split reverse", h("form", { class: "card pad stack", onsubmit },
     h("div", "actions", h("label", "", "Server", server), h("label", "", "Kind", kind)),
     h("label", "", "Name or URI", tool), known, h("label", "", "Principal", principal), h("label", "", "Arguments, as JSON", given),
     rules.some((r) => r.triggers) && h("div", "actions", h("label", "", "Tokens of the call", tokens), h("label", "", "Marks of the caller", marks)),
     limits.length > 0 && h("label", "", "Limit that is used up", exceeded),
-    h("button", { id: "judge", class: "primary" }, "Judge this call")), result);
+    h("button", { id: "judge", class: "primary" }, "Judge this call")), result)];
 }
 
 /** @param {Visit} visit */
