@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -21,6 +22,7 @@ import (
 type Endpoint struct {
 	gate     *gate.Gate
 	budget   *semaphore.Weighted
+	unread   atomic.Int64
 	sessions sessions
 
 	open  context.Context // until Drain
@@ -43,7 +45,7 @@ func (e *Endpoint) Serve(valid context.Context, w http.ResponseWriter, req *http
 	defer leave()
 	defer context.AfterFunc(req.Context(), leave)()
 	defer context.AfterFunc(e.open, leave)()
-	x := &exchange{Endpoint: e, req: req, out: newResponse(w, req), revision: req.Header.Get(rpc.HeaderRevision)}
+	x := &exchange{Endpoint: e, req: req, out: newResponse(w, req, &e.unread), revision: req.Header.Get(rpc.HeaderRevision)}
 	x.arrival = arrival{principal, x.out, present}
 	defer x.out.close()
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
@@ -18,14 +19,18 @@ const (
 	keepAliveEvery = 15 * time.Second
 )
 
-var errNoStream = errors.New("the response can take no message now")
+var (
+	errNoStream = errors.New("the response can take no message now")
+	errTooSlow  = errors.New("the client reads too slowly for a gateway that is short of room")
+)
 
 // A response is plain JSON if the answer is all there is to say, and else a stream of events.
 // Send never blocks, since the reader of a server that others use too may be the sender.
 type response struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
-	events  bool // the client accepts them
+	events  bool          // the client accepts them
+	unread  *atomic.Int64 // the bytes of all large messages that clients are reading
 
 	mu                         sync.Mutex
 	queued                     []byte
@@ -34,8 +39,8 @@ type response struct {
 	writer                     sync.WaitGroup
 }
 
-func newResponse(w http.ResponseWriter, req *http.Request) *response {
-	r := &response{w: w, control: http.NewResponseController(w), events: accepts(req, "text/event-stream")}
+func newResponse(w http.ResponseWriter, req *http.Request, unread *atomic.Int64) *response {
+	r := &response{w: w, control: http.NewResponseController(w), events: accepts(req, "text/event-stream"), unread: unread}
 	if req.ProtoMajor > 1 {
 		_ = r.control.SetWriteDeadline(time.Time{}) // the server's would end a call that takes its time
 	}
@@ -107,8 +112,17 @@ func (r *response) flush() {
 	r.writing = false
 }
 
+// write lets a client take its time over a large message, unless that would let such messages pile up without end.
 func (r *response) write(text []byte) error {
+	began := time.Now()
+	if len(text) > stepBytes {
+		r.unread.Add(int64(len(text)))
+		defer r.unread.Add(-int64(len(text)))
+	}
 	for step := range slices.Chunk(text, stepBytes) {
+		if r.unread.Load() > budgetBytes && time.Since(began) > stepLimit {
+			return errTooSlow
+		}
 		_ = r.control.SetWriteDeadline(time.Now().Add(stepLimit)) // a writer that has no deadlines has no slow network either
 		if _, err := r.w.Write(step); err != nil {
 			return err
