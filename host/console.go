@@ -81,6 +81,7 @@ func consoleConfig(path string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	AddOwnTools(cfg)
 	if cfg.HTTP = (config.HTTP{MaxConnections: 1000}); !cfg.IssuerVouches() {
 		cfg.OIDC = nil // so that nobody asks the issuer for keys
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
+	"github.com/tollgate-mcp/tollgate/host/loader"
 )
 
 var checkCommand = command{
@@ -23,6 +24,9 @@ func check(inv *invocation) error {
 		return err
 	}
 	host.AddOwnTools(cfg)
+	if cfg, err = loader.WithStored(inv.ctx, cfg); err != nil {
+		return err
+	}
 	log, done := inv.supervise(slog.LevelWarn)
 	defer done()
 	report, err := inspect.Check(inv.ctx, cfg, log)

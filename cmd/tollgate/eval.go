@@ -17,6 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
@@ -46,6 +47,9 @@ func eval(inv *invocation, who *call.Caller, kind string, suppose *suppositions)
 		return err
 	}
 	host.AddOwnTools(cfg)
+	if cfg, err = loader.WithStored(inv.ctx, cfg); err != nil {
+		return err
+	}
 	q := inspect.Question{Kind: kind, Name: inv.args[1]}
 	if q.Server, err = findServer(cfg, inv.args[0]); err != nil {
 		return err

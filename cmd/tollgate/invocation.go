@@ -24,6 +24,7 @@ type invocation struct {
 	version    bool
 	commands   table
 	url        string // of a remote gateway, for a reviewer's commands
+	create     bool   // the command has something to store, also where no gateway has run
 }
 
 func (inv *invocation) config() (*config.Config, error) {

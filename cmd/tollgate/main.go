@@ -30,6 +30,7 @@ var commands = table{
 		&testCommand, &pluginNewCommand, &pluginRunCommand, &pluginBenchCommand, &pluginInspectCommand,
 		&pluginKeygenCommand, &pluginSignCommand, &pluginVectorsCommand,
 	}},
+	{"Stored policies", policyCommands},
 	{"Audit and govern", []*command{
 		&auditLogCommand, &auditVerifyCommand,
 	}},

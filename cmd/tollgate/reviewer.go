@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/identity"
@@ -70,6 +71,7 @@ func (inv *invocation) asReviewer(work func(*console.Client, review.Reviewer) er
 	}
 	who, _ := credential.Reviewer(cfg) // each request asks again
 	return inv.withLedger(cfg, func(l *ledger.Ledger) error {
+		host.AddOwnTools(cfg)
 		client, stop := console.Local(cfg, l, credential)
 		defer stop()
 		return work(client, who)
@@ -91,6 +93,9 @@ func list[T any](inv *invocation, read func(*console.Client) ([]T, error)) (item
 
 func (inv *invocation) withLedger(cfg *config.Config, work func(*ledger.Ledger) error) error {
 	l, err := ledger.Open(inv.ctx, cfg.Storage, nil)
+	if inv.create && errors.Is(err, ledger.ErrNoState) {
+		l, err = ledger.Create(inv.ctx, cfg.Storage)
+	}
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,8 @@ type Stored struct {
 	Facts  []string
 	Ratify Review
 
-	names names
+	// file is the reader as the file left it, with all that a stored rule may name. Only and the console change the Config later.
+	file *loader
 }
 
 // Openings are rules of which only the selectors of targets are set.
@@ -24,12 +25,6 @@ type Openings []*Rule
 // Cover reports whether a target is open to stored rules.
 func (o Openings) Cover(t *call.Target) bool {
 	return slices.ContainsFunc(o, func(r *Rule) bool { return r.Covers(t) })
-}
-
-// names is what the file defines, and so what a stored rule may name.
-type names struct {
-	servers, callers map[string]bool
-	holders          map[string]int
 }
 
 type storedTable struct {
@@ -52,7 +47,7 @@ type openTable struct {
 }
 
 func (l *loader) setStored(t storedTable) {
-	l.Stored = Stored{Facts: values(t.Facts), names: names{l.servers, l.callers, l.holders}}
+	l.Stored = Stored{Facts: values(t.Facts)}
 	for _, fact := range t.Facts {
 		l.oneOf("fact", fact, "path")
 	}
@@ -67,16 +62,18 @@ func (l *loader) setStored(t storedTable) {
 	var terms Rule
 	l.setReview(&terms, reviewTable{Role: t.Ratify.Role, Approvers: t.Ratify.Approvers, Reason: t.Ratify.Reason, Passkey: t.Ratify.Passkey})
 	l.Stored.Ratify = terms.Review
+	l.Stored.file = &loader{Config: new(*l.Config), servers: l.servers, callers: l.callers, holders: l.holders}
 }
 
 // CanMeet reports whether the reviewers that there are could meet a rule's terms.
 func (c *Config) CanMeet(terms Review) bool {
-	able := (&loader{Config: c}).mostReviewers()
+	file := c.Stored.file
+	able := file.mostReviewers()
 	if terms.Role != "" && c.HasReviewers() {
-		able = c.Stored.names.holders[terms.Role]
+		able = file.holders[terms.Role]
 	}
 	if terms.Passkey {
-		able = min(able, c.signers(terms.Role))
+		able = min(able, file.signers(terms.Role))
 	}
 	return able >= max(1, terms.Approvers)
 }

@@ -55,9 +55,8 @@ func (c *Config) ReadPolicy(source Source) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	own, defined := *c, c.Stored.names
-	own.Rules = nil
-	l := &loader{Config: &own, source: &source, servers: defined.servers, callers: defined.callers, holders: defined.holders, ruleLines: map[string]int{}}
+	l := *c.Stored.file
+	l.Config, l.source, l.ruleLines = l.WithRules(), &source, map[string]int{}
 	var t policyTable
 	root.Decode(&t, &l.errs)
 	p := &Policy{Description: t.Description, Severity: cmp.Or(t.Severity.Value, "low"), ActiveFrom: l.moment(t.ActiveFrom), ExpiresAt: l.moment(t.ExpiresAt)}

@@ -8,6 +8,7 @@ import (
 	"context"
 	_ "embed" // for the API's description
 	"log/slog"
+	"maps"
 	"net/http"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
@@ -126,7 +127,9 @@ func (r route) mount(mux Mux, handler http.HandlerFunc) {
 
 // Mount adds the pages, and the reviewers' part of the API.
 func (c *Console) Mount(mux Mux) {
-	for r, op := range c.operations() {
+	operations := c.operations()
+	maps.Copy(operations, c.policyOperations())
+	for r, op := range operations {
 		r.mount(mux, c.forReviewers(op))
 	}
 	route{"POST", "/session"}.mount(mux, c.signIn)

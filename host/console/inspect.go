@@ -27,9 +27,10 @@ const surveyLife = time.Minute
 // A surveyor lets one inspection at a time start servers, and remembers the last list of their tools.
 type surveyor struct {
 	sync.Mutex
-	of     *config.Config
-	at     time.Time
-	report inspect.Report
+	of       *config.Config
+	revision int64
+	at       time.Time
+	report   inspect.Report
 }
 
 // withheld keeps the cause out of the answer, since a plugin's or a server's message may quote a secret.
@@ -43,12 +44,20 @@ func (c *Console) listServers(v *visit) (any, error) {
 	cfg, s := c.door.Config(), &c.surveyor
 	s.Lock()
 	defer s.Unlock()
-	if s.of != cfg || time.Since(s.at) > surveyLife {
-		report, err := inspect.Check(v.Context(), cfg, c.log)
+	revision, err := c.ledger.PolicyRevision()
+	if err != nil {
+		return nil, err
+	}
+	if s.of != cfg || s.revision != revision || time.Since(s.at) > surveyLife {
+		whole, err := loader.AddStored(c.ledger, cfg, "")
+		if err != nil {
+			return nil, err
+		}
+		report, err := inspect.Check(v.Context(), whole, c.log)
 		if err != nil {
 			return nil, c.withheld(err)
 		}
-		s.of, s.at, s.report = cfg, time.Now(), report
+		s.of, s.revision, s.at, s.report = cfg, revision, time.Now(), report
 	}
 	type server struct {
 		inspect.Server
@@ -112,7 +121,10 @@ func (c *Console) explain(v *visit) (any, error) {
 	if err := readJSON(v.Request, &t); err != nil {
 		return nil, err
 	}
-	cfg := c.door.Config()
+	cfg, err := loader.AddStored(c.ledger, c.door.Config(), "")
+	if err != nil {
+		return nil, err
+	}
 	q, err := t.question(cfg)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/abi"
+	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
 
@@ -29,9 +30,12 @@ func (c *Console) clearMark(v *visit) (any, error) {
 	if err := v.readDecision(&body, &body.Reason); err != nil {
 		return nil, err
 	}
-	rules := c.door.Config().Rules
+	cfg, err := loader.AddStored(c.ledger, c.door.Config(), "")
+	if err != nil {
+		return nil, err
+	}
 	return c.ledger.ClearMark(v.Context(), v.PathValue("id"), review.Vote{Reviewer: v.who, Reason: body.Reason}, func(m review.Mark) (demands []review.Demand) {
-		for _, r := range rules {
+		for _, r := range cfg.Rules {
 			if r.Monitor || r.Triggered([]string{m.Token}) == nil {
 				continue
 			}

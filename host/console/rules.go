@@ -6,6 +6,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/pin"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
@@ -14,6 +15,7 @@ import (
 type rule struct {
 	Name          string        `json:"name"`
 	Line          int           `json:"line"`
+	Stored        string        `json:"stored,omitzero"`
 	Servers       []string      `json:"servers,omitempty"`
 	Principals    []string      `json:"principals,omitempty"`
 	Tools         []string      `json:"tools,omitempty"`
@@ -55,7 +57,7 @@ func ruleOf(r *config.Rule) rule {
 	}
 	t := r.Review
 	shown := rule{
-		Name: r.Name, Line: r.At.Line, Servers: r.Servers, Principals: r.Principals, RequireScopes: r.RequireScopes, Monitor: r.Monitor,
+		Name: r.Name, Line: r.At.Line, Stored: r.Stored, Servers: r.Servers, Principals: r.Principals, RequireScopes: r.RequireScopes, Monitor: r.Monitor,
 		Tools: texts(r.Tools), Resources: texts(r.Resources), Prompts: texts(r.Prompts), Except: texts(r.Except),
 		Review:   terms{t.Role, t.Approvers, review.Duration{Duration: t.TTL}, t.Self, t.NeedsReason, t.Passkey, nil},
 		Triggers: r.Triggers, Limit: r.Limit.String(), Tokens: r.Tokens, Lasts: review.Duration{Duration: r.Lasts}, Fallback: r.Fallback,
@@ -85,11 +87,22 @@ func ruleOf(r *config.Rule) rule {
 
 func (c *Console) listRules(*visit) (any, error) {
 	cfg := c.door.Config()
+	answer := map[string]any{"default": cfg.Default, "principals": principals(cfg)}
+	if whole, err := loader.AddStored(c.ledger, cfg, ""); err != nil {
+		answer["fault"] = err.Error()
+	} else {
+		cfg = whole
+	}
+	var servers []string
+	for _, s := range cfg.Servers {
+		servers = append(servers, s.Name)
+	}
 	var rules []rule
 	for _, r := range cfg.Rules {
 		rules = append(rules, ruleOf(r))
 	}
-	return map[string]any{"default": cfg.Default, "rules": rules, "principals": principals(cfg)}, nil
+	answer["rules"], answer["servers"] = rules, servers
+	return answer, nil
 }
 
 type changesBody struct {

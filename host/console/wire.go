@@ -13,8 +13,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/govern"
 	"github.com/tollgate-mcp/tollgate/host/passkey"
 	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/host/stored"
 )
 
 const (
@@ -75,6 +77,11 @@ func errorOf(err error) *Error {
 		{review.ErrSelfApproval, http.StatusForbidden, "self_approval"},
 		{review.ErrRole, http.StatusForbidden, "insufficient_role"},
 		{review.ErrPasskey, http.StatusForbidden, "passkey_required"},
+		{stored.ErrInvalid, http.StatusBadRequest, "bad_request"},
+		{stored.ErrNotFound, http.StatusNotFound, "not_found"},
+		{stored.ErrConflict, http.StatusConflict, "invalid_state"},
+		{stored.ErrDamaged, http.StatusConflict, "integrity_failed"},
+		{govern.ErrUnloaded, http.StatusServiceUnavailable, "unavailable"},
 		{passkey.ErrRefused, http.StatusForbidden, "passkey_refused"},
 	} {
 		if errors.Is(err, known.cause) {
@@ -119,13 +126,15 @@ func checkType(req *http.Request) error {
 }
 
 // readJSON refuses members that it does not know, so that none is believed to have had an effect.
-func readJSON(req *http.Request, into any) error {
+func readJSON(req *http.Request, into any) error { return readJSONUpTo(req, into, maxBody) }
+
+func readJSONUpTo(req *http.Request, into any, limit int) error {
 	if err := checkType(req); err != nil {
 		return err
 	}
-	body, err := io.ReadAll(io.LimitReader(req.Body, maxBody+1))
-	if len(body) > maxBody {
-		return errorf(http.StatusRequestEntityTooLarge, "the body is over 1 MiB: send less")
+	body, err := io.ReadAll(io.LimitReader(req.Body, int64(limit)+1))
+	if len(body) > limit {
+		return errorf(http.StatusRequestEntityTooLarge, "the body is over %d MiB: send less", limit>>20)
 	}
 	if err == nil {
 		err = json.Unmarshal(body, into, json.RejectUnknownMembers(true))

@@ -1,4 +1,4 @@
-// Package harness runs table tests of one plugin or a whole config, with no upstream and no state.
+// Package harness runs table tests of one plugin or a whole config, with no upstream and no state but the stored policies.
 // It has no evaluator of its own: each case goes through the loader and the plan that the gateway uses.
 package harness
 
@@ -17,6 +17,7 @@ type text = tomlfile.Field[string]
 
 type fileTable struct {
 	Config     text                            `toml:"config"`
+	Stored     tomlfile.Field[bool]            `toml:"stored"`
 	Policy     text                            `toml:"policy"`
 	Settings   *tomlfile.Value                 `toml:"settings"`
 	Projection tomlfile.Field[projectionTable] `toml:"projection"`
@@ -46,6 +47,8 @@ type reader struct {
 	lines map[string]int // by case name
 	// configPath is the config that the file names, even if that does not load.
 	configPath string
+	// addStored, if set, gives a config the stored rules that are in force.
+	addStored func(*config.Config) (*config.Config, error)
 }
 
 // read checks the test file at path. If policy is not nil, it takes the place of the file's own.
@@ -100,10 +103,18 @@ func (r *reader) readConfig(t fileTable) (err error) {
 	if r.cfg, err = config.Load(path); err != nil {
 		return errors.Join(t.Config.At.Errorf("the config does not load: correct it, or its path"), err)
 	}
+	if r.addStored != nil && (t.Stored.Value || !t.Stored.IsSet()) {
+		if r.cfg, err = r.addStored(r.cfg); err != nil {
+			return errors.Join(t.Config.At.Errorf("the config's stored policies cannot be read: add stored = false to test the file's rules alone"), err)
+		}
+	}
 	return nil
 }
 
 func (r *reader) readPlugin(t fileTable, other *config.PluginUse) error {
+	if t.Stored.IsSet() {
+		r.errs.Addf(t.Stored.At, "this key is for a test of a config, and the file tests one plugin: remove it")
+	}
 	use, err := config.ParsePluginUse(t.Policy.Value, r.dir, t.Policy.At, t.Settings)
 	if err != nil {
 		return err

@@ -145,6 +145,7 @@ func Uses(files []string, o Options) (uses []string) {
 
 func (r *runner) runFile(ctx context.Context, report *FileReport) error {
 	var f reader
+	f.addStored = func(cfg *config.Config) (*config.Config, error) { return loader.WithStored(ctx, cfg) }
 	if err := f.read(report.Path, r.Policy); err != nil {
 		return err
 	}

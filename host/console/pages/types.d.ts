@@ -57,7 +57,7 @@ interface Server { name: string; transport: string; running: boolean; tools: Ite
 interface Change extends Target { id: string; difference: string }
 
 interface Rule {
-  name: string; line: number; on: string[]; decision?: Verdict; policy?: string; projection?: string; provider?: string; review?: Terms; monitor?: boolean;
+  name: string; line: number; stored?: string; on: string[]; decision?: Verdict; policy?: string; projection?: string; provider?: string; review?: Terms; monitor?: boolean;
   servers?: string[]; principals?: string[]; tools?: string[]; resources?: string[]; prompts?: string[]; except?: string[]; require_scopes?: string[];
   triggers?: string[]; limit?: string; tokens?: string[]; lasts?: string; fallback?: Fallback;
 }
@@ -71,3 +71,17 @@ interface Explanation extends Guidance {
   review?: (Terms & { rule: string })[];
   rules: RuleVote[];
 }
+
+interface PolicyVersion {
+  policy: string; path: string; version: number; state: string; digest: string; supersedes?: string; retires?: boolean;
+  text?: string; diff?: string; modules?: { name: string; sha256: string }[]; description?: string; severity?: string; active_from?: string; expires_at?: string;
+  proposed_by: string; proposed_at: string; review_asked_at?: string; ratifications?: Vote[]; ratified_at?: string; closing?: Vote; needs?: Demand[];
+}
+
+interface PolicyReplay {
+  recording: boolean; calls: number; changed: number; undecided: number; damaged: number; note: string;
+  shifts: { from: Verdict; to: Verdict; rule: string; calls: number }[];
+  changes: (Target & { time: string; principal: string; was: { verdict: Verdict }; now: { verdict: Verdict } })[];
+}
+
+interface PolicyMatch { policy: string; severity: string; matched_triggers: string[]; required_fields: string[] }

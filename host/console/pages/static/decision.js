@@ -4,12 +4,9 @@ import { post, session } from "./api.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { waiting } from "./live.js";
-import { action, age, badge, card, notice, status } from "./parts.js";
+import { action, age, armed, badge, card, notice, status } from "./parts.js";
 import { sign } from "./passkeys.js";
 import { duration } from "./words.js";
-
-// A button that has just appeared takes no click, which was surely meant for what was there before.
-const armingTime = 600;
 
 /** @type {Record<string, string>} */
 const meanings = {
@@ -54,9 +51,7 @@ export function decision(changed) {
         reason.value = "";
         changed(latest);
       });
-      Object.assign(made, { id, disabled: true });
-      setTimeout(() => (made.disabled = false), armingTime);
-      return made;
+      return armed(Object.assign(made, { id }));
     }
     /** @param {Child[]} buttons */
     const form = (...buttons) => [h("label", "", h("span", "", "Reason ", h("small", "", required ? "required" : "optional")), reason), h("div", "actions", buttons), errors];

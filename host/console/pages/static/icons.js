@@ -16,6 +16,7 @@ const paths = {
   audit: "M12 3 4.5 6v6c0 4.5 3 7.5 7.5 9 4.5-1.5 7.5-4.5 7.5-9V6zM9 12l2 2 4-4",
   servers: "M4 4h16v6H4zM4 14h16v6H4zM8 7v0M8 17v0",
   rules: "M10 6h10M10 12h10M10 18h10M4 6h2M4 12h2M4 18h2",
+  policies: "M6 3h8l4 4v14H6zM14 3v4h4M9 14l2 2 4-4",
   try: "M7 4v16l13-8z",
   passkeys: "M8 11a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9M11.5 12.5 20 4M16.5 7.5l3 3",
 };

@@ -10,6 +10,7 @@ import { listenToKeys } from "./keys.js";
 import { follow, onChange, refresh, waiting } from "./live.js";
 import { empty, loading, messageOf } from "./parts.js";
 import { passkeys } from "./passkeys.js";
+import { policies } from "./policies.js";
 import { queue } from "./queue.js";
 import { request } from "./request.js";
 import { rules } from "./rules.js";
@@ -27,6 +28,7 @@ const pages = [
   { name: "rules", title: "Rules", draw: rules },
   { name: "try", title: "Try a call", draw: tryCall },
   { name: "passkeys", title: "Passkeys", draw: passkeys },
+  { name: "policies", title: "Policies", draw: policies },
   { name: "requests", title: "Request", draw: request, under: "queue" },
 ];
 

@@ -61,6 +61,18 @@ export function action(label, style, errors, work) {
   } }, label);
 }
 
+const armingTime = 600;
+
+/**
+ * A button that has just appeared takes no click, which was surely meant for what was there before.
+ * @param {HTMLButtonElement} button @param {Promise<unknown>} [shown] settles when all that it decides on is there
+ */
+export function armed(button, shown) {
+  button.disabled = true;
+  Promise.allSettled([shown]).then(() => setTimeout(() => (button.disabled = false), armingTime));
+  return button;
+}
+
 /** @param {string} tone @param {Child[]} text */
 export const badge = (tone, ...text) => h("span", `badge ${tone}`, text);
 

@@ -19,8 +19,11 @@ async function ceremony(ask) {
 }
 
 /** Returns an assertion that agrees to one request. @param {string} id @param {boolean | undefined} grant */
-export async function sign(id, grant) {
-  const { publicKey } = await post(`requests/${id}/challenge`, { grant });
+export const sign = (id, grant) => assert(`requests/${id}/challenge`, { grant });
+
+/** Answers the challenge that an operation gives. @param {string} path @param {object} decision */
+export async function assert(path, decision) {
+  const { publicKey } = await post(path, decision);
   return ceremony(() => navigator.credentials.get({ publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(publicKey) }));
 }
 

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { fallbackBadge, tokenBadges } from "./marks.js";
-import { badge, empty, heading, status, table, terms } from "./parts.js";
+import { badge, empty, heading, notice, status, table, terms } from "./parts.js";
 import { duration } from "./words.js";
 
 const selectors = /** @type {const} */ (["servers", "tools", "resources", "prompts", "except", "principals", "triggers"]);
@@ -13,7 +13,7 @@ function cells(r) {
   const covers = selectors.filter((name) => r[name]?.length).map((name) => h("div", "", h("span", "soft", name, " "), h("code", "", r[name]?.join(", "))));
   if (r.limit) covers.push(h("div", "", h("span", "soft", "over "), h("code", "", r.limit)));
   return [
-    [h("b", "", r.name), h("small", "", `Line ${r.line}`)],
+    [h("b", "", r.name), h("small", "", r.stored ? h("a", { href: `#/policies?${new URLSearchParams({ policy: r.stored })}` }, "Stored policy") : `Line ${r.line}`)],
     covers.length ? covers : "Everything",
     r.decision ? status(r.decision) : badge("info", r.policy),
     h("div", "row", r.monitor && badge("wait", "Monitor only"), r.on.includes("result") && badge("plain", "Screens results"),
@@ -24,10 +24,11 @@ function cells(r) {
 }
 
 export async function rules() {
-  /** @type {{default: Verdict, rules: Rule[]}} */
+  /** @type {{default: Verdict, rules: Rule[], fault?: string}} */
   const set = await get("rules");
   return [
     heading("Rules", "Every rule that matches votes. Deny beats review, and review beats allow.", h("div", "row soft", "When no rule speaks", status(set.default))),
+    set.fault && notice("bad", "Every call is denied:", set.fault),
     h("div", "card even", set.rules.length ? table(["Rule", "Covers", "Decides", "Terms"], set.rules.map(cells)) : empty("rules", "No rules", "Each call gets the default. Add rules to the config.")),
   ];
 }
