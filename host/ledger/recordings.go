@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
@@ -67,6 +69,11 @@ func (l *Ledger) Recordings(ctx context.Context, visit func(batch []byte)) (dama
 		err = ctx.Err()
 	}
 	return damaged, err
+}
+
+// RecordDisclosure logs that a reviewer is shown recorded arguments: those of the call with this id, or of any if it is empty.
+func (l *Ledger) RecordDisclosure(_ context.Context, who review.Reviewer, id string) error {
+	return l.write(func(x *txn) error { return x.record(audit.Event{Type: "disclosure", Reviewer: who.Name, Call: id}) })
 }
 
 // eraseRecordings deletes the batches that have run out, and reports whether there were any.

@@ -46,12 +46,12 @@ func (r *Record) keepPast(basis *call.Basis, set *policy.Set) {
 	if basis == nil {
 		return
 	}
-	if basis.ReadsMarks {
-		r.Marks, r.Marking = basis.Marks, marking(set)
+	if r.Past = basis.Past; basis.ReadsMarks {
+		r.Marking = marking(set)
 	}
 	for _, charge := range basis.Charges {
 		if slices.Contains(basis.Exceeded, charge.Rule) {
-			r.Exceeded = append(r.Exceeded, limitKey(charge))
+			r.Over = append(r.Over, limitKey(charge))
 		} else {
 			r.Within = append(r.Within, limitKey(charge))
 		}
@@ -64,7 +64,7 @@ func (j *judge) splitPast(r *Record, basis *call.Basis) (known, open call.Past) 
 		open.Marks = j.markable
 	}
 	for _, charge := range basis.Charges {
-		if key := limitKey(charge); slices.Contains(r.Exceeded, key) {
+		if key := limitKey(charge); slices.Contains(r.Over, key) {
 			known.Exceeded = append(known.Exceeded, charge.Rule)
 		} else if !slices.Contains(r.Within, key) {
 			open.Exceeded = append(open.Exceeded, charge.Rule)

@@ -30,11 +30,11 @@ type Record struct {
 	Arguments, Preview string
 	Tokens             []string
 	Facts              []Fact
-	// Marks are the caller's lasting tokens, as the rules that Marking identifies gave them. Marking is empty if no rule looked.
-	Marks   []string
+	call.Past
+	// Marking identifies the rules that gave the marks. It is empty if no rule looked at those.
 	Marking string
-	// Within and Exceeded hold the key of each limit that the call was weighed against.
-	Within, Exceeded []string
+	// Within and Over hold the key of each limit that the call was weighed against.
+	Within, Over []string
 	// Vetoed says that a built-in server refused the call, which it does under any rules.
 	Vetoed bool
 	// TooLarge says that the record has no definition, arguments, preview or facts.
@@ -78,7 +78,7 @@ func (r *Record) code(c coder) {
 	for _, s := range [...]*string{&r.Was.Rule, (*string)(&r.Was.Code), &r.Kind, &r.Server, &r.Name, &r.Definition, &r.Schema, &r.Profile, &r.Principal, &r.Client, &r.Marking} {
 		c.text(s, true)
 	}
-	for _, list := range [...]*[]string{&r.Scopes, &r.Groups, &r.Tokens, &r.Marks, &r.Within, &r.Exceeded} {
+	for _, list := range [...]*[]string{&r.Scopes, &r.Groups, &r.Tokens, &r.Marks, &r.Exceeded, &r.Within, &r.Over} {
 		codeList(c, list, func(s *string) { c.text(s, true) })
 	}
 	codeList(c, &r.Facts, func(f *Fact) {

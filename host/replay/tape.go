@@ -9,7 +9,11 @@ import (
 )
 
 // A Fact is one ask by a plugin, and the JSON that it was answered with.
-type Fact struct{ Name, Arg, JSON string }
+type Fact struct {
+	Name string `toml:"fact"`
+	Arg  string `toml:"of"`
+	JSON string `toml:"answer"`
+}
 
 // A Tape is the [call.Witness] of a real call: it keeps the facts that were asked for, and what the rules made of them.
 type Tape struct {

@@ -1,0 +1,202 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tollgate-mcp/tollgate/host"
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/replay"
+	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/host/wasm"
+	"github.com/tollgate-mcp/tollgate/internal/terminal"
+)
+
+var (
+	auditReplayCommand = command{
+		name:     "audit replay",
+		operands: "[CONFIG]",
+		summary:  "List the recorded calls whose verdicts another config would change",
+		example:  "tollgate audit replay proposed.toml --since 24h",
+		setup: func(flags *pflag.FlagSet) func(*invocation) error {
+			var r replaying
+			flags.DurationVar(&r.since, "since", 0, "only the calls of the last `DURATION`, such as 24h")
+			flags.IntVarP(&r.Listed, "last", "n", replay.DefaultListed, "list at most the newest `N` changed calls, and as many undecided ones")
+			flags.BoolVar(&r.Arguments, "arguments", false, "show each listed call's arguments, and the new rules' reason")
+			flags.BoolVar(&r.check, "check", false, "exit with 1 unless there are calls, and every verdict is known to stay")
+			return r.run
+		},
+	}
+	auditReplaySaveCommand = command{
+		name:     "audit replay save",
+		operands: "CALL FILE",
+		summary:  "Add a recorded call to a test file, as a case",
+		example:  "tollgate audit replay save 4fq2m8x0c6t1h9zb calls_test.toml --want deny",
+		setup: func(flags *pflag.FlagSet) func(*invocation) error {
+			want := flags.String("want", "", "the `VERDICT` that the case expects, in place of the recorded one")
+			return func(inv *invocation) error { return saveCall(inv, *want) }
+		},
+	}
+)
+
+type replaying struct {
+	replay.Options
+	since time.Duration
+	check bool
+}
+
+func (r *replaying) run(inv *invocation) error {
+	if r.since < 0 || r.Listed < 1 {
+		return usagef("--since and --last must be above zero")
+	} else if r.since > 0 {
+		r.Since = time.Now().Add(-r.since)
+	}
+	cfg, who, err := inv.identify()
+	if err != nil {
+		return err
+	}
+	next, err := inv.candidate(cfg, &r.Options)
+	if err != nil {
+		return err
+	}
+	var report *replay.Report
+	err = inv.withLedger(cfg, func(l *ledger.Ledger) (err error) {
+		if r.Arguments {
+			if err := inv.disclose(l, who, ""); err != nil {
+				return err
+			}
+		}
+		report, err = inv.replay(l, next, r.Options)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case report.Calls+report.Damaged == 0 && cfg.Replay.Keep == 0:
+		return errors.New(`no calls are recorded, since recording is off: add a table [replay] with keep = "72h" to the config`)
+	case inv.json:
+		printJSON(report)
+	default:
+		printReplay(os.Stdout, report)
+	}
+	if report.Damaged > 0 || r.check && (report.Calls == 0 || report.Unchanged < report.Calls) {
+		return errReported
+	}
+	return nil
+}
+
+// candidate returns the config to replay under: the one that the command names, or else today's.
+func (inv *invocation) candidate(cfg *config.Config, options *replay.Options) (next *config.Config, err error) {
+	if next = cfg; len(inv.args) > 0 {
+		if next, err = config.Load(inv.args[0]); err != nil {
+			return nil, err
+		}
+		options.Replacing(cfg, next)
+	}
+	host.AddOwnTools(next)
+	return next, nil
+}
+
+func (inv *invocation) replay(l *ledger.Ledger, cfg *config.Config, options replay.Options) (*replay.Report, error) {
+	engine, err := wasm.NewEngine(cfg.Cache)
+	if err != nil {
+		return nil, err
+	}
+	defer engine.Close()
+	rules, err := loader.Rules(inv.ctx, engine, cfg, loader.OwnFiles(cfg))
+	if err != nil {
+		return nil, err
+	}
+	return replay.Run(inv.ctx, l, rules, options)
+}
+
+// disclose comes before a reviewer is shown recorded arguments: those of one call, or of any.
+func (inv *invocation) disclose(l *ledger.Ledger, who review.Reviewer, id string) error {
+	if who.Owner {
+		if err := consent("read", "recorded arguments", "everything", func(io.Writer) {}); err != nil {
+			return err
+		}
+	}
+	return l.RecordDisclosure(inv.ctx, who, id)
+}
+
+func saveCall(inv *invocation, word string) error {
+	var want *call.Verdict
+	if verdict, ok := call.ParseVerdict(word); ok && verdict != call.Pass {
+		want = &verdict
+	} else if word != "" {
+		return usagef("--want is %q: give deny, review or allow", word)
+	}
+	cfg, who, err := inv.identify()
+	if err != nil {
+		return err
+	}
+	id, path := inv.args[0], inv.args[1]
+	return inv.withLedger(cfg, func(l *ledger.Ledger) error {
+		record, err := replay.Find(inv.ctx, l, id)
+		if err != nil {
+			return err
+		}
+		if err := inv.disclose(l, who, id); err != nil {
+			return err
+		}
+		if err := record.Save(path, cfg.Path, want); err != nil {
+			return err
+		}
+		if inv.json {
+			printJSON(map[string]string{"call": id, "file": path})
+		} else {
+			printLine("Added call %s to %s, with its arguments in the clear: read them before you share the file.", id, path)
+		}
+		return nil
+	})
+}
+
+func printReplay(out io.Writer, report *replay.Report) {
+	line := func(format string, args ...any) { fmt.Fprintln(out, terminal.Escape(fmt.Sprintf(format, args...))) }
+	list := func(calls []replay.Call, total int, title string) {
+		if len(calls) == 0 {
+			return
+		} else if total > len(calls) {
+			title += fmt.Sprintf(" (the newest %d of %d)", len(calls), total)
+		}
+		line("%s:", title)
+		for _, c := range calls {
+			now := "?  needs " + strings.Join(c.Missing, ", ")
+			if c.Now != nil {
+				now = fmt.Sprintf("%s  rule=%q  code=%s", c.Now.Verdict, c.Now.Rule, c.Now.Code)
+			}
+			line("  %s  %s  %s  %s/%s  %s -> %s", c.ID, c.Time.Format(time.RFC3339), c.Principal, c.Server, c.Tool, c.Was.Verdict, now)
+			for _, more := range []string{c.Arguments, c.Reason} {
+				if more != "" {
+					line("    %s", more)
+				}
+			}
+		}
+		line("")
+	}
+	list(report.Changes, report.Changed, "Changed")
+	list(report.Unknowns, report.Undecided, "Undecided, since the new rules need what was not recorded")
+	if report.Calls == 0 {
+		line("No recorded call was replayed.")
+	} else {
+		line("Replayed %s, from %s to %s: %d changed, %d undecided, %d unchanged.", count(report.Calls, "call"),
+			report.First.Format(time.RFC3339), report.Last.Format(time.RFC3339), report.Changed, report.Undecided, report.Unchanged)
+		for _, s := range report.Shifts {
+			line("  %d %s -> %s by %q", s.Calls, s.From, s.To, s.Rule)
+		}
+		line("%s", report.Note)
+	}
+	if report.Damaged > 0 {
+		line("Left out: %s of calls, tampered with in the database.", count(report.Damaged, "group"))
+	}
+}
