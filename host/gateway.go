@@ -23,6 +23,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/login"
 	"github.com/tollgate-mcp/tollgate/host/notify"
+	"github.com/tollgate-mcp/tollgate/host/replay"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 	"github.com/tollgate-mcp/tollgate/host/watch"
@@ -58,6 +59,7 @@ type Gateway struct {
 	executor *upstream.Executor
 	gate     *gate.Gate
 	notifier *notify.Notifier
+	recorder *replay.Recorder
 
 	embedded  map[string]builtin.Server
 	providers map[string]Provider
@@ -134,7 +136,7 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 		return errors.Join(err, g.ledger.Close())
 	}
 	g.logins.Store = g.ledger
-	g.notifier = notify.New(g.log)
+	g.notifier, g.recorder = notify.New(g.log), replay.NewRecorder(g.ledger, g.log)
 	g.ledger.OnRequest(func(r review.Request) { g.tell(r); g.analyse(ctx, r) })
 	g.executor = upstream.NewExecutor(redeemer, g.log)
 	g.gate = gate.New(g.ledger, g.executor, g.log)
@@ -183,5 +185,6 @@ func (g *Gateway) Close() error {
 	g.executor.Close()
 	g.logins.Close()
 	g.engine.Close()
+	g.recorder.Flush()
 	return g.ledger.Close()
 }

@@ -79,7 +79,7 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 	g.executor.LimitProcesses(s.config.HTTP.MaxProcesses)
 	g.notifier.Configure(s.config.Notify)
 	g.gate.Configure(gate.Setup{
-		Rules: rules, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Providers: providers, Callers: callers,
+		Rules: rules, Replay: s.config.Replay, Recorder: g.recorder, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Providers: providers, Callers: callers,
 		CatchUp: func() error { return g.catchUp(g.glance) },
 	})
 	return rules.Digest, nil

@@ -44,6 +44,7 @@ func (g *Gate) Call(ctx context.Context, r *Request) (answer call.Answer) {
 	if g.Draining() && r.State == "" { // a further round belongs to a call that is in flight
 		return g.turnAway(ctx, r)
 	}
+	r.made = true
 	target, refusal := g.find(ctx, r)
 	if target == nil {
 		return refusal

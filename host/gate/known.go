@@ -86,7 +86,11 @@ func Plan(set *policy.Set, entry *upstream.Entry, shown jsontree.Value) *policy.
 }
 
 func (k *known) judge(ctx context.Context, q *call.Question) call.Decision {
-	return k.withChange(k.plan.Judge(ctx, q))
+	d := k.plan.Judge(ctx, q)
+	if q.Witness != nil {
+		q.Witness.Decided(d)
+	}
+	return k.withChange(d)
 }
 
 // withChange makes a tool that has changed need a person as well, unless the rules deny the call anyway.

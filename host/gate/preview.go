@@ -16,6 +16,10 @@ import (
 // admit judges a call and takes the decision to the ledger. A call with a preview is first judged without it,
 // and the preview runs only if the ledger then asks: not for a denial, nor to go on waiting or to share an outcome.
 func (g *Gate) admit(ctx context.Context, r *Request, target *known, q *call.Question, ticket *ledger.Ticket) (ledger.Admission, error) {
+	if r.records(target) {
+		r.recorded = true
+		defer target.record(q, ticket.ID())()
+	}
 	if target.plan.Previews() {
 		q.Preview = call.PreviewToCome
 	}
@@ -59,6 +63,9 @@ func (g *Gate) preview(ctx context.Context, r *Request, of *known, outer *call.C
 	}
 	q := &call.Question{Call: c, Time: time.Now()}
 	ticket, _ := g.ledger.Ticket(c, "") // only a state can be bad
+	if target.setup.Replay.Keep > 0 {
+		defer target.record(q, ticket.ID())()
+	}
 	admission, err := g.submit(ctx, target, q, ticket, func() call.Decision {
 		d := target.judge(ctx, q)
 		if d.Verdict == call.Allow {

@@ -49,8 +49,10 @@ type Request struct {
 	// IdempotencyKey, if set, makes the principal's calls that carry it run once between them.
 	IdempotencyKey string
 
-	joins string // the one request that the call may spend or wait for, if it is resumed
-	asked bool   // the client's prompt has been answered
+	joins    string // the one request that the call may spend or wait for, if it is resumed
+	asked    bool   // the client's prompt has been answered
+	made     bool   // it is a call, and not a dry run or a lookup
+	recorded bool   // for replay
 
 	// These are for the observer.
 	target  *call.Target
@@ -115,7 +117,7 @@ func (g *Gate) find(ctx context.Context, r *Request) (*known, call.Answer) {
 		return nil, g.unrecorded(ctx, r.Family.Kind, err)
 	}
 	if hidden && target.plan.Hidden(r.Caller()) {
-		return nil, g.refuse(ctx, r, call.CodeHiddenTool, r.unknown())
+		return nil, g.refuseHidden(ctx, r, target)
 	}
 	if r.target = entry.Target; r.Check != nil {
 		if refusal := r.Check(target.shown); refusal != nil {
@@ -154,11 +156,13 @@ func (g *Gate) RecordMalformed(ctx context.Context, caller *call.Caller, name st
 	g.recordRefusal(ctx, caller, name, call.CodeMalformed)
 }
 
-func (g *Gate) recordRefusal(ctx context.Context, caller *call.Caller, name string, code call.Code) {
+func (g *Gate) recordRefusal(ctx context.Context, caller *call.Caller, name string, code call.Code) (id string) {
 	if strings.ContainsAny(name, "@?#") { // these parts of a URI may be secret, like arguments
 		name, _, _ = uri.Normalize(name)
 	}
-	if _, err := g.ledger.Refuse(context.WithoutCancel(ctx), caller, name, code); err != nil {
+	id, err := g.ledger.Refuse(context.WithoutCancel(ctx), caller, name, code)
+	if err != nil {
 		g.log.Error("a refusal could not be recorded", "cause", err)
 	}
+	return id
 }

@@ -6,10 +6,12 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/provider"
+	"github.com/tollgate-mcp/tollgate/host/replay"
 )
 
 // A Setup is all that a config gives the gate.
@@ -22,6 +24,9 @@ type Setup struct {
 	Hold time.Duration
 	// Elicit lets the prompt of the client on stdio approve.
 	Elicit bool
+	// Replay says whether calls are recorded, which Recorder then does.
+	Replay   config.Replay
+	Recorder *replay.Recorder
 	// Callers, if set, changes who may call. It runs within the same step, so that a new principal never meets old rules.
 	Callers func()
 	// CatchUp calls SetRules if the stored policies are no longer those of Rules.
