@@ -19,6 +19,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
+	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
 type fataler interface {
@@ -35,12 +36,19 @@ func check(t fataler, err error) {
 
 var secret = bytes.Repeat([]byte{7}, 32)
 
+func TestOnPostgreSQL(t *testing.T) { pgtest.Rerun(t, "^Test") }
+
 func open(t *testing.T) (*store.DB, *keys.Key) {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "key"), hex.AppendEncode(nil, secret), 0o600))
 	key, err := keys.Load(filepath.Join(dir, "key"))
 	check(t, err)
-	db, err := store.Open(filepath.Join(dir, "db"))
+	var db *store.DB
+	if url := pgtest.Database(t); url != "" {
+		db, err = store.Connect(url, true)
+	} else {
+		db, err = store.Open(filepath.Join(dir, "db"))
+	}
 	check(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db, key

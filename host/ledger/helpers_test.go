@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -58,11 +57,16 @@ type gateway struct {
 
 func start(t testing.TB, dir string) *gateway {
 	t.Helper()
+	return startOn(t, storage(t, dir))
+}
+
+func startOn(t testing.TB, s config.Storage) *gateway {
+	t.Helper()
 	minter, redeemer := permit.New()
-	l, err := Open(t.Context(), config.Storage{State: dir}, minter)
+	l, err := Open(t.Context(), s, minter)
 	check(t, err)
 	t.Cleanup(func() { l.Close() })
-	return &gateway{l, t, dir, redeemer}
+	return &gateway{l, t, s.State, redeemer}
 }
 
 func check(t testing.TB, err error) {
@@ -161,9 +165,9 @@ func (g *gateway) wantLog(want ...string) {
 	}
 }
 
-// database opens the gateway's file as another program would.
+// database opens the gateway's database as another program would.
 func (g *gateway) database() *store.DB {
-	db, err := store.Open(filepath.Join(g.dir, databaseFile))
+	db, _, err := connect(storage(g.t, g.dir), false)
 	check(g.t, err)
 	g.t.Cleanup(func() { db.Close() })
 	return db

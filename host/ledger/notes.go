@@ -57,7 +57,7 @@ func (dir notes) put(n note) error {
 	file, err := os.OpenFile(filepath.Join(string(dir), n.name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		_, err = file.Write(call.Marshal(n))
-		err = errors.Join(err, file.Sync(), file.Close(), dir.sync())
+		err = errors.Join(err, file.Sync(), file.Close(), syncFolder(string(dir)))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot keep a note beside the database: %w", err)
@@ -65,11 +65,11 @@ func (dir notes) put(n note) error {
 	return nil
 }
 
-func (dir notes) sync() error {
+func syncFolder(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it cannot flush a folder, and flushes a file's name with the file
 	}
-	folder, err := os.Open(string(dir))
+	folder, err := os.Open(dir)
 	if err != nil {
 		return err
 	}

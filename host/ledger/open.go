@@ -85,11 +85,16 @@ func checkMoved(db *store.DB, s config.Storage) error {
 
 func inUse(db *store.DB) (used bool, err error) {
 	err = db.Read(func(tx store.Tx) error {
-		n, err := store.Int(tx, "SELECT 1 FROM events UNION ALL SELECT 1 FROM secrets LIMIT 1")
-		used = n > 0
+		used, err = holdsAnything(tx)
 		return err
 	})
 	return used, err
+}
+
+// holdsAnything relies on a login being the one thing that is stored without an event.
+func holdsAnything(tx store.Tx) (bool, error) {
+	n, err := store.Int(tx, "SELECT 1 FROM events UNION ALL SELECT 1 FROM secrets LIMIT 1")
+	return n > 0, err
 }
 
 func exists(path string) bool {

@@ -84,6 +84,7 @@ type child struct {
 type children []child
 
 func spawn(t *testing.T, dir string) (all children) {
+	storage(t, dir)
 	for range processes {
 		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestProcess$")
 		cmd.Env, cmd.Stderr = append(os.Environ(), "LEDGER_TEST_STATE="+dir), os.Stderr

@@ -12,6 +12,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
 // backUp copies tables, and returns what puts them back.
@@ -29,6 +30,7 @@ func (g *gateway) backUp(tables ...string) (restore func()) {
 
 // G18.
 func TestRestoredDatabaseRepeatsNothing(t *testing.T) {
+	pgtest.OnlySQLite(t)
 	faked(t, func(t *testing.T, g *gateway) {
 		id := g.hold(write(), ask)
 		g.approve(id)

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
 func (g *gateway) wantSecret(name, want string) {
@@ -28,7 +30,7 @@ func (g *gateway) setSecret(name, value string) {
 func TestSecrets(t *testing.T) {
 	g := start(t, t.TempDir())
 	g.setSecret("a", "refresh-token")
-	if wal, err := os.ReadFile(filepath.Join(g.dir, databaseFile+"-wal")); err != nil || bytes.Contains(wal, []byte("refresh-token")) {
+	if wal, err := os.ReadFile(filepath.Join(g.dir, databaseFile+"-wal")); err != nil && !pgtest.Rerunning() || bytes.Contains(wal, []byte("refresh-token")) {
 		t.Errorf("the secret is on disk (%v)", err)
 	}
 	down := errors.New("down")

@@ -19,6 +19,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
+	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
 func TestCommandsMakeNoState(t *testing.T) {
@@ -32,6 +33,7 @@ func TestCommandsMakeNoState(t *testing.T) {
 }
 
 func TestMissingOrWrongKeyIsRefused(t *testing.T) {
+	pgtest.OnlySQLite(t)
 	g := start(t, t.TempDir())
 	path := filepath.Join(g.dir, keyFile)
 	minter, _ := permit.New()
@@ -64,6 +66,7 @@ func (g *gateway) files() (all []byte) {
 }
 
 func TestSecretsAreSealedAndThenErased(t *testing.T) {
+	pgtest.OnlySQLite(t)
 	faked(t, func(t *testing.T, g *gateway) {
 		secret := demand("r", 1)
 		secret.Reason = "MARKER"
@@ -107,6 +110,9 @@ func TestEditedRowApprovesNothing(t *testing.T) {
 		"UPDATE requests SET (state, seq, expires, sealed) = (SELECT state, seq, expires, sealed FROM requests WHERE id = $2) WHERE id = $1",
 		"UPDATE OR REPLACE requests SET digest = (SELECT digest FROM requests WHERE id = $1) WHERE id = $2",
 	} {
+		if pgtest.Rerunning() && strings.Contains(edit, "OR REPLACE") {
+			continue
+		}
 		g := start(t, t.TempDir())
 		wanted, harmless := g.hold(write(), ask), g.hold(ticket(writeTool, `{}`), ask)
 		g.approve(harmless)
@@ -125,7 +131,10 @@ func TestLockedDatabaseRefusesAndRecovers(t *testing.T) {
 	g.approve(g.hold(write(), ask))
 	running := ticket(writeTool, `{}`)
 	g.admit(running, allow, Permitted)
-	check(t, g.database().Write(func(store.Tx) error {
+	check(t, g.database().Write(func(tx store.Tx) error {
+		if pgtest.Rerunning() { // as another program may, which is not cut off
+			check(t, errOf(store.Texts(tx, "SELECT set_config('idle_in_transaction_session_timeout', '0', true)")))
+		}
 		var all sync.WaitGroup
 		all.Go(func() {
 			if a, err := g.Admit(t.Context(), write(), ask); a.Permit != nil || err == nil || !strings.Contains(err.Error(), "locked") {
@@ -187,6 +196,7 @@ func TestPanicLeavesTheLedgerServing(t *testing.T) {
 
 // A faked clock stops for good if one goroutine waits for a mutex that another holds while it sleeps.
 func TestWriteWaitsItsTurnBehindAScrub(t *testing.T) {
+	pgtest.OnlySQLite(t)
 	faked(t, func(t *testing.T, g *gateway) {
 		id, other := g.hold(write(), ask), g.database()
 		var all sync.WaitGroup
