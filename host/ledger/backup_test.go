@@ -144,7 +144,7 @@ func TestStoreOfFormat1OpensWhole(t *testing.T) {
 		check(t, errOf(Move(t.Context(), s, "")))
 	}
 	g := startOn(t, s)
-	g.wantLog("pinned", "decision allow rule", "outcome executed", "decision review rule", "approval approved", "grant",
+	g.wantLog("pinned", "decision allow rule", "outcome executed", "decision review rule", "approval approved", "granted",
 		"decision allow approved", "outcome executed", "decision review rule")
 	requests, err := g.Requests(t.Context(), review.Filter{})
 	if check(t, err); len(requests) != 2 || requests[1].State != review.Executed || len(g.grants()) != 1 || g.grants()[0].Request != requests[1].ID {

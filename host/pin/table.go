@@ -133,7 +133,7 @@ type usage struct{ definitions, bytes int64 }
 // Take reports whether v's server has room for one more definition, and if so counts it.
 func (q Quota) Take(t Table, v Version, definition []byte) (bool, error) {
 	if q[v.Server] == nil {
-		for row, err := range t.Tx.Query("SELECT count(*), coalesce(sum(size), 0) FROM pins WHERE server = $1", v.Server) {
+		for row, err := range t.Tx.Query("SELECT count(*), CAST(coalesce(sum(size), 0) AS BIGINT) FROM pins WHERE server = $1", v.Server) {
 			if err != nil {
 				return false, err
 			}

@@ -60,7 +60,7 @@ func (t Table) PutAnswer(r *Request, a call.Answer) error {
 	size := int64(len(a.JSON))
 	for {
 		var count, bytes int64
-		for row, err := range t.Tx.Query("SELECT count(*), coalesce(sum(size), 0) FROM answers WHERE principal = $1", r.Principal) {
+		for row, err := range t.Tx.Query("SELECT count(*), CAST(coalesce(sum(size), 0) AS BIGINT) FROM answers WHERE principal = $1", r.Principal) {
 			if err != nil {
 				return err
 			}

@@ -28,9 +28,6 @@ type Entry[T any] struct {
 // A Table holds keys that the author chooses, in file order.
 type Table[T any] []Entry[T]
 
-// Refused is the type of a key that is recognised but not supported. The field's `remedy` tag ends the error.
-type Refused struct{}
-
 // A holder is a type of this package that decodes itself.
 type holder interface {
 	decode(v *Value, name string, errs *Errors) bool
@@ -57,7 +54,7 @@ func (t *Table[T]) decode(v *Value, name string, errs *Errors) bool {
 // Decode stores v in the struct that dst points to, and adds each fault to errs.
 //
 // Struct fields are matched by their `toml` tags. They may be a string, bool, int, uint64, float64, time.Duration,
-// *Value (any value, as it is), [Field], [Table], [Refused], or a slice or struct of these.
+// *Value (any value, as it is), [Field], [Table], or a slice or struct of these.
 func (v *Value) Decode(dst any, errs *Errors) {
 	decode(v, "the file", reflect.ValueOf(dst).Elem(), errs)
 }
@@ -117,7 +114,6 @@ func decodeList(v *Value, name string, dst reflect.Value, errs *Errors) bool {
 
 func decodeStruct(v *Value, dst reflect.Value, errs *Errors) bool {
 	fields := reflect.VisibleFields(dst.Type())
-	refused := func(f reflect.StructField) bool { return f.Type == reflect.TypeFor[Refused]() }
 	ok := true
 	for _, key := range v.keys {
 		member := v.members[key]
@@ -128,14 +124,11 @@ func decodeStruct(v *Value, dst reflect.Value, errs *Errors) bool {
 		case i < 0:
 			var known []string
 			for _, f := range fields {
-				if tag := f.Tag.Get("toml"); tag != "" && !refused(f) {
+				if tag := f.Tag.Get("toml"); tag != "" {
 					known = append(known, tag)
 				}
 			}
 			errs.Addf(member.At, "unknown key %q: %s", key, Suggest(key, known))
-			ok = false
-		case refused(fields[i]):
-			errs.Addf(member.At, "%q is not supported by this version: %s", key, fields[i].Tag.Get("remedy"))
 			ok = false
 		default:
 			ok = decode(member, strconv.Quote(key), dst.FieldByIndex(fields[i].Index), errs) && ok

@@ -22,7 +22,6 @@ type sample struct {
 	Count uint64        `toml:"count"`
 	Quiet bool          `toml:"quiet"`
 	Wait  time.Duration `toml:"wait"`
-	Old   Refused       `toml:"old" remedy:"remove it"`
 	Hosts Table[int]    `toml:"hosts"`
 	Rules []Field[struct {
 		Tools []Field[string] `toml:"tools"`
@@ -89,7 +88,6 @@ func TestErrors(t *testing.T) {
 		"count = 18446744073709551616":          `"count" is out of range`,
 		"wait = 45":                             "give a number and a unit",
 		"wait = '-1s'":                          "give a number and a unit",
-		"old = 1":                               `f:1: "old" is not supported by this version: remove it`,
 		"[rules]":                               "double brackets",
 		"[[hosts]]":                             "single brackets",
 		"[[rules]]\ntools = 'a'":                `f:2: "tools" must be a list, not a string: put it in square brackets`,

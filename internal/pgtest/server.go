@@ -135,7 +135,7 @@ func (s *Server) NewDatabase() (string, error) { return newDatabase(s.URL("postg
 // newDatabase sorts text as people do, like most databases in use and unlike SQLite.
 func newDatabase(admin string) (string, error) {
 	name := "test_" + strings.ToLower(rand.Text())
-	err := Exec(admin, "CREATE DATABASE "+name+" TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'")
+	err := Exec(admin, "CREATE DATABASE "+name+" TEMPLATE template0 STRATEGY file_copy LOCALE_PROVIDER icu ICU_LOCALE 'en'")
 	return strings.Replace(admin, "/postgres?", "/"+name+"?", 1), err
 }
 
