@@ -72,7 +72,7 @@ func TestRestlessServerIsBounded(t *testing.T) {
 }
 
 func TestEditedPinAcceptsNothing(t *testing.T) {
-	for _, edit := range []string{"state = 'accepted'", "sealed = x'00'"} {
+	for _, edit := range []string{"state = 'accepted'", "sealed = ''"} {
 		g := start(t, t.TempDir())
 		g.see(version(1))
 		g.see(version(2))
