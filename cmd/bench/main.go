@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const usage = `Usage: go run . [decide] [gateway] [http] [rules] [across] [review] [start] [flags]
+const usage = `Usage: go run . [decide] [gateway] [http] [rules] [across] [replay] [review] [start] [flags]
 
 With no section, all run.
 
@@ -29,7 +29,7 @@ With no section, all run.
 
 var sections = map[string]func(*bench) error{
 	"decide": decideSection, "gateway": gatewaySection, "http": httpSection, "rules": rulesSection, "review": reviewSection, "start": startSection,
-	"across": acrossSection,
+	"across": acrossSection, "replay": replaySection,
 }
 
 // A bench is one run's options and folder.
@@ -81,7 +81,7 @@ func run(args []string) (err error) {
 	}
 	names := flags.Args()
 	if len(names) == 0 {
-		names = []string{"decide", "gateway", "http", "rules", "across", "review", "start"}
+		names = []string{"decide", "gateway", "http", "rules", "across", "replay", "review", "start"}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return sections[name] == nil }); i >= 0 {
 		return fmt.Errorf("there is no section %q: name decide, gateway, http, rules, across, review or start", names[i])

@@ -32,7 +32,7 @@ var commands = table{
 	}},
 	{"Stored policies", policyCommands},
 	{"Audit and govern", []*command{
-		&auditLogCommand, &auditVerifyCommand,
+		&auditLogCommand, &auditVerifyCommand, &auditReplayCommand, &auditReplaySaveCommand,
 	}},
 	{"Epochs and sessions", []*command{
 		&epochCreateCommand, &epochListCommand, &epochEnterCommand, &epochExitCommand, &epochSealCommand, &epochArchiveCommand,

@@ -49,6 +49,7 @@ type caseTable struct {
 	MaxFuel    tomlfile.Field[uint64]        `toml:"max_fuel"`
 
 	acrossTable
+	recordedTable
 }
 
 // A testCase is a question and what must come of it.
@@ -87,6 +88,7 @@ func (r *reader) readCase(entry tomlfile.Field[caseTable]) *testCase {
 		Arguments: r.object("arguments", t.Arguments),
 	}
 	c.Time, c.Result, c.Preview = r.time(t.Time), r.object("result", t.Result), r.object("preview", t.Preview)
+	r.readRecorded(&t.recordedTable, &c.Question)
 	r.readPast(&t.acrossTable, &c.Question)
 	c.settings, c.disk = r.settings(t.Settings), r.readFacts(t.Facts, r.disk)
 	c.want, c.project = r.readExpectation(t, c.at), t.Projection != nil
