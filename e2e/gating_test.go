@@ -111,6 +111,19 @@ func TestTheFiveFallbacksReachTheAgent(t *testing.T) {
 	equal(t, "calls, since a fallback is only advice", len(up.Calls()), 0)
 }
 
+// The guest follows the steps in the tool's definition, and then denies.
+func TestAPolicyGivesAFallbackOrFailsOnAnUnknownOne(t *testing.T) {
+	s := newSite(t)
+	s.addGuests()
+	s.server("up", script{Tools: tools(
+		`{"name":"good","steps":[["out","/fallback",5,"keep_current_state"]]}`, `{"name":"bad","steps":[["out","/fallback",5,"go ahead"]]}`)})
+	g := s.configure(`rules = [{ policy = "./guests.wasm#script" }]`).serve()
+	equal(t, "the fallback", decisionJSON(g.Call("good", "{}"), "fallback"), `{"kind":"keep_current_state"}`)
+	bad := g.Call("bad", "{}")
+	denied(t, bad, "bad_abi_use")
+	equal(t, "the fallback", decisionJSON(bad, "fallback"), "")
+}
+
 func TestAChangeIsGatedByItsPreview(t *testing.T) {
 	s := newSite(t)
 	up := s.server("up", script{Tools: tools("commit", "compare")}, `tools.commit.preview = { tool = "compare", arguments = { steps = { from = "/shown" } } }`)

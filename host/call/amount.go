@@ -1,8 +1,10 @@
 package call
 
 import (
+	"encoding/binary"
 	"errors"
 	"math/big"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -68,9 +70,10 @@ func ParseAmount(text string) (Amount, error) {
 
 // Plus returns a + b.
 func (a Amount) Plus(b Amount) Amount {
-	for i, carry := len(a)-1, 0; i >= 0; i-- {
-		carry += int(a[i]) + int(b[i])
-		a[i], carry = byte(carry), carry>>8
+	var word, carry uint64
+	for i := len(a) - 8; i >= 0; i -= 8 {
+		word, carry = bits.Add64(binary.BigEndian.Uint64(a[i:]), binary.BigEndian.Uint64(b[i:]), carry)
+		binary.BigEndian.PutUint64(a[i:], word)
 	}
 	return a
 }

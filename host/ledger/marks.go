@@ -28,6 +28,7 @@ func (l *Ledger) Mark(_ context.Context, c *call.Call, id string, marks []call.M
 }
 
 // mark logs and flushes a mark that is new. One that the caller carries already is only ever made to last longer.
+// Ends are rounded up to the second, so that a run of calls or of progress messages writes little.
 func (x *txn) mark(c *call.Call, id string, given []call.Mark) error {
 	if len(given) == 0 {
 		return nil
@@ -40,7 +41,7 @@ func (x *txn) mark(c *call.Call, id string, given []call.Mark) error {
 	for _, g := range given {
 		m := review.Mark{
 			ID: x.MarkID(principal, g.Token), Principal: principal, Token: g.Token, Rule: g.Rule, Call: id, Server: c.Server, Tool: shorten(c.Name),
-			Since: x.now, Expires: x.now.Add(time.Duration(g.Seconds) * time.Second),
+			Since: x.now, Expires: x.now.Add(time.Duration(g.Seconds) * time.Second).Truncate(time.Second).Add(time.Second),
 		}
 		switch i := slices.IndexFunc(carried, func(old review.Mark) bool { return old.ID == m.ID }); {
 		case i >= 0 && !m.Expires.After(carried[i].Expires):

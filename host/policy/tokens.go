@@ -1,12 +1,12 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
 // give adds the rule's own tokens to its policy's, if its decision is fixed or the policy had something to say.
@@ -81,7 +81,7 @@ func (r *Rule) readsMarks() bool { return len(r.Triggers) > 0 || r.Limit != nil 
 func (v *Vote) checkFallback() (err error) {
 	if v.Fallback != nil {
 		if v.fallback, err = call.ParseFallback(v.Fallback); err != nil {
-			return fmt.Errorf("the plugin's answer is not valid, because %w", err)
+			return &wasm.Fault{Code: wasm.CodeBadABIUse, Message: "the plugin's answer is not valid, because " + err.Error()}
 		}
 	}
 	if v.rule.Fallback != nil {
