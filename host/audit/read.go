@@ -2,62 +2,87 @@ package audit
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"math"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
-// A Filter picks events. The zero Filter picks all.
-type Filter struct {
-	// After and Before, if positive, keep only the events between them.
-	After, Before int64
-	// These, if set, must be equal to the event's.
-	Principal, Type, Epoch, Session string
-	// Text is looked for, in any case, in the event's JSON.
-	Text string
-	// Last, if positive, keeps only that many of the newest that match.
-	Last int
-	// Newest puts the newest first. The next page is then Before the last seq of this one.
-	Newest bool
-}
-
-// Events yields the events that were in the log when it began, oldest first unless f says otherwise. It does not verify them.
+// Events yields the events that f picks, oldest first unless f says otherwise. It does not verify them.
 func Events(ctx context.Context, db *store.DB, f Filter) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		f := f
+		for l, err := range picked(ctx, db, f) {
+			var e Event
+			if err == nil {
+				e, err = l.event()
+			}
+			if !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Bodies is Events with each as its stored bytes, which are good until the next.
+func Bodies(ctx context.Context, db *store.DB, f Filter) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for l, err := range picked(ctx, db, f) {
+			if !yield(l.body, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+const followPoll = 200 * time.Millisecond
+
+// Follow calls show with f narrowed to the log as it is now, and then to each further part as it comes,
+// until show fails or ctx ends.
+func Follow(ctx context.Context, db *store.DB, f Filter, show func(Filter) error) error {
+	for first := true; ; first = false {
+		var end Head
+		err := db.Read(func(tx store.Tx) (err error) {
+			end, _, err = lastLink(tx, "")
+			return err
+		})
+		if f.Before = end.Seq + 1; err == nil && (first || end.Seq > f.After) {
+			err = show(f)
+			f.After, f.Last = max(f.After, end.Seq), 0
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-time.After(followPoll):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// picked is matching, with f.Last applied.
+func picked(ctx context.Context, db *store.DB, f Filter) iter.Seq2[link, error] {
+	return func(yield func(link, error) bool) {
+		f, found := f, 0
 		if f.Last > 0 && !f.Newest {
 			backward, oldest := f, int64(math.MaxInt64)
 			backward.Newest = true
-			for e, err := range Events(ctx, db, backward) {
+			for l, err := range picked(ctx, db, backward) {
 				if err != nil {
-					yield(e, err)
+					yield(l, err)
 					return
 				}
-				f.Before, oldest = max(f.Before, e.Seq+1), e.Seq
+				f.Before, oldest = max(f.Before, l.seq+1), l.seq
 			}
 			f.After = oldest - 1
 		}
-		text, found := bytes.ToLower([]byte(f.Text)), 0
-		for l, err := range links(ctx, db, f) {
-			var e Event
-			if err == nil && len(text) > 0 && !bytes.Contains(bytes.ToLower(l.body), text) {
-				continue
-			}
-			if err == nil {
-				if err = json.Unmarshal(l.body, &e, jsonOptions); err != nil {
-					err = fmt.Errorf("event %d cannot be read: run `tollgate audit verify` (%w)", l.seq, err)
-				} else if cmp.Or(f.Principal, e.Principal) != e.Principal || cmp.Or(f.Type, e.Type) != e.Type ||
-					cmp.Or(f.Epoch, e.Epoch) != e.Epoch || cmp.Or(f.Session, e.Session) != e.Session {
-					continue
-				}
-			}
-			if found++; !yield(e, err) || err != nil || found == f.Last {
+		for l, err := range matching(ctx, db, f) {
+			if found++; !yield(l, err) || err != nil || found == f.Last {
 				return
 			}
 		}
@@ -70,41 +95,48 @@ type link struct {
 	body, mac []byte
 }
 
+func (l link) event() (e Event, err error) {
+	if err := json.Unmarshal(l.body, &e, jsonOptions); err != nil {
+		return e, fmt.Errorf("event %d cannot be read: run `tollgate audit verify` (%w)", l.seq, err)
+	}
+	return e, nil
+}
+
+func (l link) clone() link { return link{seq: l.seq, body: bytes.Clone(l.body)} }
+
+// A span is the events from one seq to another, both included.
+type span struct{ from, to int64 }
+
 // links reads a page at a time, so that a slow consumer holds no snapshot, which would make the write-ahead log grow.
-func links(ctx context.Context, db *store.DB, f Filter) iter.Seq2[link, error] {
+func links(ctx context.Context, db *store.DB, s span, backward bool) iter.Seq2[link, error] {
 	return func(yield func(link, error) bool) {
-		p := page{from: math.MinInt64, more: true, backward: f.Newest}
-		err := db.Read(func(tx store.Tx) (err error) {
-			p.to, err = store.Int(tx, "SELECT seq FROM events ORDER BY seq DESC LIMIT 1")
-			return err
-		})
-		if f.Before > 0 {
-			p.to = min(p.to, f.Before-1)
-		}
-		if f.After > 0 {
-			p.from, p.more = f.After+1, f.After < p.to
-		}
-		for err == nil && p.more {
-			if err = ctx.Err(); err == nil {
+		p := page{span: s, more: s.from <= s.to, backward: backward}
+		for p.more {
+			err := ctx.Err()
+			if err == nil {
 				err = db.Read(p.next)
 			}
-			for i := 0; err == nil && i < len(p.links); i++ {
-				if !yield(p.links[i], nil) {
+			if err != nil {
+				yield(link{}, err)
+				return
+			}
+			for _, l := range p.links {
+				if !yield(l, nil) {
 					return
 				}
 			}
 		}
-		if err != nil {
-			yield(link{}, err)
-		}
 	}
 }
 
-const pageBytes = 256 << 10
+const (
+	pageBytes = 1 << 20
+	pageRows  = 1024
+)
 
-// A page is a window that moves over a range of the log.
+// A page is a window that moves over a span of the log.
 type page struct {
-	from, to       int64
+	span
 	more, backward bool
 	links          []link
 	buffer         []byte
@@ -120,11 +152,11 @@ func (p *page) next(tx store.Tx) error {
 	if p.backward {
 		query, edge = query+" DESC", &p.to
 	}
-	for row, err := range tx.Query(query, p.from, p.to) {
+	for row, err := range tx.Query(query+" LIMIT $3", p.from, p.to, int64(pageRows+1)) {
 		if err != nil {
 			return err
 		}
-		if len(p.buffer) >= pageBytes {
+		if len(p.buffer) >= pageBytes || len(p.links) == pageRows {
 			*edge, p.more = row.Int(0), true
 			break
 		}

@@ -1,33 +1,33 @@
-// Package keys holds the gateway's secret and the keys derived from it, one for each use.
-// The secret is 32 random bytes, kept as hex in a file. Each key is HMAC-SHA256 of its use's name under the secret.
+// Package keys holds the gateway's secrets and the keys derived from them, one for each use.
+//
+// A secret is 32 random bytes, written as hex. A [Key] is a list of them, oldest first, that only ever grows.
+// Each derived key is HMAC-SHA256 of its use's name under a secret.
 package keys
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hmac"
-	"crypto/rand"
-	"crypto/sha256"
+	"bytes"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash"
-	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"unicode"
 )
-
-const secretSize = 32
 
 // A Key is safe for concurrent use.
 type Key struct {
-	// ID names the key, and reveals nothing of it.
-	ID     string
-	secret []byte
-	aead   cipher.AEAD
-	blinds sync.Pool // of hash.Hash, since keying an HMAC costs more than using it
+	// ID is that of the first secret, and so never changes.
+	ID string
+	// Path is the file that the key came from, if any.
+	Path string
+
+	first   *Secret
+	secrets atomic.Pointer[[]*Secret]
+	inForce atomic.Pointer[Secret]
+	blinds  sync.Pool // of hash.Hash, since keying an HMAC costs more than using it
 }
 
 // Load reads the key in the file at path.
@@ -36,64 +36,109 @@ func Load(path string) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	secret, err := hex.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(secret) != secretSize {
-		return nil, fmt.Errorf("%s does not hold a key of %d hex digits: restore it from a backup", path, 2*secretSize)
+	k, err := Parse(string(text), path)
+	if err == nil {
+		k.Path = path
 	}
-	k := &Key{secret: secret}
-	k.ID = hex.EncodeToString(k.derive("id")[:4])
-	k.blinds.New = func() any { return k.MAC("blind") }
-	block, err := aes.NewCipher(k.derive("seal"))
-	if err != nil {
-		return nil, err
-	}
-	k.aead, err = cipher.NewGCMWithRandomNonce(block)
 	return k, err
 }
 
-// Create writes a new key to path unless there is one. Of several processes that race, one wins, and none sees half a file.
-func Create(path string) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), "key-*.tmp")
-	if err != nil {
-		return err
+// Parse reads secrets that white space or commas separate. Its error says where the text is from, and quotes none of it.
+func Parse(text, where string) (*Key, error) {
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == ',' || r == '\ufeff' })
+	var secrets []*Secret
+	for _, word := range words {
+		raw, err := hex.DecodeString(word)
+		if err != nil || len(raw) != secretSize {
+			break
+		}
+		s := newSecret(raw, len(secrets))
+		if find(secrets, s.ID) != nil {
+			return nil, fmt.Errorf("%s holds the secret %s twice: remove the later one", where, s.ID)
+		}
+		secrets = append(secrets, s)
 	}
-	defer os.Remove(draft.Name())
-	secret := make([]byte, secretSize)
-	rand.Read(secret)
-	_, err = fmt.Fprintf(draft, "%x\n", secret)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
+	if len(words) == 0 || len(secrets) < len(words) {
+		return nil, fmt.Errorf("%s does not hold a key, which is one or more secrets of %d hex digits and nothing else: restore it from a backup", where, 2*secretSize)
 	}
-	if err := os.Link(draft.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return err
+	k := &Key{ID: secrets[0].ID, first: secrets[0]}
+	k.secrets.Store(&secrets)
+	k.inForce.Store(k.first)
+	k.blinds.New = func() any { return k.MAC("blind") }
+	return k, nil
+}
+
+func find(secrets []*Secret, id string) *Secret {
+	if i := slices.IndexFunc(secrets, func(s *Secret) bool { return s.ID == id }); i >= 0 {
+		return secrets[i]
 	}
 	return nil
 }
 
-func (k *Key) derive(use string) []byte {
-	mac := hmac.New(sha256.New, k.secret)
-	mac.Write([]byte(use))
-	return mac.Sum(nil)
+// Secrets returns them all, oldest first, with those that the file has gained since it was loaded.
+func (k *Key) Secrets() []*Secret {
+	known := k.secrets.Load()
+	if k.Path == "" {
+		return *known
+	}
+	again, err := Load(k.Path)
+	if err != nil {
+		return *known // they are still good, and whoever needs a newer one says that it is missing
+	}
+	grown := *again.secrets.Load()
+	if len(grown) <= len(*known) || !slices.EqualFunc(*known, grown[:len(*known)], func(a, b *Secret) bool { return bytes.Equal(a.raw, b.raw) }) {
+		return *known
+	}
+	k.secrets.CompareAndSwap(known, &grown)
+	return grown
 }
 
-// MAC returns an HMAC-SHA256 under the key for one use.
-func (k *Key) MAC(use string) hash.Hash { return hmac.New(sha256.New, k.derive(use)) }
+// Secret returns the one with the given id, or nil.
+func (k *Key) Secret(id string) *Secret {
+	if s := find(*k.secrets.Load(), id); s != nil {
+		return s
+	}
+	return find(k.Secrets(), id)
+}
+
+// First returns the oldest secret.
+func (k *Key) First() *Secret { return k.first }
+
+// Use makes s the secret that seals.
+func (k *Key) Use(s *Secret) { k.inForce.Store(s) }
+
+// MAC returns an HMAC-SHA256 for one use. It stays the same when the key is rotated.
+func (k *Key) MAC(use string) hash.Hash { return k.first.MAC(use) }
 
 // Blind returns a stand-in for a digest, against which nobody without the key can test a guess.
+// It stays the same when the key is rotated.
 func (k *Key) Blind(digest []byte) string {
 	mac := k.blinds.Get().(hash.Hash)
 	defer k.blinds.Put(mac)
 	mac.Reset()
 	mac.Write(digest)
-	var text [2 * sha256.Size]byte
+	var text [2 * secretSize]byte
 	hex.Encode(text[:], mac.Sum(nil))
 	return string(text[:])
 }
 
 // Seal encrypts plain with AES-GCM, and authenticates it together with the place where it is kept.
-func (k *Key) Seal(plain, place []byte) []byte { return k.aead.Seal(nil, nil, plain, place) }
+func (k *Key) Seal(plain, place []byte) []byte {
+	return k.inForce.Load().aead.Seal(nil, nil, plain, place)
+}
 
-// Unseal reverses Seal. It fails if the bytes or their place have changed.
-func (k *Key) Unseal(sealed, place []byte) ([]byte, error) {
-	return k.aead.Open(nil, nil, sealed, place)
+// Unseal reverses Seal, under whichever secret that was. It fails if the bytes or their place have changed.
+func (k *Key) Unseal(sealed, place []byte) (plain []byte, err error) {
+	open := func(secrets []*Secret) bool {
+		for _, s := range slices.Backward(secrets) {
+			if plain, err = s.aead.Open(nil, nil, sealed, place); err == nil {
+				return true
+			}
+		}
+		return false
+	}
+	if known := *k.secrets.Load(); !open(known) {
+		open(k.Secrets()[len(known):])
+	}
+	return plain, err
 }

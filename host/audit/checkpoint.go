@@ -1,0 +1,172 @@
+package audit
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/tollgate-mcp/tollgate/host/keys"
+)
+
+// A Checkpoint is the signed word that the log's first Size events have the Merkle root Root.
+type Checkpoint struct {
+	Size int64     `json:"size"`
+	Root tlog.Hash `json:"root"`
+	Time time.Time `json:"time"`
+	// Note is all of that with its signature, in the form of https://c2sp.org/tlog-checkpoint.
+	Note string `json:"note"`
+
+	generation int // the place of its signer in the list that it was checked against
+}
+
+const originPrefix = "tollgate/"
+
+// A signer signs notes with one secret, in the name of the log.
+type signer struct {
+	note.Verifier
+	public string
+	secret *keys.Secret
+}
+
+func newSigner(key *keys.Key, secret *keys.Secret) signer {
+	// Neither can fail: the name is plain, and the key has the right size.
+	public, _ := note.NewEd25519VerifierKey(originPrefix+key.ID, secret.SigningKey().Public().(ed25519.PublicKey))
+	verifier, _ := note.NewVerifier(public)
+	return signer{verifier, public, secret}
+}
+
+func (s signer) Sign(text []byte) ([]byte, error) {
+	return ed25519.Sign(s.secret.SigningKey(), text), nil
+}
+
+func (s signer) signNote(text string) string {
+	signed, _ := note.Sign(&note.Note{Text: text}, s) // the text is this package's own, and ends its last line
+	return string(signed)
+}
+
+func (s signer) checkpoint(t *tree, at time.Time) Checkpoint {
+	c := Checkpoint{Size: t.size, Root: t.root(), Time: at.UTC(), generation: s.secret.Generation}
+	c.Note = s.signNote(fmt.Sprintf("%s\n%d\n%s\ntime %s\n", s.Name(), c.Size, c.Root, c.Time.Format(time.RFC3339Nano)))
+	return c
+}
+
+// A PublicKey checks what one secret has signed.
+type PublicKey struct {
+	// Key is a verifier key of https://c2sp.org/signed-note.
+	Key string `json:"key"`
+	// Retired keys are good only for checkpoints of up to Until events.
+	Retired bool  `json:"retired"`
+	Until   int64 `json:"until,omitzero"`
+
+	verifier note.Verifier
+}
+
+func (k PublicKey) String() string {
+	if k.Retired {
+		return fmt.Sprintf("%s until=%d", k.Key, k.Until)
+	}
+	return k.Key
+}
+
+// IsPublicKey reports whether text begins like one.
+func IsPublicKey(text string) bool {
+	return strings.HasPrefix(text, originPrefix) && strings.Contains(text, "+")
+}
+
+// ParsePublicKeys reads one key from each line that is neither empty nor a comment.
+func ParsePublicKeys(text string) (all []PublicKey, err error) {
+	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		words := strings.Fields(line)
+		if len(words) == 0 {
+			continue
+		}
+		k := PublicKey{Key: words[0], Retired: len(words) > 1}
+		if k.verifier, err = note.NewVerifier(k.Key); err == nil && k.Retired {
+			k.Until, err = strconv.ParseInt(strings.TrimPrefix(strings.Join(words[1:], " "), "until="), 10, 64)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d is not a public key: give what `tollgate audit key` prints, as UTF-8", i+1)
+		}
+		all = append(all, k)
+	}
+	if all == nil {
+		return nil, errors.New("there is no public key in it: give what `tollgate audit key` prints")
+	}
+	return all, nil
+}
+
+// ownKeys returns the public key of each secret, oldest first.
+func ownKeys(key *keys.Key) (all []PublicKey) {
+	for _, secret := range key.Secrets() {
+		s := newSigner(key, secret)
+		all = append(all, PublicKey{Key: s.public, verifier: s.Verifier})
+	}
+	return all
+}
+
+// openNote returns the text of a note, if k has signed it.
+func (k PublicKey) openNote(signed string) (string, error) {
+	n, err := note.Open([]byte(signed), note.VerifierList(k.verifier))
+	if err != nil {
+		return "", err
+	}
+	return n.Text, nil
+}
+
+func openCheckpoint(signed string, trusted []PublicKey) (Checkpoint, error) {
+	for i, k := range trusted {
+		text, err := k.openNote(signed)
+		if _, other := errors.AsType[*note.UnverifiedNoteError](err); other {
+			continue
+		}
+		c := Checkpoint{Note: signed, generation: i}
+		if err != nil || !c.parse(text, k.verifier.Name()) {
+			return Checkpoint{}, errors.New("it is damaged or forged")
+		}
+		if k.Retired && c.Size > k.Until {
+			return Checkpoint{}, fmt.Errorf("it covers %d events, but its key was retired after %d", c.Size, k.Until)
+		}
+		return c, nil
+	}
+	return Checkpoint{}, errors.New("it was signed with another key")
+}
+
+func (c *Checkpoint) parse(text, origin string) bool {
+	lines := strings.Split(text, "\n")
+	if len(lines) < 5 || lines[0] != origin {
+		return false
+	}
+	var errs [3]error
+	c.Size, errs[0] = strconv.ParseInt(lines[1], 10, 64)
+	c.Root, errs[1] = tlog.ParseHash(lines[2])
+	c.Time, errs[2] = time.Parse("time "+time.RFC3339Nano, lines[3])
+	return errors.Join(errs[:]...) == nil && c.Size >= 0
+}
+
+// SplitCheckpoints returns the notes in a text that has one after another, however its lines end.
+func SplitCheckpoints(text string) (notes []string) {
+	const signature = "— "
+	var one strings.Builder
+	signed := false
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		line = strings.TrimSpace(line)
+		if signed && !strings.HasPrefix(line, signature) {
+			notes = append(notes, one.String())
+			one.Reset()
+		}
+		if signed = strings.HasPrefix(line, signature); line != "" || one.Len() > 0 {
+			one.WriteString(line + "\n")
+		}
+	}
+	if one.Len() > 0 {
+		notes = append(notes, one.String())
+	}
+	return notes
+}

@@ -1,0 +1,225 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/keys"
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// A Log signs, verifies, proves and prunes the events of one database. It is safe for concurrent use.
+type Log struct {
+	DB          *store.DB
+	Key         *keys.Key
+	Checkpoints Folder
+	// Write runs do in a write transaction, maybe more than once, with a Writer that has begun.
+	Write func(do func(store.Tx, *Writer) error) error
+	Now   func() time.Time
+
+	signing sync.Mutex
+	signed  Head // the end of the log when latest was the newest checkpoint
+	latest  Checkpoint
+}
+
+// blocksPerWrite keeps calls from waiting long behind the index, and a stop from losing much work.
+const blocksPerWrite = 32
+
+// errConflict is what advance says of a log that is not the one in the newest checkpoint.
+var errConflict = errors.New("conflict")
+
+// Checkpoint indexes and signs all events that have been committed. It signs nothing on top of a broken chain or
+// against the newest checkpoint, which therefore stays as evidence.
+func (g *Log) Checkpoint(ctx context.Context) (Checkpoint, error) {
+	g.signing.Lock()
+	defer g.signing.Unlock()
+	var end Head
+	err := g.DB.Read(func(tx store.Tx) (err error) {
+		end, _, err = lastLink(tx, "")
+		return err
+	})
+	if err != nil || end == g.signed && g.latest.Note != "" {
+		return g.latest, err
+	}
+	err = g.steadily(func() error {
+		for {
+			kept, err := g.Checkpoints.newest(1, ownKeys(g.Key))
+			if err != nil {
+				return err
+			}
+			g.signed, g.latest = Head{Seq: -1}, append([]Checkpoint{{}}, kept...)[len(kept)]
+			if err := g.advance(ctx); !errors.Is(err, errConflict) {
+				return err
+			}
+			if err := g.abandonIfExcused(ctx, g.latest); err != nil {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return Checkpoint{}, fmt.Errorf("cannot sign a checkpoint: %w", err)
+	}
+	return g.latest, nil
+}
+
+// steadily runs do again if it failed while another process pruned, since that may be why.
+func (g *Log) steadily(do func() error) error {
+	before, err := g.extent()
+	for err == nil {
+		if err = do(); err == nil {
+			break
+		}
+		after, failed := g.extent()
+		if failed == nil && after.base > before.base {
+			before, err = after, nil
+		}
+	}
+	return err
+}
+
+func (g *Log) extent() (x extent, err error) {
+	err = g.DB.Read(func(tx store.Tx) error {
+		x, err = measure(tx)
+		return err
+	})
+	return x, err
+}
+
+// resume starts a walk at the newest mark at or before seq, or else where the log begins. It is nil if that mark is not sound.
+func (g *Log) resume(seq int64) (w *walk, x extent, err error) {
+	err = g.DB.Read(func(tx store.Tx) error {
+		if x, err = measure(tx); err != nil {
+			return err
+		}
+		start, err := x.markBy(tx, seq)
+		if err != nil {
+			return err
+		}
+		m, err := getMark(tx, g.Key, start)
+		if m != nil {
+			w = walkFrom(g.Key, m)
+		}
+		return err
+	})
+	return w, x, err
+}
+
+// walkToLast returns a walk that has just passed the newest event of a type, or nil if there is none.
+func (g *Log) walkToLast(ctx context.Context, eventType string) (*walk, error) {
+	for found, err := range matching(ctx, g.DB, Filter{Type: eventType, Newest: true}) {
+		if err != nil {
+			return nil, err
+		}
+		w, _, err := g.resume(found.seq - 1)
+		if w == nil {
+			return nil, cmp.Or(err, errIndex)
+		}
+		for l, err := range links(ctx, g.DB, span{w.head.Seq + 1, found.seq}, false) {
+			if err != nil {
+				return nil, err
+			}
+			if fault := w.step(l); fault != nil {
+				return nil, fault
+			}
+		}
+		return w, nil
+	}
+	return nil, nil
+}
+
+// advance walks from g.latest to the end of the log, and moves g.latest there.
+func (g *Log) advance(ctx context.Context) error {
+	kept, from := g.latest, g.latest.Size
+	if from == 0 {
+		from = math.MaxInt64
+	}
+	w, x, err := g.resume(from)
+	switch {
+	case err != nil:
+		return err
+	case w == nil:
+		return errIndex
+	case kept.Size > x.last || kept.Size > 0 && kept.Size == w.head.Seq && !w.matches(kept):
+		return errConflict
+	}
+	var blocks []*mark
+	for l, err := range links(ctx, g.DB, span{w.head.Seq + 1, x.last}, false) {
+		if err != nil {
+			return err
+		}
+		if fault := w.step(l); fault != nil {
+			return fault
+		}
+		if l.seq == kept.Size && !w.matches(kept) {
+			return errConflict
+		}
+		if l.seq%blockSize == 0 && l.seq > x.indexed {
+			blocks = append(blocks, w.mark())
+		}
+		if len(blocks) == blocksPerWrite {
+			if err := g.save(w, blocks); err != nil {
+				return err
+			}
+			blocks = nil
+		}
+	}
+	if w.head.Seq < kept.Size {
+		return errConflict
+	}
+	if err := g.save(w, blocks); err != nil {
+		return err
+	}
+	if g.signed = w.head; g.latest.Size == 0 {
+		g.latest = newSigner(g.Key, w.secret).checkpoint(&w.tree, g.Now()) // of nothing, which is not worth a file
+	}
+	return nil
+}
+
+// save stores the index of blocks, and signs as far as w has come. The log is flushed first: a checkpoint that outlived
+// its events in a power cut would be a false alarm.
+func (g *Log) save(w *walk, blocks []*mark) error {
+	signs := w.head.Seq > g.latest.Size
+	if !signs && blocks == nil {
+		return nil
+	}
+	err := g.Write(func(tx store.Tx, _ *Writer) error {
+		for _, m := range blocks {
+			if err := m.putBlock(tx); err != nil {
+				return err
+			}
+		}
+		if !signs {
+			return nil
+		}
+		tx.Flush()
+		return tx.Exec("UPDATE audit_signed SET size = $1 WHERE size < $1", w.head.Seq)
+	})
+	if err != nil || !signs {
+		return err
+	}
+	g.latest = newSigner(g.Key, w.secret).checkpoint(&w.tree, g.Now())
+	return g.Checkpoints.keep(g.latest)
+}
+
+// Reindex builds the index anew.
+func (g *Log) Reindex(ctx context.Context) (Checkpoint, error) {
+	g.signing.Lock()
+	g.signed = Head{Seq: -1}
+	err := g.Write(func(tx store.Tx, _ *Writer) error {
+		x, err := measure(tx)
+		if err != nil {
+			return err
+		}
+		return dropIndex(tx, x.base, 1<<48)
+	})
+	g.signing.Unlock()
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	return g.Checkpoint(ctx)
+}

@@ -1,0 +1,60 @@
+package audit
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// A Restore is the log's own record that an older database was put back on purpose.
+type Restore struct {
+	Seq  int64     `json:"seq"`
+	Time time.Time `json:"time"`
+	// Signed is how many events the newest checkpoint covered then. Those from Seq up to it were lost.
+	Signed int64  `json:"signed"`
+	Reason string `json:"reason"`
+}
+
+// Restored logs that the database was put back on purpose. That takes the key, which whoever rolls it back in secret lacks.
+// Checkpoints from before now need no longer match the log, and new ones are signed again.
+func (g *Log) Restored(ctx context.Context, reason string) error {
+	kept, err := g.Checkpoints.newest(1, ownKeys(g.Key))
+	if err != nil {
+		return err
+	}
+	var newest Checkpoint
+	if kept != nil {
+		newest = kept[0]
+	}
+	u := upkeep{Signed: newest.Size, Excused: g.Now().UTC()}
+	if newest.Time.After(u.Excused) {
+		u.Excused = newest.Time
+	}
+	err = g.Write(func(tx store.Tx, w *Writer) error {
+		tx.Flush()
+		if newest.generation > w.secret.Generation { // the backup is from before a rotation
+			if err := w.rotate(tx, g.Key.Secrets()[newest.generation], g.Now()); err != nil {
+				return err
+			}
+		}
+		return w.Append(&Event{Type: Restored, Time: g.Now(), Reason: reason, Details: call.Marshal(u)})
+	})
+	if err == nil {
+		_, err = g.Checkpoint(ctx)
+	}
+	return err
+}
+
+// abandonIfExcused deals with a checkpoint that the log does not match.
+func (g *Log) abandonIfExcused(ctx context.Context, c Checkpoint) error {
+	switch w, err := g.walkToLast(ctx, Restored); {
+	case err != nil:
+		return err
+	case w != nil && w.excuse.covers(c):
+		return g.Checkpoints.abandon(c)
+	}
+	return fmt.Errorf("the log lacks events that were signed at %s: run `tollgate audit verify`", c.Time.Format(time.RFC3339))
+}

@@ -1,0 +1,196 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"iter"
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/tollgate-mcp/tollgate/host/store"
+)
+
+// A search is a Filter at work. The index rules out most events, and each of the others is then looked at.
+type search struct {
+	Filter
+	extent
+	terms []term
+	text  []byte
+	seen  digest
+}
+
+type term struct {
+	field int
+	value []byte
+}
+
+// windowSize is how many events' index is read at a time.
+const windowSize = 256 * blockSize
+
+// matching yields the events that f picks of those that were in the log when it began. It leaves f.Last to the caller.
+func matching(ctx context.Context, db *store.DB, f Filter) iter.Seq2[link, error] {
+	return func(yield func(link, error) bool) {
+		s := search{Filter: f, text: bytes.ToLower([]byte(f.Text))}
+		for name, value := range f.Fields() {
+			if *value != "" {
+				s.terms = append(s.terms, term{slices.Index(fields[:], name), spelling(*value)})
+			}
+		}
+		for part, err := range s.spans(db) {
+			if err != nil {
+				yield(link{}, err)
+				return
+			}
+			for l, err := range links(ctx, db, part, f.Newest) {
+				if (err != nil || s.picks(l.body)) && (!yield(l, err) || err != nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *search) timed() bool { return !s.Since.IsZero() || !s.Until.IsZero() }
+
+func (s *search) overlaps(earliest, latest time.Time) bool {
+	return !latest.Before(s.Since) && (s.Until.IsZero() || earliest.Before(s.Until))
+}
+
+func (s *search) picks(body []byte) bool {
+	if s.terms != nil || s.timed() {
+		s.seen.read(body)
+	}
+	for _, t := range s.terms {
+		if !bytes.Equal(s.seen.values[t.field], t.value) {
+			return false
+		}
+	}
+	if s.timed() && !s.overlaps(s.seen.when(), s.seen.when()) {
+		return false
+	}
+	return len(s.text) == 0 || bytes.Contains(bytes.ToLower(body), s.text)
+}
+
+// spans yields, in the search's order, the parts of the log that the index does not rule out.
+func (s *search) spans(db *store.DB) iter.Seq2[span, error] {
+	return func(yield func(span, error) bool) {
+		err := db.Read(func(tx store.Tx) (err error) {
+			s.extent, err = measure(tx)
+			return err
+		})
+		end := min(s.last, math.MaxInt64-1) // so that no forged seq overflows
+		all := span{min(max(s.base, s.After), end) + 1, end}
+		if s.Before > 0 {
+			all.to = min(all.to, s.Before-1)
+		}
+		for err == nil && all.from <= all.to {
+			next := s.takeWindow(&all)
+			parts := []span{next}
+			if next.to <= s.indexed && (s.terms != nil || s.timed()) {
+				err = db.Read(func(tx store.Tx) (err error) {
+					parts, err = s.narrow(tx, next)
+					return err
+				})
+			}
+			if s.Newest {
+				slices.Reverse(parts)
+			}
+			for _, part := range parts {
+				if !yield(part, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(span{}, err)
+		}
+	}
+}
+
+// takeWindow cuts the next part off all: a window of indexed events, or all that have no index yet.
+func (s *search) takeWindow(all *span) span {
+	next := *all
+	switch {
+	case s.Newest && all.to > s.indexed:
+		next.from = max(all.from, s.indexed+1)
+	case s.Newest:
+		next.from = max(all.from, all.to-windowSize+1)
+	case all.from <= s.indexed:
+		next.to = min(all.to, s.indexed, all.from+windowSize-1)
+	}
+	if s.Newest {
+		all.to = next.from - 1
+	} else {
+		all.from = next.to + 1
+	}
+	return next
+}
+
+// A blockSet has a bit for each event of a block.
+type blockSet [blockSize / 64]uint64
+
+// narrow returns what is left of an indexed window. A row that is missing from the index rules nothing out.
+func (s *search) narrow(tx store.Tx, window span) (parts []span, err error) {
+	first, last := (window.from-1)/blockSize, (window.to-1)/blockSize
+	ruledOut := make([]blockSet, last-first+1)
+	for _, t := range s.terms {
+		for row, err := range tx.Query("SELECT id, hashes FROM audit_terms WHERE id BETWEEN $1 AND $2", termsID(t.field, first), termsID(t.field, last)) {
+			if err != nil {
+				return nil, err
+			}
+			block := row.Int(0) - termsID(t.field, 0)
+			ruledOut[block-first].addOthers(row.Bytes(1), termHash(block, t.value))
+		}
+	}
+	if s.timed() {
+		for row, err := range tx.Query("SELECT seq, earliest, latest FROM audit_marks WHERE seq BETWEEN $1 AND $2", (first+1)*blockSize, (last+1)*blockSize) {
+			if err != nil {
+				return nil, err
+			}
+			if seq := row.Int(0); seq%blockSize == 0 && !s.overlaps(time.UnixMicro(row.Int(1)), time.UnixMicro(row.Int(2))) {
+				ruledOut[seq/blockSize-1-first].addOthers(nil, 0)
+			}
+		}
+	}
+	for i, set := range ruledOut {
+		start := (first + int64(i)) * blockSize
+		if start < s.base { // pruning has cut the block, and verification can no longer check its index
+			set = blockSet{}
+		}
+		left := set.rest()
+		part := span{max(window.from, start+1+left.from), min(window.to, start+1+left.to)}
+		if n := len(parts); n > 0 && part.from <= part.to && part.from == parts[n-1].to+1 {
+			parts[n-1].to = part.to
+		} else if part.from <= part.to {
+			parts = append(parts, part)
+		}
+	}
+	return parts, nil
+}
+
+// addOthers adds the events that do not have the hash.
+func (set *blockSet) addOthers(hashes []byte, hash uint16) {
+	var equal blockSet
+	for i := range min(len(hashes)/2, blockSize) {
+		if binary.LittleEndian.Uint16(hashes[2*i:]) == hash {
+			equal[i/64] |= 1 << (i % 64)
+		}
+	}
+	for i := range set {
+		set[i] |= ^equal[i]
+	}
+}
+
+// rest returns the places, from 0, of the first and last event that is not in the set.
+func (set *blockSet) rest() span {
+	left := span{blockSize, -1}
+	for i, word := range set {
+		if ^word != 0 {
+			left = span{min(left.from, int64(64*i+bits.TrailingZeros64(^word))), int64(64*i + bits.Len64(^word) - 1)}
+		}
+	}
+	return left
+}
