@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/keys"
@@ -17,20 +18,41 @@ type Head struct {
 	MAC [sha256.Size]byte
 }
 
-// In reports whether h is a link of the stored log.
+// In reports whether h is a link of the stored log, or lies in the part before it that has been pruned.
 func (h Head) In(tx store.Tx) (bool, error) {
 	n, err := store.Int(tx, "SELECT count(*) FROM events WHERE seq = $1 AND mac = $2", h.Seq, h.MAC[:])
-	return n > 0, err
+	if n > 0 || err != nil {
+		return n > 0, err
+	}
+	first, err := store.Int(tx, "SELECT seq FROM events ORDER BY seq LIMIT 1")
+	return h.Seq < first, err
 }
+
+// lastLink returns the end of the log, and the id of the secret that it names. Giving the likely id saves a copy.
+func lastLink(tx store.Tx, likely string) (end Head, id string, err error) {
+	for row, err := range tx.Query("SELECT seq, mac, substr(body, 1, 48) FROM events ORDER BY seq DESC LIMIT 1") {
+		if err != nil {
+			return end, "", err
+		}
+		end.Seq, id = row.Int(0), likely
+		copy(end.MAC[:], row.Bytes(1))
+		if named := secretID(row.Bytes(2)); string(named) != likely {
+			id = string(named)
+		}
+	}
+	return end, id, nil
+}
+
+func secretID(body []byte) []byte { return member(body, `,"key":"`) }
 
 // A chain computes one link after another.
 type chain struct {
-	key  *keys.Key
-	mac  hash.Hash
-	head Head
+	secret *keys.Secret
+	mac    hash.Hash
+	head   Head
 }
 
-func newChain(key *keys.Key) chain { return chain{key: key, mac: key.MAC("audit")} }
+func (c *chain) use(s *keys.Secret) { c.secret, c.mac = s, s.MAC("audit") }
 
 func (c *chain) extend(body []byte) {
 	c.mac.Reset()
@@ -45,39 +67,50 @@ const rowsPerInsert = 16
 
 // inserts[n] inserts n events.
 var inserts = func() (sql [rowsPerInsert + 1]string) {
-	var rows []string
 	for n := 1; n <= rowsPerInsert; n++ {
-		rows = append(rows, fmt.Sprintf("($%d, $%d, $%d)", 3*n-2, 3*n-1, 3*n))
-		sql[n] = "INSERT INTO events (seq, body, mac) VALUES " + strings.Join(rows, ", ")
+		sql[n] = "INSERT INTO events (seq, body, mac) VALUES " + placeholders(n, 3)
 	}
 	return sql
 }()
 
+// placeholders returns "($1, $2), ($3, $4)" for two rows of two columns.
+func placeholders(rows, columns int) string {
+	all, row := make([]string, rows), make([]string, columns)
+	for i := range all {
+		for j := range row {
+			row[j] = "$" + strconv.Itoa(i*columns+j+1)
+		}
+		all[i] = "(" + strings.Join(row, ", ") + ")"
+	}
+	return strings.Join(all, ", ")
+}
+
 // A Writer appends events, in one write transaction at a time.
 type Writer struct {
 	chain
+	key     *keys.Key
 	buffer  []byte
 	columns []any
 }
 
 // NewWriter returns a Writer that chains events under key.
-func NewWriter(key *keys.Key) *Writer { return &Writer{chain: newChain(key)} }
+func NewWriter(key *keys.Key) *Writer { return &Writer{key: key} }
 
-// Begin finds the end of the log, which another process may have moved.
-func (w *Writer) Begin(tx store.Tx) error {
+// Begin finds the end of the log, which another process may have moved, and the secret that is in force there.
+func (w *Writer) Begin(tx store.Tx) (err error) {
 	const keep = 256 << 10
 	if cap(w.buffer) > keep {
 		w.buffer, w.columns = nil, nil
 	}
-	w.head, w.buffer, w.columns = Head{}, w.buffer[:0], w.columns[:0]
-	for row, err := range tx.Query("SELECT seq, mac FROM events ORDER BY seq DESC LIMIT 1") {
-		if err != nil {
-			return err
-		}
-		w.head.Seq = row.Int(0)
-		copy(w.head.MAC[:], row.Bytes(1))
+	w.buffer, w.columns = w.buffer[:0], w.columns[:0]
+	var known, named string
+	if w.secret != nil {
+		known = w.secret.ID
 	}
-	return nil
+	if w.head, named, err = lastLink(tx, known); err != nil || named == known && known != "" {
+		return err
+	}
+	return w.follow(tx, named)
 }
 
 // Head returns the last link, of those appended too.
@@ -85,7 +118,7 @@ func (w *Writer) Head() Head { return w.head }
 
 // Append fills in e's Seq and Key, and holds it for End.
 func (w *Writer) Append(e *Event) error {
-	e.Seq, e.Key = w.head.Seq+1, w.key.ID
+	e.Seq, e.Key = w.head.Seq+1, w.secret.ID
 	start := len(w.buffer)
 	buffer, err := e.appendBody(w.buffer)
 	if err != nil {

@@ -151,22 +151,22 @@ func (c *Checkpoint) parse(text, origin string) bool {
 }
 
 // SplitCheckpoints returns the notes in a text that has one after another, however its lines end.
-func SplitCheckpoints(text string) (notes []string) {
+func SplitCheckpoints(text string) (notes []string, err error) {
 	const signature = "— "
 	var one strings.Builder
 	signed := false
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff") + "\n\n") {
 		line = strings.TrimSpace(line)
 		if signed && !strings.HasPrefix(line, signature) {
 			notes = append(notes, one.String())
 			one.Reset()
 		}
-		if signed = strings.HasPrefix(line, signature); line != "" || one.Len() > 0 {
+		if signed = strings.HasPrefix(line, signature); (line != "" || one.Len() > 0) && !strings.HasPrefix(line, "#") {
 			one.WriteString(line + "\n")
 		}
 	}
-	if one.Len() > 0 {
-		notes = append(notes, one.String())
+	if notes == nil || one.Len() > 0 {
+		return nil, errors.New("it does not hold whole checkpoints: give what `tollgate audit checkpoint` prints, as UTF-8")
 	}
-	return notes
+	return notes, nil
 }

@@ -28,18 +28,11 @@ func Verdicts(ctx context.Context, db *store.DB, start time.Time, width time.Dur
 	for i := range buckets {
 		buckets[i].Start = start.Add(time.Duration(i) * width)
 	}
-	for l, err := range links(ctx, db, Filter{Newest: true}) {
+	for l, err := range matching(ctx, db, Filter{Type: Decision, Since: start, Newest: true}) {
 		if err != nil {
 			return nil, err
 		}
-		if string(member(l.body, `,"type":"`)) != Decision {
-			continue
-		}
-		at := timeOf(l.body)
-		if at.Before(start) {
-			break
-		}
-		if i := at.Sub(start) / width; i < time.Duration(n) {
+		if i := timeOf(l.body).Sub(start) / width; i < time.Duration(n) {
 			switch string(member(l.body, `,"verdict":"`)) {
 			case "allow":
 				buckets[i].Allow++

@@ -1,22 +1,3 @@
-// Package audit keeps the log: a chain of events that nobody without the key can change unnoticed.
-//
-// # Format
-//
-// An event is a row of three columns: seq, body and mac. Seq counts from 1, with no gaps.
-//
-// The body is one JSON object in UTF-8 with no white space. Its members come in the order of the fields of [Event],
-// and empty ones are left out, so it always begins
-//
-//	{"seq":N,"key":"ID","time":"
-//
-// where N repeats the column and ID names the key. The time is RFC 3339 in UTC, to the microsecond.
-// The stored bytes are the event: they are verified as they are, and never encoded again.
-//
-// The mac is HMAC-SHA256, under the key for the use "audit" (see package keys), of the mac of the event before
-// followed by the body. Before the first event stand 32 zero bytes.
-//
-// No event holds arguments, results or a plugin's reason. Of the arguments it has only a keyed digest and what a
-// rule's projection picked.
 package audit
 
 import (
@@ -51,6 +32,13 @@ const (
 	Pinned   = "pinned"   // tools were seen for the first time: Details names them
 	Changed  = "changed"  // a tool was seen with a definition that is not an accepted one
 	Accepted = "accepted" // a reviewer accepted that definition
+)
+
+// The types of event that concern the log itself.
+const (
+	Rotated  = "rotated"  // a new secret is in force, from this event on
+	Pruned   = "pruned"   // old events are about to be deleted
+	Restored = "restored" // an older database was put back on purpose
 )
 
 // An Event is one entry in the log.

@@ -30,7 +30,9 @@ func (g *Log) Prune(ctx context.Context, before time.Time) (pruned int64, err er
 		return 0, nil
 	}
 	details := call.Marshal(upkeep{Through: end.Seq, Before: before.UTC(), Excused: w.excuse.until})
-	err = g.Write(func(_ store.Tx, w *Writer) error { return w.Append(&Event{Type: Pruned, Time: g.Now(), Details: details}) })
+	err = g.Write(func(_ store.Tx, w *Writer) error {
+		return w.Append(&Event{Type: Pruned, Time: g.Now(), Details: details})
+	})
 	if err == nil {
 		_, err = g.Checkpoint(ctx)
 	}
