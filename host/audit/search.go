@@ -27,18 +27,23 @@ type term struct {
 	value []byte
 }
 
+func newSearch(f Filter) *search {
+	s := &search{Filter: f, text: bytes.ToLower([]byte(f.Text))}
+	for name, value := range f.Fields() {
+		if *value != "" {
+			s.terms = append(s.terms, term{slices.Index(fields[:], name), spelling(*value)})
+		}
+	}
+	return s
+}
+
 // windowSize is how many events' index is read at a time.
 const windowSize = 256 * blockSize
 
 // matching yields the events that f picks of those that were in the log when it began. It leaves f.Last to the caller.
 func matching(ctx context.Context, db *store.DB, f Filter) iter.Seq2[link, error] {
 	return func(yield func(link, error) bool) {
-		s := search{Filter: f, text: bytes.ToLower([]byte(f.Text))}
-		for name, value := range f.Fields() {
-			if *value != "" {
-				s.terms = append(s.terms, term{slices.Index(fields[:], name), spelling(*value)})
-			}
-		}
+		s := newSearch(f)
 		for part, err := range s.spans(db) {
 			if err != nil {
 				yield(link{}, err)

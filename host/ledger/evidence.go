@@ -38,7 +38,7 @@ func (l *Ledger) Keep(k Keeping) { l.keeping.Store(&k) }
 func (l *Ledger) newLog(stateDir string) *audit.Log {
 	l.Keep(Keeping{Signed: func(audit.Checkpoint) {}, Failed: func(error) {}})
 	return &audit.Log{
-		DB: l.db, Key: l.key, Checkpoints: audit.Folder(filepath.Join(stateDir, checkpointsFolder)), Now: now,
+		DB: l.db, Key: l.key, Checkpoints: audit.Folder(filepath.Join(stateDir, checkpointsFolder)), Now: l.now,
 		Write: func(do func(store.Tx, *audit.Writer) error) error {
 			return l.write(func(x *txn) error { return do(x.Tx, x.log) })
 		},
@@ -76,7 +76,7 @@ func (l *Ledger) sign(ctx context.Context) error {
 
 func (l *Ledger) prune(ctx context.Context) (err error) {
 	if retain := l.keeping.Load().Retain; retain > 0 {
-		_, err = l.log.Prune(ctx, now().Add(-retain))
+		_, err = l.log.Prune(ctx, l.now().Add(-retain))
 	}
 	return err
 }

@@ -1,0 +1,178 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"pgregory.net/rapid"
+
+	"github.com/tollgate-mcp/tollgate/host/call"
+)
+
+func seqs(events []Event) (all []int64) {
+	for _, e := range events {
+		all = append(all, e.Seq)
+	}
+	return all
+}
+
+func membersOf(t fataler, e Event) (members map[string]any) {
+	check(t, json.Unmarshal(call.Marshal(e), &members))
+	return members
+}
+
+func TestTheIndexChangesNoAnswer(t *testing.T) {
+	s := newSite(t)
+	words := []string{"", "a", "b", `q"`, `\`, `","tool":"a`, "\n", "é"}
+	for i := range 1500 {
+		word := func(every int) string { return words[i/every%len(words)] }
+		s.record(Event{
+			Time: epoch.Add(time.Duration(i+i%7*40) * time.Second), Type: "t" + word(400), Call: word(1), Request: word(3), Principal: word(5),
+			Server: word(200), Tool: word(7), Verdict: word(11), Rule: word(13), Code: call.Code(word(300)), Reviewer: word(17),
+			Reason: word(2), Outcome: call.Outcome(word(19)), Epoch: word(100), Session: word(23), Details: []byte(`{"tool":"b"}`),
+		})
+		if i == 1100 {
+			check(t, errOf(s.Prune(t.Context(), epoch.Add(300*time.Second))))
+		}
+	}
+	all := s.all(Filter{})
+	var members []map[string]any
+	for _, e := range all {
+		members = append(members, membersOf(t, e))
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		place := rapid.OneOf(rapid.Just[int64](0), rapid.Int64Range(0, 1600), rapid.Int64Range(1000, 1600))
+		f := Filter{After: place.Draw(t, "after") / 2, Before: place.Draw(t, "before"), Newest: rapid.Bool().Draw(t, "newest"), Last: rapid.IntRange(0, 9).Draw(t, "last")}
+		for _, limit := range []*time.Time{&f.Since, &f.Until} {
+			if rapid.IntRange(0, 3).Draw(t, "timed") == 3 {
+				*limit = epoch.Add(time.Duration(place.Draw(t, "time")) * time.Second)
+			}
+		}
+		named := rapid.SliceOfN(rapid.SampledFrom(fields[:]), 0, 2).Draw(t, "fields")
+		for name, value := range f.Fields() {
+			if slices.Contains(named, name) {
+				*value = map[bool]string{true: "t"}[name == "type"] + rapid.SampledFrom(words[1:]).Draw(t, name)
+			}
+		}
+		var want []int64
+		for i, e := range all {
+			picks := e.Seq > f.After && (f.Before == 0 || e.Seq < f.Before) && !e.Time.Before(f.Since) && (f.Until.IsZero() || e.Time.Before(f.Until))
+			for name, value := range f.Fields() {
+				picks = picks && (*value == "" || members[i][name] == *value)
+			}
+			if picks {
+				want = append(want, e.Seq)
+			}
+		}
+		if f.Last > 0 {
+			want = want[max(0, len(want)-f.Last):]
+		}
+		if f.Newest {
+			slices.Reverse(want)
+		}
+		s.t = t
+		if got := seqs(s.all(f)); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func TestEveryFieldOfTheFilterIsTheEventsOfThatName(t *testing.T) {
+	var f Filter
+	for name, value := range f.Fields() {
+		*value = name
+	}
+	var members map[string]any
+	check(t, json.Unmarshal(call.Marshal(f), &members))
+	for _, name := range fields {
+		if _, ok := reflect.TypeFor[Event]().FieldByName(strings.ToUpper(name[:1]) + name[1:]); !ok || members[name] != name {
+			t.Error(name, members[name])
+		}
+	}
+}
+
+// Each of two values is common, and they meet once.
+func TestARareMatchReadsFewEvents(t *testing.T) {
+	s := newSite(t)
+	const size = windowSize + 4*blockSize
+	events := slices.Repeat([]Event{{Type: Decision, Principal: "a", Tool: "x"}, {Type: Decision, Principal: "b", Tool: "y"}}, size/2)
+	events[700].Tool, events[size-2].Tool = "y", "y"
+	s.record(events...)
+	s.sign()
+	for _, newest := range []bool{false, true} {
+		f := Filter{Principal: "a", Tool: "y", Newest: newest}
+		var read int64
+		for part, err := range newSearch(f).spans(s.DB) {
+			check(t, err)
+			read += part.to - part.from + 1
+		}
+		if got := seqs(s.all(f)); read > 2*blockSize || len(got) != 2 || !slices.Contains(got, 701) || (got[0] == size-1) != newest {
+			t.Fatal(read, got)
+		}
+	}
+}
+
+func TestFollowShowsEachEventOnce(t *testing.T) {
+	s := newSite(t)
+	s.record(Event{Type: "a"}, Event{Type: "a"}, Event{Type: "b"})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var got []int64
+	err := Follow(ctx, s.DB, Filter{Type: "a", Last: 1}, func(f Filter) error {
+		s.record(Event{Type: "a"}, Event{Type: "b"}, Event{Type: "a"})
+		if got = append(got, seqs(s.all(f))...); len(got) > 3 {
+			stop()
+		}
+		return nil
+	})
+	if !errors.Is(err, context.Canceled) || !slices.Equal(got, []int64{2, 4, 6, 7, 9}) {
+		t.Fatal(got, err)
+	}
+}
+
+func FuzzDigest(f *testing.F) {
+	f.Add(`a"b\`, []byte(`{"seq":1,"type":"\`))
+	f.Fuzz(func(t *testing.T, text string, body []byte) {
+		var d digest
+		d.read(body)
+		body, err := (&Event{Seq: 1, Time: epoch, Type: "t", Tool: text, Reason: text, Session: "s"}).appendBody(nil)
+		check(t, err)
+		if d.read(body); !bytes.Equal(d.values[5], spelling(text)) || string(d.values[12]) != "s" || !d.when().Equal(epoch) {
+			t.Fatalf("read %q from %s", d.values, body)
+		}
+	})
+}
+
+// BenchmarkLog is for profiles. The figures come from cmd/bench.
+func BenchmarkLog(b *testing.B) {
+	const size = 200_000
+	s := fileSite(b)
+	digest := strings.Repeat("0", 64)
+	for i := 0; i < size; i += 2 {
+		id := fmt.Sprintf("%016x", i)
+		s.record(Event{
+			Type: Decision, Call: id, Principal: "local", Kind: "tool", Server: "files", Tool: "read_file", Verdict: "allow",
+			Rule: "work inside the project", Code: call.CodePolicy, Digest: digest, RuleSet: digest,
+		}, Event{Type: Outcome, Call: id, Outcome: call.Executed})
+	}
+	for name, do := range map[string]func(){
+		"index":   func() { check(b, errOf(s.Reindex(background))) },
+		"verify":  func() { s.sound() },
+		"receipt": func() { check(b, s.Receipt(background, new(strings.Builder), fmt.Sprintf("%016x", 1000))) },
+	} {
+		s.sign()
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				do()
+			}
+		})
+	}
+}
