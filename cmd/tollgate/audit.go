@@ -15,25 +15,25 @@ import (
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
-var (
-	auditLogCommand = command{
-		name:    "audit log",
-		summary: "Print the audit log, oldest event first",
-		example: "tollgate audit log --last 20",
-		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			var filter audit.Filter
-			flags.IntVarP(&filter.Last, "last", "n", 0, "only the newest `N` events")
-			flags.Int64Var(&filter.After, "after", 0, "only the events after number `SEQ`")
-			return auditor(func(inv *invocation, l *ledger.Ledger) error { return printLog(inv, l, filter) })
-		},
-	}
-	auditVerifyCommand = command{
-		name:    "audit verify",
-		summary: "Check that the audit log has not been tampered with",
-		example: "tollgate audit verify",
-		setup:   plain(auditor(verify)),
-	}
-)
+var auditLogCommand = command{
+	name:    "audit log",
+	summary: "Print the audit log, oldest event first",
+	example: "tollgate audit log --verdict deny --since 2h --follow",
+	setup: func(flags *pflag.FlagSet) func(*invocation) error {
+		follow := flags.BoolP("follow", "f", false, "go on printing events as they come")
+		filter := filterFlags(flags)
+		return auditor(func(inv *invocation, l *ledger.Ledger) error {
+			show := func(part audit.Filter) error { return printLog(inv, l, part) }
+			switch {
+			case !*follow:
+				return show(*filter)
+			case filter.Before > 0 || !filter.Until.IsZero():
+				return usagef("--follow has no end: leave out --before and --until")
+			}
+			return l.Follow(inv.ctx, *filter, show)
+		})
+	},
+}
 
 func auditor(work func(*invocation, *ledger.Ledger) error) func(*invocation) error {
 	return func(inv *invocation) error {
@@ -82,6 +82,8 @@ func describe(e audit.Event) string {
 	add("  reason=%q", e.Reason)
 	add("  call=%s", e.Call)
 	add("  request=%s", e.Request)
+	add("  epoch=%s", e.Epoch)
+	add("  session=%s", e.Session)
 	if e.Round > 0 {
 		fmt.Fprintf(&line, "  round=%d", e.Round)
 	}
@@ -96,24 +98,4 @@ func describe(e audit.Event) string {
 	}
 	add("  %s", string(e.Details))
 	return line.String()
-}
-
-func verify(inv *invocation, l *ledger.Ledger) error {
-	report, err := l.Verify(inv.ctx)
-	switch {
-	case err != nil:
-		return err
-	case inv.json:
-		printJSON(report)
-	case report.Valid:
-		printLine("ok: the log is intact, with %s and the head %s", count(report.Events, "event"), report.Head)
-		printLine("%s", report.Unproven)
-	default:
-		printLine("failed at event %d (%s): %s", report.Fault.Seq, report.Fault.Kind, report.Fault.Reason)
-		printLine("Intact before it: %s.", count(report.Events, "event"))
-	}
-	if !report.Valid {
-		return errReported
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
@@ -152,8 +153,9 @@ func (l *Ledger) Verify(ctx context.Context, outside ...string) (audit.Report, e
 	if err != nil || !report.Valid {
 		return report, err
 	}
-	lost, err := l.lostEvent(report.Excused)
-	if lost.Seq != 0 {
+	lost, err := l.lostEvent()
+	all, _ := l.notes.all() // lostEvent has said if they cannot be read
+	if lost.Seq != 0 && slices.ContainsFunc(all, func(n note) bool { return n.Head == lost && n.written.Add(l.db.Skew()).After(report.Excused) }) {
 		report.Valid, report.Fault = false, &audit.Fault{Seq: lost.Seq, Kind: audit.RolledBack, Reason: fmt.Sprintf(
 			"event %d was noted outside the database, and is gone: the log was cut off, or an older database was restored", lost.Seq)}
 	}

@@ -28,6 +28,8 @@ import (
 type Ledger struct {
 	db        *store.DB
 	key       *keys.Key
+	log       *audit.Log
+	keeping   atomic.Pointer[Keeping]
 	minter    *permit.Minter
 	notes     notes
 	onRequest atomic.Pointer[func(review.Request)]
@@ -76,6 +78,7 @@ func over(ctx context.Context, db *store.DB, key *keys.Key, s config.Storage, mi
 	if err := errors.Join(err, checkKey(db, key), os.MkdirAll(string(l.notes), 0o700)); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	l.log = l.newLog(s.State)
 	l.txn = txn{Table: review.Table{Key: key}, log: audit.NewWriter(key), notes: l.notes}
 	l.waiters = waiters{byRequest: map[string][]*waiter{}, news: make(chan struct{}, 1)}
 	l.outcomes.first, l.outcomes.full = make(chan struct{}, 1), make(chan struct{}, 1)
@@ -85,6 +88,7 @@ func over(ctx context.Context, db *store.DB, key *keys.Key, s config.Storage, mi
 		l.background.Go(func() { l.tend(ctx, watched) })
 		l.background.Go(func() { l.listen(ctx) })
 		l.background.Go(func() { l.writeOutcomesLazily(ctx) })
+		l.background.Go(func() { l.keepLog(ctx) })
 	}
 	return l, nil
 }
@@ -99,19 +103,24 @@ func checkKey(db *store.DB, key *keys.Key) error {
 	err := db.Read(list)
 	if err == nil && len(ids) == 0 {
 		err = db.Write(func(tx store.Tx) error {
-			if err := tx.Exec("INSERT INTO keys (id) SELECT $1 WHERE NOT EXISTS (SELECT 1 FROM keys)", key.ID); err != nil {
+			if err := list(tx); err != nil || len(ids) > 0 {
 				return err
 			}
-			return list(tx)
+			secrets := key.Secrets() // a new log begins under the newest, since the others may have been retired
+			ids = []string{key.ID}
+			return tx.Exec("INSERT INTO keys (id) VALUES ($1), ($2) ON CONFLICT DO NOTHING", key.ID, secrets[len(secrets)-1].ID)
 		})
 	}
 	if err == nil && !slices.Contains(ids, key.ID) {
 		return fmt.Errorf("the database was written with the key %q, but this gateway has %q: restore the right one", ids[0], key.ID)
 	}
+	if i := slices.IndexFunc(ids, func(id string) bool { return key.Secret(id) == nil }); i >= 0 {
+		return audit.ErrLacksSecret(ids[i])
+	}
 	return err
 }
 
-// Close writes the outcomes that are still held, and flushes the log.
+// Close writes the outcomes that are still held, and flushes and signs the log.
 func (l *Ledger) Close() (err error) {
 	l.stop()
 	l.background.Wait()
@@ -119,6 +128,7 @@ func (l *Ledger) Close() (err error) {
 		l.markTime()
 		err = l.writeOutcomes(true)
 	}
+	l.signAtExit()
 	return errors.Join(err, l.db.Close())
 }
 
@@ -167,20 +177,6 @@ func (l *Ledger) Events(ctx context.Context, f audit.Filter) iter.Seq2[audit.Eve
 // Verdicts counts the decisions in n spans of the given width, the first of which begins at start.
 func (l *Ledger) Verdicts(ctx context.Context, start time.Time, width time.Duration, n int) ([]audit.Bucket, error) {
 	return audit.Verdicts(ctx, l.db, start, width, n)
-}
-
-// Verify checks the whole audit log, and that it has every event of which there is a note.
-func (l *Ledger) Verify(ctx context.Context) (audit.Report, error) {
-	report, err := audit.Verify(ctx, l.db, l.key)
-	if err != nil || !report.Valid {
-		return report, err
-	}
-	lost, err := l.lostEvent()
-	if lost.Seq != 0 {
-		report.Valid, report.Fault = false, &audit.Fault{Seq: lost.Seq, Kind: "rolled_back", Reason: fmt.Sprintf(
-			"event %d was noted outside the database, and is gone: the log was cut off, or an older database was restored", lost.Seq)}
-	}
-	return report, err
 }
 
 func (l *Ledger) read(do func(review.Table) error) error {
