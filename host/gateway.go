@@ -59,6 +59,7 @@ type Gateway struct {
 	executor *upstream.Executor
 	gate     *gate.Gate
 	notifier *notify.Notifier
+	witness  *notify.Witness
 	recorder *replay.Recorder
 
 	embedded  map[string]builtin.Server

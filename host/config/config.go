@@ -35,6 +35,7 @@ type Config struct {
 	RoleGroups  map[string][]string // the issuer's groups whose members hold each role
 	Principals  map[string]Principal
 	Notify      []Recipient
+	Audit       Audit
 	Cases       string    // a test file whose cases the console offers, if any
 	Analyst     *Endpoint // nil if the notes on a request are rule-based
 	Anonymous   bool      // a caller on loopback needs no token
@@ -78,6 +79,7 @@ type fileTable struct {
 	Providers   tomlfile.Table[providerTable]  `toml:"providers"`
 	Analyst     tomlfile.Field[endpointTable]  `toml:"analyst"`
 	Cases       text                           `toml:"cases"`
+	Audit       auditTable                     `toml:"audit"`
 	Anonymous   tomlfile.Field[bool]           `toml:"anonymous"`
 	HTTP        tomlfile.Field[httpTable]      `toml:"http"`
 	OIDC        tomlfile.Field[oidcTable]      `toml:"oidc"`
@@ -134,6 +136,7 @@ func Load(path string) (*Config, error) {
 	l.placeStore(&file)
 	l.setHTTP(&file)
 	l.protect(file.Protect)
+	l.setAudit(file.Audit)
 	l.setReplay(file.Replay)
 	for _, entry := range file.Servers {
 		l.addServer(entry, len(file.Servers) == 1)
