@@ -60,6 +60,7 @@ type Gateway struct {
 	gate     *gate.Gate
 	notifier *notify.Notifier
 	witness  *notify.Witness
+	witness  *notify.Witness
 	recorder *replay.Recorder
 
 	embedded  map[string]builtin.Server
@@ -137,6 +138,7 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 		return errors.Join(err, g.ledger.Close())
 	}
 	g.logins.Store = g.ledger
+	g.witness = notify.NewWitness(g.log)
 	g.notifier, g.recorder = notify.New(g.log), replay.NewRecorder(g.ledger, g.log)
 	g.ledger.OnRequest(func(r review.Request) { g.tell(r); g.analyse(ctx, r) })
 	g.executor = upstream.NewExecutor(redeemer, g.log)
@@ -179,6 +181,7 @@ func (g *Gateway) serve(ctx context.Context, caller func() *call.Caller, in io.R
 // Close stops the servers with all that they started, and flushes the log.
 func (g *Gateway) Close() error {
 	defer g.notifier.Close()
+	defer g.witness.Close()
 	g.stopLoading()
 	var flushed sync.WaitGroup
 	flushed.Go(g.monitoring.close)

@@ -78,6 +78,7 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 	g.analyst.Store(model)
 	g.executor.LimitProcesses(s.config.HTTP.MaxProcesses)
 	g.notifier.Configure(s.config.Notify)
+	g.keepLog(s.config.Audit)
 	g.gate.Configure(gate.Setup{
 		Rules: rules, Replay: s.config.Replay, Recorder: g.recorder, Hold: s.config.Hold, Elicit: s.config.Elicit, Servers: servers, Providers: providers, Callers: callers,
 		CatchUp: func() error { return g.catchUp(g.glance) },

@@ -32,7 +32,8 @@ var commands = table{
 	}},
 	{"Stored policies", policyCommands},
 	{"Audit and govern", []*command{
-		&auditLogCommand, &auditVerifyCommand, &auditReplayCommand, &auditReplaySaveCommand,
+		&auditLogCommand, &auditExportCommand, &auditVerifyCommand, &auditCheckpointCommand, &auditReceiptCommand, &auditCheckCommand,
+		&auditKeyCommand, &auditRotateCommand, &auditRestoredCommand, &auditReindexCommand, &auditReplayCommand, &auditReplaySaveCommand,
 	}},
 	{"Epochs and sessions", []*command{
 		&epochCreateCommand, &epochListCommand, &epochEnterCommand, &epochExitCommand, &epochSealCommand, &epochArchiveCommand,

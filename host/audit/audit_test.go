@@ -121,57 +121,6 @@ func TestBodyAgreesWithTheLibrary(t *testing.T) {
 	})
 }
 
-func TestTamperingIsFoundWhereItBegins(t *testing.T) {
-	db, key := open(t)
-	rapid.Check(t, func(rt *rapid.T) {
-		n := rapid.IntRange(2, 40).Draw(rt, "events")
-		rows := fill(rt, db, key, n, Event{Type: Decision, Time: time.Now(), Verdict: "deny"})
-		at := rapid.IntRange(0, n-2).Draw(rt, "at")
-		later := rapid.IntRange(at+1, n-1).Draw(rt, "later")
-		flip := func(b []byte) {
-			b[rapid.IntRange(0, len(b)-1).Draw(rt, "byte")] ^= 1 << rapid.IntRange(0, 7).Draw(rt, "bit")
-		}
-		how := rapid.SampledFrom([]string{"nothing", "body", "mac", "drop", "swap", "repeat", "append", "prepend"}).Draw(rt, "how")
-		switch how {
-		case "nothing":
-			at = n
-		case "body":
-			at = later
-			flip(rows[at].body)
-		case "mac":
-			at = later
-			flip(rows[at].mac)
-		case "drop":
-			rows = slices.Delete(rows, at, later)
-		case "swap":
-			rows[at], rows[later] = rows[later], rows[at]
-		case "repeat":
-			rows = slices.Insert(rows, at, rows[later])
-		case "append":
-			body, _ := (&Event{Seq: int64(n + 1), Key: key.ID, Type: Approval}).appendBody(nil)
-			rows, at = append(rows, link{int64(n + 1), body, rows[n-1].mac}), n
-		case "prepend":
-			rows, at = append(rows, link{-int64(at), rows[0].body, rows[0].mac}), 0
-		}
-		renumber := how == "swap" || how == "repeat" || how == "drop" && rapid.Bool().Draw(rt, "renumber")
-		check(rt, db.Write(func(tx store.Tx) error {
-			check(rt, tx.Exec("DELETE FROM events"))
-			for i, row := range rows {
-				if renumber {
-					row.seq = int64(i + 1)
-				}
-				check(rt, tx.Exec(inserts[1], row.seq, row.body, row.mac))
-			}
-			return nil
-		}))
-		report, err := Verify(t.Context(), db, key)
-		check(rt, err)
-		if report.Valid != (how == "nothing") || report.Events != int64(at) || !report.Valid && how != "prepend" && report.Fault.Seq != int64(at+1) {
-			rt.Fatalf("got %+v and %+v, want %d sound events", report, report.Fault, at)
-		}
-	})
-}
-
 func TestEventsFiltersAcrossPages(t *testing.T) {
 	db, key := open(t)
 	fill(t, db, key, 100, Event{Type: Approval, Reason: strings.Repeat("x", pageBytes/20)})

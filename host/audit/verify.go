@@ -67,8 +67,11 @@ func (v *verification) run(ctx context.Context, outside []string) (err error) {
 		return err
 	}
 	if v.walk == nil {
-		vouched, _ := v.prunedThrough(ctx) // it only helps to name the event
-		return missingStart(vouched, v.base)
+		var claimed upkeep // it cannot be checked, and only helps to name the event
+		for l := range picked(ctx, v.DB, Filter{Type: Pruned, Newest: true, Last: 1}) {
+			_, claimed = upkeepOf(l.body)
+		}
+		return missingStart(claimed.Through, v.base)
 	}
 	v.compare()
 	for l, err := range links(ctx, v.DB, span{math.MinInt64, v.last}, false) {
@@ -119,13 +122,11 @@ func (v *verification) compareIndex() error {
 
 // conclude judges a chain that has no broken link.
 func (v *verification) conclude() error {
-	if v.pruned < v.base {
-		fault := missingStart(v.pruned, v.base)
-		v.walk = nil
-		return fault
-	}
 	if lost := slices.DeleteFunc(append(v.unmatched, v.ahead...), v.excuse.covers); len(lost) > 0 {
 		return v.loss(lost[0], lost[len(lost)-1])
+	}
+	if v.pruned < v.base {
+		return missingStart(v.pruned, v.base)
 	}
 	if seq := v.misindexed; seq != 0 {
 		return &Fault{seq, BadIndex, fmt.Sprintf("the events are sound, but their index from %d on is not, so a search may miss some: run `tollgate audit reindex`", seq)}

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -73,8 +74,8 @@ func TestVerificationCatchesAllThatACheckpointCovers(t *testing.T) {
 		found := func(from, to int64, kinds ...string) {
 			t.Helper()
 			f := s.fault(outside...)
-			if at == x.base+1 && x.base > 0 && f.Kind == Missing && f.Seq <= at {
-				return // with the first event, the account of what was pruned may be gone or out of reach
+			if s.held().base > x.base && f.Seq <= at && f.Kind == Missing && s.all(Filter{Text: fmt.Sprintf(`"through":%d,`, x.base)}) == nil {
+				return // the account of what was pruned went with the log's start, so those events count as missing too
 			}
 			if f.Seq < from || f.Seq > to || !strings.Contains(strings.Join(kinds, " "), f.Kind) {
 				t.Fatal("got", f, "and not", kinds, "from", from, "to", to)
