@@ -143,7 +143,7 @@ func (l *Ledger) Rotate(ctx context.Context) error {
 				"give that key to every gateway, and run this again")
 		}
 		secret, err := l.key.Grow()
-		return secret, errors.Join(err, notes(dir).sync())
+		return secret, errors.Join(err, syncFolder(dir))
 	})
 }
 
