@@ -60,7 +60,6 @@ type Gateway struct {
 	gate     *gate.Gate
 	notifier *notify.Notifier
 	witness  *notify.Witness
-	witness  *notify.Witness
 	recorder *replay.Recorder
 
 	embedded  map[string]builtin.Server
