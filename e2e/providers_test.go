@@ -35,6 +35,7 @@ func TestAProviderIsAskedOnlyAboutWhatTheRulesAllow(t *testing.T) {
 		settings = { otherwise = "pass", cases = [
 			{ when = { argument = "/bad", exists = true }, verdict = "deny" }, { when = { argument = "/odd", exists = true }, verdict = "review" }] }
 		[[rules]]
+		name = "two an hour"
 		decision = "deny"
 		limit = { max = 2, window = "1h" }`)
 	denied(t, g.Call("echo", `{"bad":1}`), "policy")

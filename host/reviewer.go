@@ -16,6 +16,8 @@ type (
 	Request = review.Request
 	// An Event is one entry of the audit log.
 	Event = audit.Event
+	// A Verification says whether the log is Valid, and else where its first Fault is.
+	Verification = audit.Report
 )
 
 // The errors of a reviewer that a program may need to tell apart.
@@ -102,6 +104,14 @@ func (r *Reviewer) Events(ctx context.Context) iter.Seq2[Event, error] {
 		return func(yield func(Event, error) bool) { yield(Event{}, err) }
 	}
 	return r.gateway.ledger.Events(ctx, audit.Filter{})
+}
+
+// Verify checks the whole audit log, as `tollgate audit verify` does.
+func (r *Reviewer) Verify(ctx context.Context) (Verification, error) {
+	if _, err := r.who(); err != nil {
+		return Verification{}, err
+	}
+	return r.gateway.ledger.Verify(ctx)
 }
 
 // Link returns a link that signs one browser in to the console, while [Gateway.ListenAndServe] or [Gateway.ServeConsole] runs.

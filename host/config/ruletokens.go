@@ -36,7 +36,7 @@ func (l *loader) setTokens(r *Rule, t ruleTable) {
 		l.errs.Addf(t.Lasts.At, "only a call that runs marks its caller, and this rule denies it: remove lasts")
 	case t.Tokens.IsSet() && !t.Lasts.IsSet() && (r.Conditional() || !r.OnCall):
 		l.errs.Addf(t.Tokens.At, `a rule with triggers, a limit or on = ["result"] comes too late to tag this call: add lasts = "1h" to mark the caller, or remove tokens`)
-	case r.Decision == call.Pass && !t.Tokens.IsSet():
+	case r.Decision == call.Pass && !t.Tokens.IsSet() && !t.Provider.IsSet():
 		l.errs.Addf(t.Decision.At, `a rule that passes and gives no tokens does nothing: add tokens, or write "deny", "review" or "allow"`)
 	}
 }

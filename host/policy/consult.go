@@ -7,7 +7,9 @@ func (v *Vote) consult(d *call.Decision) {
 	if v.rule == nil || v.rule.Provider == nil || v.Verdict < call.Allow {
 		return
 	}
-	consult := call.Consult{Provider: v.rule.Provider.Name, Projection: v.JSON, Demand: v.demand(), Fallback: v.rule.Fallback, Monitor: v.Monitor}
+	asking := *v
+	asking.Verdict = call.Review
+	consult := call.Consult{Provider: v.rule.Provider.Name, Projection: v.JSON, Demand: asking.demand(), Fallback: v.rule.Fallback, Monitor: v.Monitor}
 	if consult.Projection == nil {
 		consult.Projection = []byte("{}")
 	}
