@@ -110,7 +110,7 @@ func TestNoMetricSpanOrLogLineHoldsAnArgumentOrASecret(t *testing.T) {
 	const marker = "MARKER"
 	s, traces := newSite(t), newReceiver(t)
 	s.addGuests()
-	s.env = append(s.env, "OTEL_EXPORTER_OTLP_HEADERS=authorization: "+marker) // which lacks its "="
+	s.env = append(s.env, "OTEL_EXPORTER_OTLP_HEADERS=authorization="+marker)
 	s.server("up", script{Tools: tools("echo", "pay"), Resources: []string{"note://a"}}, "prefix = ''", "env.KEY = '"+marker+"'")
 	far := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		http.Error(w, req.URL.Path+req.Header.Get("Key"), http.StatusInternalServerError)
@@ -140,7 +140,7 @@ func TestNoMetricSpanOrLogLineHoldsAnArgumentOrASecret(t *testing.T) {
 	}
 	contains(t, metrics, `code="trap"`)
 	contains(t, string(traces.raw), "tools/call pay", "resources/read", "unknown_tool", "unknown_outcome")
-	contains(t, g.stderr.String(), `"output_bytes":6`, "OTEL_ variable", `"server":"far"`)
+	contains(t, g.stderr.String(), `"output_bytes":6`, `"server":"far"`)
 	for line := range strings.Lines(g.stderr.String()) {
 		if m := mcptest.Parse(line); m.Get("/time") == "" || m.Get("/level") == "" || m.Get("/msg") == "" {
 			t.Errorf("this is no line of a log in JSON: %s", line)

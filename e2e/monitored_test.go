@@ -11,7 +11,6 @@ import (
 	"sync"
 	"testing"
 
-	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
@@ -80,7 +79,7 @@ type receiver struct {
 func newReceiver(t *testing.T) *receiver {
 	r := new(receiver)
 	r.Server = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
-		var export collector.ExportTraceServiceRequest
+		var export otlp.TracesData
 		body, _ := io.ReadAll(req.Body)
 		if err := proto.Unmarshal(body, &export); err != nil || req.URL.Path != "/v1/traces" {
 			t.Errorf("an export to %s: %v", req.URL, err)
