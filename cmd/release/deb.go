@@ -41,6 +41,7 @@ func (c *commit) deb(arch string, binary, notices []byte) []byte {
 		"usr/share/bash-completion/completions/tollgate":    plain(c.completions["bash"]),
 		"usr/share/zsh/vendor-completions/_tollgate":        plain(c.completions["zsh"]),
 		"usr/share/fish/vendor_completions.d/tollgate.fish": plain(c.completions["fish"]),
+		"usr/share/lintian/overrides/tollgate":              plain([]byte("tollgate: statically-linked-binary\n")),
 
 		doc + "copyright":      plain(source("LICENSE")),
 		doc + "CHANGELOG.md":   plain(source("CHANGELOG.md")),
