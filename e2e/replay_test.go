@@ -53,7 +53,8 @@ func TestReplayUsesTheFactsOfTheTimeAndGuessesNone(t *testing.T) {
 	check(t, os.Remove(s.path("project/link"))) // today's disk would allow the second call
 
 	equal(t, "the same rules", tallied(s.replayUnder()), "2 0 0")
-	equal(t, "a wider root", pluck(s.replayUnder("/project'", "'").Each("/changes"), "/now/verdict"), []string{"allow"})
+	equal(t, "a milder rule", pluck(s.replayUnder(`match =`, `otherwise = "review", match =`).Each("/changes"), "/now/verdict"), []string{"review"})
+	equal(t, "a root that is reached by the link", tallied(s.replayUnder("/project'", "/outside'")), `0 1 1 ["fact:path"]`)
 	equal(t, "another argument", tallied(s.replayUnder(`["/path"]`, `["/other"]`)), `1 0 1 ["fact:path"]`)
 	equal(t, "another argument, and a denial", tallied(s.replayUnder(`["/path"]`, `["/other"]`, "}, ]", "}, { decision = 'deny' }]")), "1 1 0")
 	equal(t, "servers started, and calls run", []int{len(up.Received("initialize")), len(up.Calls())}, []int{1, 1})
