@@ -182,3 +182,14 @@ func TestConsoleShowsTokensAndClearsMarks(t *testing.T) {
 	b.click("#marks td button")
 	mcptest.Eventually(t, "the mark to be cleared", func() bool { return len(g.marks()) == 0 })
 }
+
+func TestATriggeredPolicySeesTheMarksAndTheCallsOwnTokens(t *testing.T) {
+	r := newReader(t, pagesMark, `{ servers = ["mail"], policy = "std/match", settings = { otherwise = "pass", cases = [
+			{ when = { argument = "/n", above = 1 }, verdict = "pass", tokens = ["outside"] }] } }`,
+		`{ triggers = ["outside"], policy = "std/match", settings = { otherwise = "pass", cases = [
+			{ when = { input = "/tokens", some = { equals = "untrusted" } }, verdict = "deny", reason = "both at once" }] } }`)
+	ran(t, r.mail.Call("send", `{"n":2}`))
+	ran(t, r.web.Call("fetch", "{}"))
+	ran(t, r.mail.Call("send", `{"n":1}`))
+	noticed(t, r.mail.Call("send", `{"n":2}`), "reason", "both at once")
+}
