@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
-	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
 // limited allows all calls, and has one limit on them. A held call is answered at once.
@@ -21,22 +20,10 @@ func refund(customer, amount string) string {
 }
 
 func TestSixtyFourCallersInFourProcessesNeverPassALimit(t *testing.T) {
-	t.Parallel()
-	t.Run("SQLite", func(t *testing.T) { raceForLimits(newSite(t), "", 40) })
-	t.Run("PostgreSQL", func(t *testing.T) {
-		s := newSite(t)
-		url, err := pgtest.Start(t).NewDatabase()
-		check(t, err)
-		s.write("key", strings.Repeat("5a", 32))
-		raceForLimits(s, fmt.Sprintf("database = %q\nkey_file = 'key'\n", url), 10)
-	})
-}
-
-func raceForLimits(s *site, storage string, races int) {
-	const processes, callers = 4, 64
-	t := s.t
+	const callers, races = 64, 40
+	s, processes := newSite(t), racers()
 	up := s.server("up", script{Tools: tools("count", "sum")})
-	s.configure(storage + `default = 'allow'
+	s.configure(`default = 'allow'
 		rules = [
 			{ name = 'count', tools = ['count'], decision = 'deny', limit = { max = 21, window = '1h', per = '/customer' } },
 			{ name = 'sum', tools = ['sum'], decision = 'deny', limit = { sum = '/amount', max = 2.1, window = '1h', per = '/customer' } },

@@ -13,10 +13,13 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
+	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
 // shared holds the binary, and is the home folder of every gateway, so that all use one compile cache.
 var shared string
+
+const sharedVariable = "TOLLGATE_TEST_SHARED"
 
 // peers are the servers that this test binary can be: its first argument picks one, and the second is for that server.
 var peers = map[string]func(string){"scripted": mcptest.Serve, "go-sdk": serveWithSDK}
@@ -26,11 +29,17 @@ func TestMain(m *testing.M) {
 		peers[os.Args[1]](os.Args[2])
 		return
 	}
+	if pgtest.Rerunning() {
+		shared = os.Getenv(sharedVariable)
+		m.Run()
+		return
+	}
 	var err error
 	if shared, err = os.MkdirTemp("", "tollgate-e2e-"); err != nil {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(shared)
+	os.Setenv(sharedVariable, shared)
 	m.Run()
 }
 
@@ -41,6 +50,9 @@ var build = sync.OnceValues(func() (string, error) {
 		_ = filepath.WalkDir(filepath.Join("..", sources), func(string, fs.DirEntry, error) error { return nil })
 	}
 	binary := filepath.Join(shared, "bin", "tollgate.exe") // Windows needs the suffix, and no other system minds it
+	if pgtest.Rerunning() {
+		return binary, nil
+	}
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	warm := exec.Command(binary, "demo")

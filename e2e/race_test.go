@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
@@ -36,8 +35,8 @@ func (s *site) serveTelling(joins chan<- string) *gateway {
 
 // Several races run side by side, since each spends most of its time waiting for other processes to look.
 func TestG20SixtyFourCallersInFourProcessesRaceForOneApproval(t *testing.T) {
-	const processes, callers, abreast = 4, 64, 20
-	races := 1000
+	const callers, abreast = 64, 20
+	processes, races := racers(), 1000
 	if testing.Short() {
 		races = 2 * abreast
 	}
@@ -49,7 +48,7 @@ func TestG20SixtyFourCallersInFourProcessesRaceForOneApproval(t *testing.T) {
 	for range processes {
 		gateways = append(gateways, s.serveTelling(joins))
 	}
-	state, err := ledger.Open(t.Context(), config.Storage{State: s.path("state")}, nil)
+	state, err := ledger.Open(t.Context(), s.storage(), nil)
 	check(t, err)
 	defer state.Close()
 

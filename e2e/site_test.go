@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
+	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
 type (
@@ -36,6 +37,7 @@ type site struct {
 	binary, dir string
 	env         []string
 	servers     string // their tables
+	postgres    string // a URL, or "" for SQLite
 }
 
 // newSite also makes the test parallel.
@@ -46,7 +48,7 @@ func newSite(t *testing.T) *site {
 	check(t, err)
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	check(t, err)
-	return &site{t: t, binary: binary, dir: dir, env: environment(shared)}
+	return &site{t: t, binary: binary, dir: dir, env: environment(shared), postgres: pgtest.Database(t)}
 }
 
 // simple starts a gateway with the given config before one server, "up", whose tool is "echo".
@@ -76,8 +78,8 @@ func self(t *testing.T) string {
 
 // configure writes the config: text, then the servers and a reviewer. $DIR stands for the site's folder.
 func (s *site) configure(text string) *site {
-	s.write("tollgate.toml", fmt.Sprintf("state = './state'\n%s\n%s\n[reviewers.ana]\ntoken_sha256 = '%x'\n",
-		strings.ReplaceAll(text, "$DIR", s.dir), s.servers, sha256.Sum256([]byte(reviewerToken))))
+	s.write("tollgate.toml", fmt.Sprintf("%s\n%s\n%s\n[reviewers.ana]\ntoken_sha256 = '%x'\n",
+		s.storeLines(), strings.ReplaceAll(text, "$DIR", s.dir), s.servers, sha256.Sum256([]byte(reviewerToken))))
 	return s
 }
 
@@ -112,7 +114,7 @@ func (s *site) addGuests() {
 
 func (s *site) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.binary, append([]string{"-c", s.path("tollgate.toml")}, args...)...)
-	cmd.Env = append([]string{}, s.env...)
+	cmd.Env = append([]string{newReplica()}, s.env...)
 	return cmd
 }
 

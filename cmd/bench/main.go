@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const usage = `Usage: go run . [decide] [gateway] [http] [rules] [across] [replay] [review] [start] [flags]
+const usage = `Usage: go run . [decide] [gateway] [http] [rules] [across] [replay] [review] [start] [postgres] [flags]
 
 With no section, all run.
 
@@ -29,7 +29,8 @@ With no section, all run.
 
 var sections = map[string]func(*bench) error{
 	"decide": decideSection, "gateway": gatewaySection, "http": httpSection, "rules": rulesSection, "review": reviewSection, "start": startSection,
-	"across": acrossSection, "replay": replaySection,
+	"postgres": postgresSection,
+	"across":   acrossSection, "replay": replaySection,
 }
 
 // A bench is one run's options and folder.
@@ -81,10 +82,10 @@ func run(args []string) (err error) {
 	}
 	names := flags.Args()
 	if len(names) == 0 {
-		names = []string{"decide", "gateway", "http", "rules", "across", "replay", "review", "start"}
+		names = []string{"decide", "gateway", "http", "rules", "across", "replay", "review", "start", "postgres"}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return sections[name] == nil }); i >= 0 {
-		return fmt.Errorf("there is no section %q: name decide, gateway, http, rules, across, review or start", names[i])
+		return fmt.Errorf("there is no section %q: name decide, gateway, http, rules, across, review, start or postgres", names[i])
 	}
 	if b.dir, err = newRunDir(*parent); err != nil {
 		return err

@@ -40,7 +40,7 @@ var commands = table{
 		&sessionCreateCommand, &sessionListCommand, &sessionEnterCommand, &sessionExitCommand, &sessionEndCommand,
 	}},
 	{"Maintain", []*command{
-		&completionCommand, &manCommand,
+		&storeBackupCommand, &storeRestoreCommand, &storeMoveCommand, &completionCommand, &manCommand,
 	}},
 }
 

@@ -69,6 +69,38 @@ func TestBackupOfALiveStoreIsWhole(t *testing.T) {
 	}
 }
 
+func TestRestoreVoidsWhatWasOpenAndTheLogVerifies(t *testing.T) {
+	g := start(t, t.TempDir())
+	running, rejected := ticket(writeTool, `{"running":1}`), g.hold(ticket(writeTool, `{"rejected":1}`), ask)
+	check(t, errOf(g.Reject(t.Context(), rejected, owner, "")))
+	begun := g.hold(running, ask)
+	g.approve(begun)
+	g.admit(running, ask, Permitted)
+	grant, pending := g.grant(), g.hold(ticket(writeTool, `{}`), ask)
+	file := g.saved()
+	g.run(write(), grantable, call.Executed) // which leaves a note of an event that the backup lacks
+	lost := len(g.events())
+	before, err := os.ReadFile(file)
+	check(t, err)
+
+	s, aside := storage(t, g.dir), filepath.Join(t.TempDir(), "aside.db")
+	wantRefusal(t, errOf(Restore(t.Context(), s, file, "")), "--replace")
+	wantRefusal(t, errOf(Restore(t.Context(), s, file, file)), "never overwritten")
+	result, err := Restore(t.Context(), s, file, aside)
+	if after, _ := os.ReadFile(file); err != nil || !result.Log.Valid || result.Voided != (Voided{3, 1}) || !bytes.Equal(before, after) {
+		t.Fatal(result, result.Log.Fault, err)
+	}
+	for id, want := range map[string]review.State{grant.Request: review.Void, pending: review.Void, begun: review.Unknown, rejected: review.Rejected} {
+		g.wantState(id, want)
+	}
+	if len(g.grants()) != 0 || g.hold(like(1), grantable) == grant.Request || g.count("restored") != 1 {
+		t.Fatal(g.events())
+	}
+	if kept, err := Restore(t.Context(), g.elsewhere(), aside, ""); err != nil || kept.Log.Events <= int64(lost) {
+		t.Fatal("what was replaced is lost:", kept, err)
+	}
+}
+
 func TestBadBackupChangesNothing(t *testing.T) {
 	g, stranger := start(t, t.TempDir()), start(t, t.TempDir())
 	g.run(write(), allow, call.Executed)
