@@ -62,6 +62,7 @@ type fileTable struct {
 	State    text  `toml:"state"`
 	Database text  `toml:"database"`
 	KeyFile  text  `toml:"key_file"`
+	Key      text  `toml:"key"`
 	Protect  texts `toml:"protect"`
 	Review   struct {
 		Hold   time.Duration `toml:"hold"`

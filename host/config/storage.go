@@ -22,5 +22,14 @@ func (l *loader) placeStore(file *fileTable) {
 	if given(file.KeyFile) {
 		l.KeyFile = x.path(file.KeyFile)
 	}
+	switch key := file.Key; {
+	case !given(key):
+	case given(file.KeyFile):
+		l.errs.Addf(key.At, `"key" and "key_file" are both set: keep one`)
+	case !strings.HasPrefix(key.Value, "${") || reference.FindString(key.Value) != key.Value:
+		l.errs.Addf(key.At, `"key" must name a variable, as in "${TOLLGATE_KEY}", since configs get copied around: or use "key_file"`)
+	default:
+		l.Key = x.variables(key, false)
+	}
 	l.errs = append(l.errs, x.unset...)
 }

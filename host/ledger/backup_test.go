@@ -93,7 +93,9 @@ func TestRestoreVoidsWhatWasOpenAndTheLogVerifies(t *testing.T) {
 	for id, want := range map[string]review.State{grant.Request: review.Void, pending: review.Void, begun: review.Unknown, rejected: review.Rejected} {
 		g.wantState(id, want)
 	}
-	if len(g.grants()) != 0 || g.hold(like(1), grantable) == grant.Request || g.count("restored") != 1 {
+	later := g.hold(like(1), grantable)
+	g.checkNotes() // which finds the note excused
+	if g.wantState(later, review.Pending); len(g.grants()) != 0 || g.count(audit.Restored) != 1 {
 		t.Fatal(g.events())
 	}
 	if kept, err := Restore(t.Context(), g.elsewhere(), aside, ""); err != nil || kept.Log.Events <= int64(lost) {

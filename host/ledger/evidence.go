@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
@@ -116,7 +115,11 @@ func (l *Ledger) Receipt(ctx context.Context, out io.Writer, id string) error {
 func (l *Ledger) PublicKeys() ([]audit.PublicKey, error) { return l.log.PublicKeys() }
 
 // Restored logs that an older database was put back on purpose, so that verification passes and says so.
+// It first voids the requests and grants that were open in that.
 func (l *Ledger) Restored(ctx context.Context, reason string) error {
+	if err := l.write(func(x *txn) error { _, err := x.voidOpen(); return err }); err != nil {
+		return err
+	}
 	return l.log.Restored(ctx, reason)
 }
 
@@ -133,12 +136,12 @@ func (l *Ledger) Follow(ctx context.Context, f audit.Filter, show func(audit.Fil
 	return audit.Follow(ctx, l.db, f, show)
 }
 
-// Rotate puts a new secret in force, for every gateway. It makes one only for a key of the state folder's own:
+// Rotate puts a new secret in force, for every gateway. It makes one only for a key of the state folder's own, beside SQLite:
 // of any other, there may be copies that would lack it.
 func (l *Ledger) Rotate(ctx context.Context) error {
 	dir := filepath.Dir(string(l.notes))
 	return l.log.Rotate(ctx, func() (*keys.Secret, error) {
-		if l.key.Path != filepath.Join(dir, keyFile) {
+		if l.replicated || l.key.Path != filepath.Join(dir, keyFile) {
 			return nil, errors.New("the key has no new secret: add a line from `openssl rand -hex 32` to its end, " +
 				"give that key to every gateway, and run this again")
 		}
@@ -153,9 +156,8 @@ func (l *Ledger) Verify(ctx context.Context, outside ...string) (audit.Report, e
 	if err != nil || !report.Valid {
 		return report, err
 	}
-	lost, err := l.lostEvent()
-	all, _ := l.notes.all() // lostEvent has said if they cannot be read
-	if lost.Seq != 0 && slices.ContainsFunc(all, func(n note) bool { return n.Head == lost && n.written.Add(l.db.Skew()).After(report.Excused) }) {
+	lost, err := l.lostEvent(report.Excused)
+	if lost.Seq != 0 {
 		report.Valid, report.Fault = false, &audit.Fault{Seq: lost.Seq, Kind: audit.RolledBack, Reason: fmt.Sprintf(
 			"event %d was noted outside the database, and is gone: the log was cut off, or an older database was restored", lost.Seq)}
 	}

@@ -26,13 +26,14 @@ import (
 
 // A Ledger is safe for concurrent use.
 type Ledger struct {
-	db        *store.DB
-	key       *keys.Key
-	log       *audit.Log
-	keeping   atomic.Pointer[Keeping]
-	minter    *permit.Minter
-	notes     notes
-	onRequest atomic.Pointer[func(review.Request)]
+	db         *store.DB
+	key        *keys.Key
+	log        *audit.Log
+	keeping    atomic.Pointer[Keeping]
+	minter     *permit.Minter
+	notes      notes
+	replicated bool // other gateways may have other state folders
+	onRequest  atomic.Pointer[func(review.Request)]
 
 	queue    queue
 	txn      txn          // belongs to whoever leads the queue
@@ -73,7 +74,7 @@ func open(ctx context.Context, s config.Storage, minter *permit.Minter, create b
 
 // over returns the ledger of an open database, or closes that.
 func over(ctx context.Context, db *store.DB, key *keys.Key, s config.Storage, minter *permit.Minter) (*Ledger, error) {
-	l := &Ledger{db: db, key: key, minter: minter, notes: notes(filepath.Join(s.State, notesFolder))}
+	l := &Ledger{db: db, key: key, minter: minter, notes: notes(filepath.Join(s.State, notesFolder)), replicated: s.Database != ""}
 	watched, err := l.lastChange()
 	if err := errors.Join(err, checkKey(db, key), os.MkdirAll(string(l.notes), 0o700)); err != nil {
 		return nil, errors.Join(err, db.Close())

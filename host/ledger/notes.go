@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -102,8 +103,8 @@ func (dir notes) prune(now time.Time) {
 	}
 }
 
-// lostEvent returns the newest of the noted events that the log does not have, or the zero Head.
-func (l *Ledger) lostEvent() (lost audit.Head, err error) {
+// lostEvent returns the newest of the events noted since a deliberate restore that the log does not have, or the zero Head.
+func (l *Ledger) lostEvent(restored time.Time) (lost audit.Head, err error) {
 	all, err := l.notes.all()
 	if err != nil {
 		return lost, err
@@ -112,7 +113,7 @@ func (l *Ledger) lostEvent() (lost audit.Head, err error) {
 		for _, n := range all {
 			if found, err := n.Head.In(tx); err != nil {
 				return err
-			} else if !found && l.now().Before(n.Until.Add(review.HistoryLife)) {
+			} else if !found && n.written.Add(l.db.Skew()).After(restored) && l.now().Before(n.Until.Add(review.HistoryLife)) {
 				lost = n.Head
 			}
 		}
@@ -124,7 +125,12 @@ func (l *Ledger) lostEvent() (lost audit.Head, err error) {
 // checkNotes logs a rollback, once, ends what that may have brought back, and prunes.
 func (l *Ledger) checkNotes() {
 	l.notes.prune(l.now())
-	lost, _ := l.lostEvent() // `audit verify` names the cause of a failure
+	lost, _ := l.lostEvent(time.Time{}) // `audit verify` names the cause of a failure
+	if lost.Seq != 0 {
+		for e := range l.Events(context.Background(), audit.Filter{Type: audit.Restored, Last: 1}) {
+			lost, _ = l.lostEvent(e.Time)
+		}
+	}
 	if lost.Seq == 0 {
 		return
 	}

@@ -57,7 +57,8 @@ func wrongKeyIsRefused(t *testing.T, c cluster) {
 	if _, err := Open(t.Context(), s, nil); !errors.Is(err, ErrNoState) {
 		t.Fatal(err)
 	}
-	c.replica(t)
+	own := config.Storage{State: filepath.Dir(c.key), Database: c.url}
+	wantRefusal(t, startOn(t, own).Rotate(t.Context()), "give that key to every gateway")
 	s.KeyFile = ""
 	wantRefusal(t, errOf(Create(t.Context(), s)), "`key_file` or `key`")
 	check(t, keys.Create(filepath.Join(s.State, keyFile)))

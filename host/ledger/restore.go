@@ -49,9 +49,13 @@ func Restore(ctx context.Context, s config.Storage, file, aside string) (result 
 		result.Voided, err = x.voidOpen()
 		return err
 	})
-	if err == nil {
-		result.Log, err = l.Verify(ctx)
+	if err != nil {
+		return result, err
 	}
+	if err = l.log.Restored(ctx, "from the file "+shorten(filepath.Base(file))); err != nil {
+		return result, fmt.Errorf("the store has been restored, but its log may not say so: run `tollgate audit restored` (%w)", err)
+	}
+	result.Log, err = l.Verify(ctx)
 	return result, err
 }
 
