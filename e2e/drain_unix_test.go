@@ -3,9 +3,13 @@
 package e2e
 
 import (
+	"bufio"
+	"fmt"
 	"net/http"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
 )
@@ -32,6 +36,32 @@ func TestSIGTERMDrainsCallsOnStdio(t *testing.T) {
 	equal(t, "the exit status", g.wait(), 0)
 	equal(t, "outcomes", pluck(s.events("outcome"), "/outcome"), []string{"executed"})
 	equal(t, "calls", len(up.Calls()), 1)
+}
+
+func TestADrainWaitsForTheClientToReadItsAnswer(t *testing.T) {
+	s := newSite(t)
+	up := s.server("up", script{Tools: tools("echo")})
+	cmd, log := s.configure(allowAll).command("serve"), new(transcript)
+	requests, err := cmd.StdinPipe()
+	check(t, err)
+	answers, err := cmd.StdoutPipe()
+	check(t, err)
+	cmd.Stderr = log
+	check(t, cmd.Start())
+	defer func() { _ = cmd.Process.Kill() }()
+	fmt.Fprintf(requests, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":%s}}`+"\n", do(step{Await: "go"}, step{Fill: 4 << 20}))
+	up.Await("tools/call", 1)
+	check(t, cmd.Process.Signal(syscall.SIGTERM))
+	mcptest.Eventually(t, "the drain", func() bool { return strings.Contains(log.String(), "draining") })
+	up.Release("go")
+	reader := bufio.NewReader(answers)
+	_, err = reader.Peek(1)
+	check(t, err)
+	time.Sleep(500 * time.Millisecond)
+	line, err := reader.ReadString('\n')
+	check(t, err)
+	equal(t, "the answer's length", len(ran(t, mcptest.Parse(line))), 4<<20)
+	check(t, cmd.Wait())
 }
 
 func TestSIGTERMDrainsCallsOverHTTP(t *testing.T) {

@@ -172,8 +172,12 @@ func (g *Gateway) serve(ctx context.Context, caller func() *call.Caller, in io.R
 		case <-ctx.Done():
 		}
 	}
+	last := time.Second / 4 // for cancelled calls to record their outcome
+	if g.gate.Drained() {
+		last = drainLimit // for the client to read the answers
+	}
 	stop(err)
-	stream.Wait(context.WithoutCancel(ctx), time.Second/4) // cancelled calls record their outcome
+	stream.Wait(context.WithoutCancel(ctx), last)
 	return err
 }
 

@@ -32,6 +32,9 @@ func (g *Gate) Drain(ctx context.Context) {
 // Draining reports whether Drain has been called.
 func (g *Gate) Draining() bool { return g.open.Err() != nil }
 
+// Drained reports whether a drain has seen every call to its end, so that only answers are left to write.
+func (g *Gate) Drained() bool { return g.Draining() && g.InFlight() == 0 }
+
 func (g *Gate) turnAway(ctx context.Context, r *Request) call.Answer {
 	n := call.Notice{Verdict: call.Deny, Rule: policy.GatewayRule, Code: call.CodeDraining, Reason: "tollgate is shutting down"}
 	return g.refuse(ctx, r, n.Code, n.Answer(r.Family.Kind, "This call did not run, because tollgate is shutting down. It is safe to call it again."))

@@ -155,7 +155,7 @@ func (s *Server) Serve(ctx context.Context, ready Readiness, drainLimit time.Dur
 	if s.console.Drain(); s.endpoint != nil {
 		s.endpoint.Drain()
 	}
-	if s.gate == nil || !s.gate.Draining() || s.gate.InFlight() == 0 {
+	if s.gate == nil || !s.gate.Draining() || s.gate.Drained() {
 		await(drainLimit)
 	}
 	s.stop()
