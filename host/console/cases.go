@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/gate"
 	"github.com/tollgate-mcp/tollgate/host/harness"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
 )
@@ -38,7 +39,7 @@ type caseResult struct {
 	Name        string             `json:"name"`
 	Matched     bool               `json:"matched"`
 	Mismatches  []harness.Mismatch `json:"mismatches"`
-	Explanation any                `json:"explanation,omitzero"`
+	Explanation *explanation       `json:"explanation,omitzero"`
 }
 
 // runCases judges one case or all, exactly as `tollgate test` does.
@@ -72,7 +73,8 @@ func (c *Console) runCases(v *visit) (any, error) {
 	for _, r := range report.Files[0].Cases {
 		result := caseResult{Name: r.Name, Matched: r.Mismatches == nil, Mismatches: r.Mismatches}
 		if r.Account != nil {
-			result.Explanation = explained(inspect.Explanation{Account: *r.Account})
+			result.Explanation = explained(inspect.Explanation{Account: *r.Account, Caveat: gate.WithUnasked("", *r.Account)})
+			result.Explanation.Stages = result.Explanation.Stages[1:] // a test asks no server whether it has the tool
 		}
 		results = append(results, result)
 	}

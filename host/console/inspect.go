@@ -143,16 +143,18 @@ func (c *Console) explain(v *visit) (any, error) {
 	return explained(e), nil
 }
 
-func explained(e inspect.Explanation) any {
+type explanation struct {
+	inspect.Explanation
+	Rules  []vote  `json:"rules"`
+	Stages []stage `json:"stages"`
+}
+
+func explained(e inspect.Explanation) *explanation {
 	var votes []vote
 	for _, r := range e.Rules {
 		votes = append(votes, vote{r.Rule, r.Verdict, r.Code, r.Reason, r.Monitor, r.Fuel, r.Risk, r.Projection, r.Tokens, r.Triggered, r.Limit})
 	}
-	return struct {
-		inspect.Explanation
-		Rules  []vote  `json:"rules"`
-		Stages []stage `json:"stages"`
-	}{e, votes, stagesOf(e)}
+	return &explanation{e, votes, stagesOf(e)}
 }
 
 func (c *Console) pinCaveat(ctx context.Context, q inspect.Question) string {

@@ -12,7 +12,7 @@ import { count, duration, sentence } from "./words.js";
 function expected({ key, want }) {
   if (key === "verdict") return status(want);
   if (key === "risk") return risk(parse(want));
-  return badge("plain", key === "ttl" ? `Lives ${duration(want)}` : [sentence(key), " ", text(want)]);
+  return badge("plain", key === "ttl" ? `Lives ${duration(want)}` : `${sentence(key)} ${want}`);
 }
 
 /** @param {CaseResult} r */
@@ -43,9 +43,9 @@ export async function cases(show) {
 
   /** @param {Case} c */
   const item = (c) => h("li", "stack tight",
-    h("div", "between", h("div", "row", h("b", "", c.name), h("code", "soft", c.tool), c.expects.map(expected)),
+    h("div", "between", h("div", "row", h("b", "", c.name), h("code", "soft", c.tool)),
       h("div", "row", places.get(c.name)?.verdict, action("Run", "", errors, async () => show(c, (await run(c.name))[0]?.explanation)))),
-    places.get(c.name)?.differences);
+    h("div", "row", c.expects.map(expected)), places.get(c.name)?.differences);
   return h("div", { id: "cases", class: "stack" }, errors,
     card("Cases, and what each expects", h("div", "row", total, action("Run all", "", errors, run)), h("ul", "list dense", all.map(item))));
 }
