@@ -141,7 +141,7 @@ func (p *prover) skip(s subtree) {
 func (p *prover) skipTo(seq int64) error {
 	for p.tree.size < seq {
 		size := int64(1) << min(bits.Len64(uint64(seq-p.tree.size))-1, bits.TrailingZeros64(uint64(p.tree.size)))
-		source := p.fromMark
+		source := p.fromWaypoint
 		if size < blockSize {
 			source = p.fromEvents
 		}
@@ -154,11 +154,11 @@ func (p *prover) skipTo(seq int64) error {
 	return nil
 }
 
-// fromMark returns a tree that ends with the next size events.
-func (p *prover) fromMark(size int64) (t tree, err error) {
-	var m *mark
+// fromWaypoint returns a tree that ends with the next size events.
+func (p *prover) fromWaypoint(size int64) (t tree, err error) {
+	var m *waypoint
 	err = p.DB.Read(func(tx store.Tx) error {
-		m, err = getMark(tx, p.Key, p.tree.size+size)
+		m, err = getWaypoint(tx, p.Key, p.tree.size+size)
 		return err
 	})
 	if m == nil {
@@ -167,7 +167,7 @@ func (p *prover) fromMark(size int64) (t tree, err error) {
 	return decodeTree(m.tree), nil
 }
 
-// fromEvents is fromMark for a part of a block.
+// fromEvents is fromWaypoint for a part of a block.
 func (p *prover) fromEvents(size int64) (t tree, err error) {
 	next := p.tree.size
 	if next >= p.leavesFrom+int64(len(p.leaves)) {

@@ -34,6 +34,6 @@
 //
 // # Index
 //
-// Appending does none of this work. Later, each block of 256 events gets a mark, from which the chain and the tree can
+// Appending does none of this work. Later, each block of 256 events gets a waypoint, from which the chain and the tree can
 // be resumed, and a short hash of each searchable field of each event.
 package audit

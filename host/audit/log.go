@@ -90,17 +90,17 @@ func (g *Log) extent() (x extent, err error) {
 	return x, err
 }
 
-// resume starts a walk at the newest mark at or before seq, or else where the log begins. It is nil if that mark is not sound.
+// resume starts a walk at the newest waypoint at or before seq, or else where the log begins. It is nil if that waypoint is not sound.
 func (g *Log) resume(seq int64) (w *walk, x extent, err error) {
 	err = g.DB.Read(func(tx store.Tx) error {
 		if x, err = measure(tx); err != nil {
 			return err
 		}
-		start, err := x.markBy(tx, seq)
+		start, err := x.waypointBy(tx, seq)
 		if err != nil {
 			return err
 		}
-		m, err := getMark(tx, g.Key, start)
+		m, err := getWaypoint(tx, g.Key, start)
 		if m != nil {
 			w = walkFrom(g.Key, m)
 		}
@@ -147,7 +147,7 @@ func (g *Log) advance(ctx context.Context) error {
 	case kept.Size > x.last || kept.Size > 0 && kept.Size == w.head.Seq && !w.matches(kept):
 		return errConflict
 	}
-	var blocks []*mark
+	var blocks []*waypoint
 	for l, err := range links(ctx, g.DB, span{w.head.Seq + 1, x.last}, false) {
 		if err != nil {
 			return err
@@ -159,7 +159,7 @@ func (g *Log) advance(ctx context.Context) error {
 			return errConflict
 		}
 		if l.seq%blockSize == 0 && l.seq > x.indexed {
-			blocks = append(blocks, w.mark())
+			blocks = append(blocks, w.waypoint())
 		}
 		if len(blocks) == blocksPerWrite {
 			if err := g.save(w, blocks); err != nil {
@@ -182,7 +182,7 @@ func (g *Log) advance(ctx context.Context) error {
 
 // save stores the index of blocks, and signs as far as w has come. The log is flushed first: a checkpoint that outlived
 // its events in a power cut would be a false alarm.
-func (g *Log) save(w *walk, blocks []*mark) error {
+func (g *Log) save(w *walk, blocks []*waypoint) error {
 	signs := w.head.Seq > g.latest.Size
 	if !signs && blocks == nil {
 		return nil

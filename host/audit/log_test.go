@@ -20,7 +20,7 @@ import (
 var (
 	background = context.Background()
 	epoch      = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	logTables  = []string{"events", "keys", "audit_marks", "audit_terms", "audit_signed"}
+	logTables  = []string{"events", "keys", "audit_waypoints", "audit_terms", "audit_signed"}
 )
 
 // A site is a Log whose steps fail the test when they go wrong. Its clock moves a second each time that it is read.
@@ -314,11 +314,11 @@ func TestADeliberateRestoreIsToldFromARollback(t *testing.T) {
 
 func TestPruningHidesNothing(t *testing.T) {
 	for name, c := range map[string]struct{ sql, kind string }{
-		"an edit":         {"UPDATE events SET mac = body WHERE seq = 200", Altered},
-		"a gap":           {"DELETE FROM events WHERE seq = 200", Missing},
-		"a cut":           {"DELETE FROM events WHERE seq > 900", CutOff},
-		"a start":         {"DELETE FROM events WHERE seq < 200", Missing},
-		"a start to mark": {"DELETE FROM events WHERE seq <= 256", Missing},
+		"an edit":             {"UPDATE events SET mac = body WHERE seq = 200", Altered},
+		"a gap":               {"DELETE FROM events WHERE seq = 200", Missing},
+		"a cut":               {"DELETE FROM events WHERE seq > 900", CutOff},
+		"a start":             {"DELETE FROM events WHERE seq < 200", Missing},
+		"a start to waypoint": {"DELETE FROM events WHERE seq <= 256", Missing},
 	} {
 		s := newSite(t)
 		s.add(1000)
@@ -344,7 +344,7 @@ func TestPruningThatIsCutShortLeavesASoundLog(t *testing.T) {
 		t.Fatal(r)
 	}
 	check(t, s.DB.Read(func(tx store.Tx) error {
-		if n, err := store.Int(tx, "SELECT (SELECT count(*) FROM audit_terms) + (SELECT count(*) FROM audit_marks)"); n != 1 || err != nil {
+		if n, err := store.Int(tx, "SELECT (SELECT count(*) FROM audit_terms) + (SELECT count(*) FROM audit_waypoints)"); n != 1 || err != nil {
 			t.Error("rows left in the index:", n, err)
 		}
 		return nil
@@ -356,8 +356,8 @@ func TestADoctoredIndexIsFoundAndMended(t *testing.T) {
 	for _, sql := range []string{
 		"UPDATE audit_terms SET hashes = substr(hashes, 1, 2) WHERE id = 1",
 		"DELETE FROM audit_terms WHERE id = 1",
-		"UPDATE audit_marks SET latest = 0 WHERE seq = 512",
-		"DELETE FROM audit_marks WHERE seq = 512",
+		"UPDATE audit_waypoints SET latest = 0 WHERE seq = 512",
+		"DELETE FROM audit_waypoints WHERE seq = 512",
 	} {
 		s := newSite(t)
 		s.add(800)

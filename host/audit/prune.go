@@ -10,7 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
-// prunedPerWrite keeps calls from waiting long. Each batch ends at a mark, so the log verifies between any two.
+// prunedPerWrite keeps calls from waiting long. Each batch ends at a waypoint, so the log verifies between any two.
 const prunedPerWrite = 8 * blockSize
 
 // Prune deletes the oldest events, up to the first that is not older than before, and returns how many.
@@ -25,7 +25,7 @@ func (g *Log) Prune(ctx context.Context, before time.Time) (pruned int64, err er
 	if err != nil {
 		return 0, fmt.Errorf("nothing was pruned: %w", err)
 	}
-	end := w.mark()
+	end := w.waypoint()
 	if end.Seq == x.base {
 		return 0, nil
 	}
@@ -84,7 +84,7 @@ func (g *Log) prunedThrough(ctx context.Context) (int64, error) {
 	return w.pruned, nil
 }
 
-func deleteThrough(tx store.Tx, seq int64, end *mark) error {
+func deleteThrough(tx store.Tx, seq int64, end *waypoint) error {
 	if seq == end.Seq {
 		if err := end.put(tx); err != nil {
 			return err

@@ -35,8 +35,9 @@ func (g *Log) Restored(ctx context.Context, reason string) error {
 	}
 	err = g.Write(func(tx store.Tx, w *Writer) error {
 		tx.Flush()
-		if newest.generation > w.secret.Generation { // the backup is from before a rotation
-			if err := w.rotate(tx, g.Key.Secrets()[newest.generation], g.Now()); err != nil {
+		secrets := g.Key.Secrets()
+		if last := secrets[len(secrets)-1]; last.Generation > w.secret.Generation { // the backup is from before a rotation
+			if err := w.rotate(tx, last, g.Now()); err != nil {
 				return err
 			}
 		}

@@ -151,7 +151,7 @@ func (s *search) narrow(tx store.Tx, window span) (parts []span, err error) {
 		}
 	}
 	if s.timed() {
-		for row, err := range tx.Query("SELECT seq, earliest, latest FROM audit_marks WHERE seq BETWEEN $1 AND $2", (first+1)*blockSize, (last+1)*blockSize) {
+		for row, err := range tx.Query("SELECT seq, earliest, latest FROM audit_waypoints WHERE seq BETWEEN $1 AND $2", (first+1)*blockSize, (last+1)*blockSize) {
 			if err != nil {
 				return nil, err
 			}

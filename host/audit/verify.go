@@ -112,7 +112,7 @@ func (v *verification) compareIndex() error {
 		return nil
 	}
 	return v.DB.Read(func(tx store.Tx) error {
-		stored, err := v.mark().isStored(tx, v.Key)
+		stored, err := v.waypoint().isStored(tx, v.Key)
 		if !stored {
 			v.misindexed = seq - blockSize + 1
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/keys"
 )
 
-// A walk follows the log from a mark. It checks each link, and works out all that derives from the events.
+// A walk follows the log from a waypoint. It checks each link, and works out all that derives from the events.
 // Nothing is signed, indexed or pruned that a walk has not passed.
 type walk struct {
 	chain
@@ -54,7 +54,7 @@ func upkeepOf(body []byte) (e Event, u upkeep) {
 	return e, u
 }
 
-func walkFrom(key *keys.Key, m *mark) *walk {
+func walkFrom(key *keys.Key, m *waypoint) *walk {
 	w := &walk{chain: chain{head: m.Head}, key: key, tree: decodeTree(m.tree), block: newBlockIndex()}
 	w.use(m.secret)
 	return w
@@ -110,8 +110,8 @@ func (w *walk) check(l link) *Fault {
 	return nil
 }
 
-// mark returns the place that the walk has reached.
-func (w *walk) mark() *mark { return &mark{w.head, w.secret, w.tree.encode(), w.block} }
+// waypoint returns the place that the walk has reached.
+func (w *walk) waypoint() *waypoint { return &waypoint{w.head, w.secret, w.tree.encode(), w.block} }
 
 // matches reports whether c is a checkpoint of the log as far as it has been walked.
 func (w *walk) matches(c Checkpoint) bool {

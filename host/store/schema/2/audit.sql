@@ -2,7 +2,7 @@
 
 ALTER TABLE keys ADD COLUMN since BIGINT NOT NULL DEFAULT 0;
 
-CREATE TABLE audit_marks (
+CREATE TABLE audit_waypoints (
 	seq      BIGINT PRIMARY KEY,
 	mac      BYTEA NOT NULL,
 	secret   TEXT NOT NULL,

@@ -13,23 +13,23 @@ import (
 
 var errIndex = errors.New("the log's index is damaged: run `tollgate audit verify`")
 
-// A mark is a place from which the log can be followed without the events before it. One is stored, with an HMAC,
+// A waypoint is a place from which the log can be followed without the events before it. One is stored, with an HMAC,
 // at the end of each block, and where pruning has stopped.
-type mark struct {
+type waypoint struct {
 	Head
 	secret *keys.Secret
 	tree   []byte
 	blockIndex
 }
 
-func (m *mark) seal() []byte {
-	mac := m.secret.MAC("mark")
+func (m *waypoint) seal() []byte {
+	mac := m.secret.MAC("waypoint")
 	fmt.Fprintf(mac, "%d %d %d %s%s", m.Seq, m.earliest, m.latest, m.MAC[:], m.tree)
 	return mac.Sum(nil)
 }
 
-func (m *mark) put(tx store.Tx) error {
-	return tx.Exec(`INSERT INTO audit_marks (seq, mac, secret, tree, earliest, latest, seal) VALUES ($1, $2, $3, $4, $5, $6, $7)
+func (m *waypoint) put(tx store.Tx) error {
+	return tx.Exec(`INSERT INTO audit_waypoints (seq, mac, secret, tree, earliest, latest, seal) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (seq) DO UPDATE SET mac = $2, secret = $3, tree = $4, earliest = $5, latest = $6, seal = $7`,
 		m.Seq, m.MAC[:], m.secret.ID, m.tree, m.earliest, m.latest, m.seal())
 }
@@ -39,8 +39,8 @@ var (
 	selectTerms = "SELECT hashes FROM audit_terms WHERE id IN " + placeholders(1, len(fields)) + " ORDER BY id"
 )
 
-// putBlock stores a mark that ends a block, and that block's index.
-func (m *mark) putBlock(tx store.Tx) error {
+// putBlock stores a waypoint that ends a block, and that block's index.
+func (m *waypoint) putBlock(tx store.Tx) error {
 	var columns []any
 	for field, hashes := range m.terms {
 		columns = append(columns, termsID(field, m.Seq/blockSize-1), append([]byte{}, hashes...))
@@ -52,8 +52,8 @@ func (m *mark) putBlock(tx store.Tx) error {
 }
 
 // isStored reports whether the database has what putBlock would store.
-func (m *mark) isStored(tx store.Tx, key *keys.Key) (bool, error) {
-	stored, err := getMark(tx, key, m.Seq)
+func (m *waypoint) isStored(tx store.Tx, key *keys.Key) (bool, error) {
+	stored, err := getWaypoint(tx, key, m.Seq)
 	if stored == nil || !hmac.Equal(stored.seal(), m.seal()) {
 		return false, err
 	}
@@ -71,16 +71,16 @@ func (m *mark) isStored(tx store.Tx, key *keys.Key) (bool, error) {
 	return field == len(fields), nil
 }
 
-// getMark returns the mark at seq, without its terms, or nil if there is no sound one.
-func getMark(tx store.Tx, key *keys.Key, seq int64) (*mark, error) {
+// getWaypoint returns the waypoint at seq, without its terms, or nil if there is no sound one.
+func getWaypoint(tx store.Tx, key *keys.Key, seq int64) (*waypoint, error) {
 	if seq == 0 {
-		return &mark{secret: key.First()}, nil
+		return &waypoint{secret: key.First()}, nil
 	}
-	for row, err := range tx.Query("SELECT mac, secret, tree, earliest, latest, seal FROM audit_marks WHERE seq = $1", seq) {
+	for row, err := range tx.Query("SELECT mac, secret, tree, earliest, latest, seal FROM audit_waypoints WHERE seq = $1", seq) {
 		if err != nil {
 			return nil, err
 		}
-		m := &mark{Head: Head{Seq: seq}, secret: key.Secret(row.Text(1)), tree: bytes.Clone(row.Bytes(2))}
+		m := &waypoint{Head: Head{Seq: seq}, secret: key.Secret(row.Text(1)), tree: bytes.Clone(row.Bytes(2))}
 		copy(m.MAC[:], row.Bytes(0))
 		m.earliest, m.latest = row.Int(3), row.Int(4)
 		if m.secret != nil && hmac.Equal(row.Bytes(5), m.seal()) {
@@ -102,18 +102,18 @@ func measure(tx store.Tx) (x extent, err error) {
 		return x, err
 	}
 	x.base = max(first, 1) - 1
-	x.indexed, err = x.markBy(tx, math.MaxInt64)
+	x.indexed, err = x.waypointBy(tx, math.MaxInt64)
 	return x, err
 }
 
-// markBy returns the place of the newest mark at or before seq. It passes over those of events that are gone.
-func (x extent) markBy(tx store.Tx, seq int64) (int64, error) {
-	found, err := store.Int(tx, `SELECT m.seq FROM audit_marks m WHERE m.seq <= $1 AND m.mac = (SELECT e.mac FROM events e WHERE e.seq = m.seq)
+// waypointBy returns the place of the newest waypoint at or before seq. It passes over those of events that are gone.
+func (x extent) waypointBy(tx store.Tx, seq int64) (int64, error) {
+	found, err := store.Int(tx, `SELECT m.seq FROM audit_waypoints m WHERE m.seq <= $1 AND m.mac = (SELECT e.mac FROM events e WHERE e.seq = m.seq)
 		ORDER BY m.seq DESC LIMIT 1`, seq)
 	return max(found, x.base), err
 }
 
-// dropIndex deletes the index of the whole blocks among the events after from, up to to, and the marks between the two.
+// dropIndex deletes the index of the whole blocks among the events after from, up to to, and the waypoints between the two.
 func dropIndex(tx store.Tx, from, to int64) error {
 	for field := range fields {
 		err := tx.Exec("DELETE FROM audit_terms WHERE id >= $1 AND id < $2", termsID(field, from/blockSize), termsID(field, to/blockSize))
@@ -121,5 +121,5 @@ func dropIndex(tx store.Tx, from, to int64) error {
 			return err
 		}
 	}
-	return tx.Exec("DELETE FROM audit_marks WHERE seq > $1 AND seq < $2", from, to)
+	return tx.Exec("DELETE FROM audit_waypoints WHERE seq > $1 AND seq < $2", from, to)
 }
