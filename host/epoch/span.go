@@ -68,6 +68,8 @@ type Span struct {
 	Summary  string    `json:"summary,omitzero"`
 	ClosedAt time.Time `json:"closed_at,omitzero"`
 	ClosedBy string    `json:"closed_by,omitzero"`
+	// Checkpoint is the signed note that covers the seal. Only the answer to sealing has it.
+	Checkpoint string `json:"checkpoint,omitzero"`
 	// EnteredBy names the principals that are in it. Only a list has it.
 	EnteredBy []string `json:"entered_by,omitempty"`
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -27,8 +28,8 @@ func (l *Ledger) CreateSpan(_ context.Context, s epoch.Span, by epoch.Actor) (*e
 	})
 }
 
-// AdvanceSpan seals or archives an epoch, or ends a session.
-func (l *Ledger) AdvanceSpan(_ context.Context, kind epoch.Kind, id string, to epoch.State, summary string, by epoch.Actor) (s *epoch.Span, err error) {
+// AdvanceSpan seals or archives an epoch, or ends a session. A seal signs a checkpoint.
+func (l *Ledger) AdvanceSpan(ctx context.Context, kind epoch.Kind, id string, to epoch.State, summary string, by epoch.Actor) (s *epoch.Span, err error) {
 	if err := l.writeOutcomes(false); err != nil { // so that those of this process come before the seal
 		return nil, err
 	}
@@ -41,7 +42,14 @@ func (l *Ledger) AdvanceSpan(_ context.Context, kind epoch.Kind, id string, to e
 		}
 		return x.putSpan(s, string(to), by)
 	})
-	return s, err
+	if err != nil || to != epoch.Sealed {
+		return s, err
+	}
+	signed, err := l.Checkpoint(ctx)
+	if s.Checkpoint = signed.Note; err != nil {
+		return nil, fmt.Errorf("epoch %q is sealed, but no checkpoint could be signed: see `tollgate audit verify` (%w)", id, err)
+	}
+	return s, nil
 }
 
 func (x *txn) putSpan(s *epoch.Span, what string, by epoch.Actor) error {
@@ -122,6 +130,14 @@ func (l *Ledger) Span(_ context.Context, kind epoch.Kind, id string) (s *epoch.S
 		return nil
 	})
 	return s, errors.Join(err, refusal)
+}
+
+// HasStartOf reports whether the log still has the event that made an epoch, and so all of that epoch's.
+func (l *Ledger) HasStartOf(ctx context.Context, s *epoch.Span) (bool, error) {
+	for _, err := range l.Events(ctx, audit.Filter{Epoch: s.ID, Type: "epoch_created"}) {
+		return err == nil, err
+	}
+	return false, nil
 }
 
 // Spans lists epochs or sessions, as [epoch.Table.List] does.

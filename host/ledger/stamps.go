@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -33,6 +34,12 @@ func (x *txn) stamp(e *audit.Event) error {
 	p, err := x.pointersOf(e.Principal)
 	e.Epoch, e.Session = cmp.Or(e.Epoch, p.Epoch), cmp.Or(e.Session, p.Session)
 	return err
+}
+
+// RecordFor is Record for an event that concerns a caller, and so belongs to its epoch and session.
+func (l *Ledger) RecordFor(_ context.Context, caller *call.Caller, eventType string, details any) error {
+	e := audit.Event{Type: eventType, Principal: caller.Principal, Details: call.Marshal(details)}
+	return l.write(func(x *txn) error { return x.record(e) })
 }
 
 // settleStamped is settle under the caller's pointers. No writer comes between, so no call slips in after a seal.
