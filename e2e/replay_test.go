@@ -108,16 +108,17 @@ func TestReplayHasThePreviewAndCountsAHeldCallOnce(t *testing.T) {
 func TestReplayHasResourcesPromptsAndTheCallersScopes(t *testing.T) {
 	s := newSite(t)
 	s.server("up", script{Tools: tools("echo"), Prompts: []string{"greet"}, Resources: []string{"note://a"}})
-	g := s.configure(recording + `principals.local.scopes = ["use"]
+	g := s.configure(recording + `principals.local.scopes = ["use", "epochs:enter"]
 		rules = [{ decision = "allow", require_scopes = ["use"] }, { prompts = ["nothing"], decision = "deny" }]`).serve()
+	ran(t, g.Call("epoch_list", `{}`))
 	g.Request("resources/read", `{"uri":"note://a"}`)
 	g.Request("prompts/get", `{"name":"greet"}`)
 	ran(t, g.Call("echo", `{"text":"it's \"x\"\n\ud800 ${HOME} '''"}`))
 	g.stop()
-	equal(t, "without the scope", pluck(s.replayUnder(`.scopes = ["use"]`, `.scopes = ["other"]`).Each("/changes"), "/now/code"),
-		[]string{"missing_scope", "missing_scope", "missing_scope"})
+	equal(t, "without the scope", pluck(s.replayUnder(`.scopes = ["use"`, `.scopes = ["other"`).Each("/changes"), "/now/code"),
+		[]string{"missing_scope", "missing_scope", "missing_scope", "missing_scope"})
 	equal(t, "without prompts", pluck(s.replayUnder(`"nothing"`, `"*"`).Each("/changes"), "/kind"), []string{"prompt"})
-	equal(t, "without the server", tallied(s.replayUnder("servers.up", "servers.down")), "0 3 0")
+	equal(t, "without the server", tallied(s.replayUnder("servers.up", "servers.down")), "1 3 0")
 	s.savedCasesPass()
 }
 

@@ -36,7 +36,7 @@ var commands = table{
 		&auditKeyCommand, &auditRotateCommand, &auditRestoredCommand, &auditReindexCommand, &auditReplayCommand, &auditReplaySaveCommand,
 	}},
 	{"Epochs and sessions", []*command{
-		&epochCreateCommand, &epochListCommand, &epochEnterCommand, &epochExitCommand, &epochSealCommand, &epochArchiveCommand,
+		&epochCreateCommand, &epochListCommand, &epochEnterCommand, &epochExitCommand, &epochSealCommand, &epochArchiveCommand, &epochExportCommand,
 		&sessionCreateCommand, &sessionListCommand, &sessionEnterCommand, &sessionExitCommand, &sessionEndCommand,
 	}},
 	{"Maintain", []*command{

@@ -41,7 +41,7 @@ func (g *Gate) Decide(ctx context.Context, r *Request, tokens ...string) (*DryRu
 	}
 	dry.Account = policy.NewAccount(target.withChange(d), votes)
 	dry.Caveat = WithUnasked(dry.Caveat, dry.Account)
-	if err := g.ledger.Record(ctx, "dry_run", map[string]any{
+	if err := g.ledger.RecordFor(ctx, c.Caller, "dry_run", map[string]any{
 		"principal": c.Caller.Principal, "kind": c.Kind, "server": c.Server, "tool": c.Name, "verdict": dry.Verdict, "rule": dry.Rule, "code": dry.Code,
 	}); err != nil {
 		return nil, g.unrecorded(ctx, c.Kind, err)

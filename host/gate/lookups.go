@@ -23,7 +23,7 @@ func (g *Gate) Subscribe(ctx context.Context, r *Request) call.Answer {
 	if d := target.judge(ctx, &call.Question{Call: c, Time: time.Now()}); d.Verdict == call.Deny {
 		return g.refuse(ctx, r, d.Code, denial(c.Kind, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason}))
 	}
-	if err := g.ledger.Record(ctx, "subscribe", map[string]string{"principal": c.Caller.Principal, "server": c.Server, "uri": c.Name}); err != nil {
+	if err := g.ledger.RecordFor(ctx, c.Caller, "subscribe", map[string]string{"principal": c.Caller.Principal, "server": c.Server, "uri": c.Name}); err != nil {
 		return g.unrecorded(ctx, c.Kind, err)
 	}
 	return orError(r.View.Subscribe(ctx, c.Target, target.entry.Own, &updates{r.Listener, ctx, g, c.Target, r.Caller}))

@@ -98,7 +98,7 @@ func (s *screen) show(part string, sent []byte) policy.Screening {
 		return shown
 	}
 	details := map[string]any{"call": s.id, "server": s.call.Server, "tool": s.call.Name, "part": part, "votes": votes}
-	if err := s.gate.ledger.Record(ctx, "screen", details); err != nil {
+	if err := s.gate.ledger.RecordFor(ctx, s.call.Caller, "screen", details); err != nil {
 		s.gate.log.Error("a screening could not be recorded", "id", s.id, "cause", err)
 	}
 	return shown

@@ -47,6 +47,7 @@ type reader struct {
 	lines map[string]int // by case name
 	// configPath is the config that the file names, even if that does not load.
 	configPath string
+	addOwn     func(*config.Config)
 	// addStored, if set, gives a config the stored rules that are in force.
 	addStored func(*config.Config) (*config.Config, error)
 }
@@ -102,6 +103,10 @@ func (r *reader) readConfig(t fileTable) (err error) {
 	r.configPath = path
 	if r.cfg, err = config.Load(path); err != nil {
 		return errors.Join(t.Config.At.Errorf("the config does not load: correct it, or its path"), err)
+	}
+	callsOwn := func(c tomlfile.Field[caseTable]) bool { return c.Value.Server.Value == config.OwnServer }
+	if r.addOwn != nil && slices.ContainsFunc(t.Cases, callsOwn) {
+		r.addOwn(r.cfg)
 	}
 	if r.addStored != nil && (t.Stored.Value || !t.Stored.IsSet()) {
 		if r.cfg, err = r.addStored(r.cfg); err != nil {
