@@ -1,0 +1,66 @@
+package main
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tollgate-mcp/tollgate/host"
+)
+
+var (
+	//go:embed config/tollgate.toml
+	firstConfig string
+	// secondOpinion ends in the header of its provider's table.
+	//go:embed config/second-opinion.toml
+	secondOpinion string
+)
+
+// A home is the folder of the config and the audit log. The program only ever adds to the config, which is the user's to edit.
+type home string
+
+func (h home) config() string { return filepath.Join(string(h), "tollgate.toml") }
+
+// add appends text to the config, unless that has the line which marks it.
+func (h home) add(mark, text string) (added bool, err error) {
+	old, err := os.ReadFile(h.config())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.MkdirAll(string(h), 0o700)
+	} else if err == nil && strings.Contains(string(old), mark) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	file, err := os.OpenFile(h.config(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return false, err
+	}
+	_, err = file.WriteString(text)
+	return true, errors.Join(err, file.Close())
+}
+
+// furnish writes the first config. With a key, JEV joins the control of the loop.
+func (h home) furnish(withJEV bool) error {
+	_, err := h.add("", firstConfig)
+	if err == nil && withJEV {
+		_, err = h.add("[providers.jev]", secondOpinion+"api = \"jev\"\nkey = \"${JEV_API_KEY}\"\n")
+	}
+	return err
+}
+
+// addTokens gives the HTTP routes a principal and a reviewer, once. The config keeps only their hashes.
+func (h home) addTokens(show io.Writer) error {
+	execution, executionSum := host.NewToken()
+	approval, approvalSum := host.NewToken()
+	added, err := h.add("token_sha256", fmt.Sprintf("\n[principals.api]\ntoken_sha256 = %q\n\n[reviewers.approver]\ntoken_sha256 = %q\n", executionSum, approvalSum))
+	if added && err == nil {
+		fmt.Fprintf(show, "These are shown once. Give an agent only the first.\n  execution token: %s\n  approval token:  %s\n", execution, approval)
+	}
+	return err
+}
