@@ -100,7 +100,11 @@ func (r *Reviewer) Reject(ctx context.Context, id, reason string) (Request, erro
 
 // Events yields the audit log, oldest first.
 func (r *Reviewer) Events(ctx context.Context) iter.Seq2[Event, error] {
-	if _, err := r.who(); err != nil {
+	_, err := r.who()
+	if err == nil {
+		err = r.gateway.ledger.WriteOutcomes()
+	}
+	if err != nil {
 		return func(yield func(Event, error) bool) { yield(Event{}, err) }
 	}
 	return r.gateway.ledger.Events(ctx, audit.Filter{})

@@ -35,6 +35,8 @@ type Handler func(ctx context.Context, c *Call) (any, error)
 // A Call is what a Handler is asked to do.
 type Call struct {
 	Principal string
+	// Epoch and Session are those that the principal has entered, if any. A client cannot forge them.
+	Epoch, Session string
 	// Arguments is the object that was judged, byte for byte.
 	Arguments json.RawMessage
 	// Meta is the _meta object that any other server would get, or nil. No rule has looked at it.
@@ -79,8 +81,9 @@ func (t Tool) check(earlier builtin.Server) error {
 		return err
 	case definition.Get("inputSchema", "type").AsString() != "object":
 		return errors.New(`MCP takes arguments as an object: give its InputSchema "type": "object"`)
-	case !schema.Compile(definition.Get("inputSchema")).Usable():
-		return errors.New("its InputSchema is not a JSON Schema that stands alone, so no call could be held to it: mend it")
+	}
+	if err := schema.Verify(definition.Get("inputSchema").Raw()); err != nil {
+		return fmt.Errorf("its InputSchema is not a JSON Schema that stands alone, so no call could be held to it: %w", err)
 	}
 	return nil
 }
@@ -90,7 +93,10 @@ func (t Tool) builtin() builtin.Tool {
 		Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Annotations: t.Annotations,
 		Run: func(ctx context.Context, c *call.Call) (any, error) {
 			// The copies keep a handler from changing what was judged, which screening reads afterwards.
-			return t.Run(ctx, &Call{Principal: c.Caller.Principal, Arguments: slices.Clone(c.Input().Raw()), Meta: slices.Clone(c.Meta.Raw())})
+			return t.Run(ctx, &Call{
+				Principal: c.Caller.Principal, Epoch: c.Meta.Get(call.MetaEpoch).AsString(), Session: c.Meta.Get(call.MetaSession).AsString(),
+				Arguments: slices.Clone(c.Input().Raw()), Meta: slices.Clone(c.Meta.Raw()),
+			})
 		},
 	}
 }

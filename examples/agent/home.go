@@ -21,6 +21,8 @@ var (
 	secondOpinion string
 )
 
+const jevSettings = "api = \"jev\"\nkey = \"${JEV_API_KEY}\"\n"
+
 // A home is the folder of the config and the audit log. The program only ever adds to the config, which is the user's to edit.
 type home string
 
@@ -49,7 +51,7 @@ func (h home) add(mark, text string) (added bool, err error) {
 func (h home) furnish(withJEV bool) error {
 	_, err := h.add("", firstConfig)
 	if err == nil && withJEV {
-		_, err = h.add("[providers.jev]", secondOpinion+"api = \"jev\"\nkey = \"${JEV_API_KEY}\"\n")
+		_, err = h.add("[providers.jev]", secondOpinion+jevSettings)
 	}
 	return err
 }
