@@ -111,8 +111,10 @@ func (c *Caller) request(ctx context.Context, tool string, arguments any) (*gate
 	if err := c.gateway.ready(ctx); err != nil {
 		return nil, err
 	}
-	if c.identity() == nil || c.valid.Err() != nil {
+	if c.identity() == nil {
 		return nil, c.errUnknown()
+	} else if c.valid.Err() != nil {
+		return nil, fmt.Errorf("the token of principal %q has expired or been withdrawn: get a new one", c.name)
 	}
 	r := &gate.Request{Client: gate.Client{Listener: call.Deaf{}, Present: c.valid}, Family: rpc.Tools, Name: tool}
 	r.Caller = c.whileKnown(func() {})

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -238,5 +239,56 @@ func TestTheProgramsConsoleKnowsItsToolsAndRunsNoCalls(t *testing.T) {
 	}
 	if link := value(value(gateway.Reviewer(ctx, token)).Link()); !strings.HasPrefix(link, url) {
 		t.Errorf("the link is %s", link)
+	}
+}
+
+func TestAPrincipalWhoIsRemovedDuringAWaitSpendsNoApproval(t *testing.T) {
+	const rules = "default = 'review'\nstate = './state'\nreview.hold = '1m'\nservers.app.embedded = true\n"
+	var runs atomic.Int32
+	gateway, rewrite, err := openWith(t, rules+"principals.ci = {}", anyArguments("act", func(context.Context, *host.Call) (any, error) { return runs.Add(1), nil }))
+	must(t, err)
+	ended, owner := make(chan host.Result), value(gateway.Owner())
+	go func() { ended <- value(gateway.As("ci").Call(t.Context(), "act", nil)) }()
+	var pending []host.Request
+	for ; len(pending) == 0; time.Sleep(time.Millisecond) {
+		pending = value(owner.Pending(t.Context()))
+	}
+	rewrite(rules)
+	value(owner.Approve(t.Context(), pending[0].ID, ""))
+	if r := <-ended; r.Verdict == host.Allow || runs.Load() != 0 {
+		t.Errorf("the call gave %s", r.JSON)
+	}
+}
+
+func TestAClosedGatewayRunsNothing(t *testing.T) {
+	gateway, done := openShop(strings.Replace(shopConfig, `"review"`, `"allow"`, 1))
+	call := func() (host.Result, error) {
+		return gateway.As("local").Call(t.Context(), "refund", map[string]int{"amount": 1})
+	}
+	if r := value(call()); r.Outcome != host.Executed {
+		t.Fatalf("while open: %s", r.JSON)
+	}
+	done()
+	if r, err := call(); !errors.Is(err, host.ErrUnknownTool) {
+		t.Errorf("once closed: %s, %v", r.JSON, err)
+	}
+}
+
+func BenchmarkEmbeddedCall(b *testing.B) {
+	path := filepath.Join(b.TempDir(), "tollgate.toml")
+	value(0, os.WriteFile(path, []byte("default = 'allow'\n"+embedding), 0o600))
+	read := echo
+	read.Annotations.ReadOnly = true
+	gateway := value(host.Open(b.Context(), path, host.Options{Tools: map[string][]host.Tool{"app": {read}}}))
+	defer gateway.Close()
+	for _, size := range []int{100, 1 << 20} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			arguments := map[string]string{"text": strings.Repeat("x", size)}
+			for b.Loop() {
+				if r := value(gateway.As("local").Call(b.Context(), "echo", arguments)); r.Outcome != host.Executed {
+					b.Fatal(r.Text())
+				}
+			}
+		})
 	}
 }

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"github.com/tollgate-mcp/tollgate/host"
 )
@@ -28,23 +29,20 @@ type home string
 
 func (h home) config() string { return filepath.Join(string(h), "tollgate.toml") }
 
-// add appends text to the config, unless that has the line which marks it.
+// add appends text to the config, if that is empty or lacks the mark. It takes a lock, since clients may start the program side by side.
 func (h home) add(mark, text string) (added bool, err error) {
-	old, err := os.ReadFile(h.config())
-	if errors.Is(err, fs.ErrNotExist) {
-		err = os.MkdirAll(string(h), 0o700)
-	} else if err == nil && strings.Contains(string(old), mark) {
-		return false, nil
+	if err := os.MkdirAll(string(h), 0o700); err != nil {
+		return false, err
 	}
+	file, err := lockedfile.OpenFile(h.config(), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return false, err
 	}
-	file, err := os.OpenFile(h.config(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return false, err
+	old, err := io.ReadAll(file)
+	if added = err == nil && (len(old) == 0 || !strings.Contains(string(old), mark)); added {
+		_, err = file.WriteString(text)
 	}
-	_, err = file.WriteString(text)
-	return true, errors.Join(err, file.Close())
+	return added, errors.Join(err, file.Close())
 }
 
 // furnish writes the first config. With a key, JEV joins the control of the loop.

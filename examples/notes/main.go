@@ -26,7 +26,10 @@ func main() {
 	dir := flag.String("dir", "", "keep the config and the audit log in `FOLDER` (default: tollgate-notes in the user's config folder)")
 	data := flag.String("data", "", "keep the notes in `FILE` (default: notes.json in that folder)")
 	as := flag.String("as", "reader", "serve as this `PRINCIPAL` of the config: reader, writer or admin")
-	flag.Parse()
+	if flag.Parse(); flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if err := serve(ctx, *dir, *data, *as, os.Stdin, os.Stdout); err != nil {
