@@ -31,6 +31,9 @@ They are written through the log's own writer, with no index. Each command is ti
 var longLogStart = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func auditSection(b *bench) error {
+	if b.events < 5000 {
+		return errors.New("--events must be at least 5000")
+	}
 	echo, err := buildStandin("echo")
 	if err != nil {
 		return err

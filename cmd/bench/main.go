@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const usage = `Usage: go run . [decide] [gateway] [http] [rules] [across] [replay] [review] [start] [postgres] [flags]
+const usage = `Usage: go run . [decide] [gateway] [http] [rules] [across] [replay] [audit] [review] [start] [postgres] [flags]
 
 With no section, all run.
 
@@ -24,18 +24,20 @@ With no section, all run.
   go run . gateway --rival 'other=other-gateway -- {upstream}'
   go run . http --http-rival 'other=other-gateway --listen 127.0.0.1:{port} -- {upstream}'
   go run . rules --cell list
+  go run . audit --events 10000000
 
 `
 
 var sections = map[string]func(*bench) error{
 	"decide": decideSection, "gateway": gatewaySection, "http": httpSection, "rules": rulesSection, "review": reviewSection, "start": startSection,
 	"postgres": postgresSection,
-	"across":   acrossSection, "replay": replaySection,
+	"across":   acrossSection, "replay": replaySection, "audit": auditSection,
 }
 
 // A bench is one run's options and folder.
 type bench struct {
 	rounds        int
+	events        int64
 	slice         time.Duration
 	only          []string
 	cell          *regexp.Regexp
@@ -60,6 +62,7 @@ func run(args []string) (err error) {
 	quick := flags.Bool("quick", false, "one short round, which checks the answers but gives no useful figures")
 	flags.IntVar(&b.rounds, "rounds", 9, "how many turns each contender gets in each cell")
 	flags.DurationVar(&b.slice, "time", 200*time.Millisecond, "the length of a turn")
+	flags.Int64Var(&b.events, "events", 1_000_000, "the length of the log in the section audit; ten million take about 4 GB of disk")
 	flags.StringSliceVar(&b.only, "only", nil, "measure only the rows with these `NAMES`")
 	cell := flags.String("cell", "", "measure only the cells that match `REGEXP`")
 	flags.StringArrayVar(&b.rivals, "rival", nil, "add a gateway as `NAME=COMMAND`: sh execs it, with {upstream} for the echo server's path")
@@ -73,6 +76,7 @@ func run(args []string) (err error) {
 
 	if *quick {
 		b.rounds, b.slice = 1, 30*time.Millisecond
+		b.events = 5000
 	}
 	if b.rounds < 1 || b.slice <= 0 {
 		return errors.New("--rounds and --time must be above zero")
@@ -82,7 +86,7 @@ func run(args []string) (err error) {
 	}
 	names := flags.Args()
 	if len(names) == 0 {
-		names = []string{"decide", "gateway", "http", "rules", "across", "replay", "review", "start", "postgres"}
+		names = []string{"decide", "gateway", "http", "rules", "across", "replay", "audit", "review", "start", "postgres"}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return sections[name] == nil }); i >= 0 {
 		return fmt.Errorf("there is no section %q: name decide, gateway, http, rules, across, review, start or postgres", names[i])

@@ -10,20 +10,15 @@ import (
 
 const recentCalls = 20
 
-// events answers with the newest events that the filter and then keep pick.
-func (c *Console) events(ctx context.Context, filter audit.Filter, limit int, keep func(audit.Event) bool) (any, error) {
+// events answers with the newest events that the filter picks.
+func (c *Console) events(ctx context.Context, filter audit.Filter) (any, error) {
 	var events []audit.Event
 	filter.Newest = true
 	for e, err := range c.ledger.Events(ctx, filter) {
 		if err != nil {
 			return nil, err
 		}
-		if keep(e) {
-			events = append(events, e)
-		}
-		if len(events) == limit {
-			break
-		}
+		events = append(events, e)
 	}
 	return map[string]any{"events": events}, nil
 }
@@ -35,11 +30,11 @@ func (c *Console) listEvents(v *visit) (any, error) {
 	}
 	allowWait(v.w)
 	get := v.URL.Query().Get
-	fits := func(name, value string) bool { return get(name) == "" || get(name) == value }
-	filter := audit.Filter{Before: before, Principal: get("principal"), Type: get("type"), Text: cmp.Or(get("q"), get("request"))}
-	return c.events(v.Context(), filter, limit, func(e audit.Event) bool {
-		return fits("verdict", e.Verdict) && fits("server", e.Server) && fits("tool", e.Tool) && fits("request", e.Request)
-	})
+	filter := audit.Filter{Before: before, Last: limit, Text: get("q")}
+	for name, value := range filter.Fields() {
+		*value = get(name)
+	}
+	return c.events(v.Context(), filter)
 }
 
 func (c *Console) recentCalls(v *visit) (any, error) {
@@ -47,7 +42,7 @@ func (c *Console) recentCalls(v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.events(v.Context(), audit.Filter{Principal: r.Principal, Type: audit.Decision}, recentCalls, func(audit.Event) bool { return true })
+	return c.events(v.Context(), audit.Filter{Principal: r.Principal, Type: audit.Decision, Last: recentCalls})
 }
 
 func (c *Console) verify(v *visit) (any, error) {

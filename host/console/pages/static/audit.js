@@ -9,8 +9,10 @@ import { count, sentence } from "./words.js";
 
 async function verification() {
   const v = await get("audit/verification");
-  if (!v.valid) return notice("bad", `The log is broken at event ${v.fault.seq}.`, v.fault.reason);
-  return notice("good", `The chain of ${count(v.events, "event")} is intact.`, h("small", "", v.unproven), h("small", "", "Head ", h("code", "", v.head)));
+  if (!v.valid) return notice("bad", v.fault.kind === "bad_checkpoint" ? "A checkpoint is damaged." : `The log is broken at event ${v.fault.seq}.`, v.fault.reason);
+  const restores = (v.restores ?? []).map((/** @type {{seq: number, reason: string}} */ r) => `At event ${r.seq} a backup was restored on purpose: ${r.reason}`);
+  const lines = [...v.signed ? [`Checkpoints vouch for it up to event ${v.signed}.`] : [], ...restores, v.unproven];
+  return notice("good", `The chain of ${count(v.events, "event")} is intact.`, ...lines.map((line) => h("small", "", line)), h("small", "", "Head ", h("code", "", v.head)));
 }
 
 /** @param {AuditEvent} e */
