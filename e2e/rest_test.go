@@ -19,7 +19,7 @@ rules = [
 `
 
 func TestRESTDoesAllThatItDescribes(t *testing.T) {
-	g, up, ana, bot := withAPI(t, "cases = './own_test.toml'\n"+restRules)
+	g, up, ana, bot := withAPI(t, "cases = './own_test.toml'\n"+restRules+reviewerWith("lee", ""))
 	equal(t, "the version", ana.as("").get(200, "/openapi.json").Get("/openapi"), "3.1.0")
 	browser := ana.redeem(ana.post(200, "/links", "{}").Get("/url"))
 	equal(t, "the reviewer", browser.get(200, "/me").Get("/reviewer/name"), "ana")
@@ -96,6 +96,7 @@ func TestRESTDoesAllThatItDescribes(t *testing.T) {
 	change := ana.get(200, "/pins").Get("/changes/0/id")
 	ana.refused(409, "invalid_state", "/pins/accept", fmt.Sprintf(`{"ids":[%q,"other"]}`, change))
 	ana.post(200, "/pins/accept", fmt.Sprintf(`{"ids":[%q]}`, change))
+	workOnPolicies(ana)
 	browser.exchange(200, http.MethodDelete, "/session", "")
 	browser.get(401, "/me")
 

@@ -17,9 +17,10 @@ import (
 var (
 	tomlBlock = regexp.MustCompile("(?s)```toml\r?\n(.*?)```")
 	// A test file of policies starts with its name. The tests of the harness run those.
-	testFile  = regexp.MustCompile(`^# \S+_test\.toml`)
-	variable  = regexp.MustCompile(`\$\{(\w+)\}`)
-	onlyOAuth = regexp.MustCompile(`^\[servers\.(\w+)\.oauth\]`)
+	testFile   = regexp.MustCompile(`^# \S+_test\.toml`)
+	policyFile = regexp.MustCompile(`^# \S+\.policy\.toml`)
+	variable   = regexp.MustCompile(`\$\{(\w+)\}`)
+	onlyOAuth  = regexp.MustCompile(`^\[servers\.(\w+)\.oauth\]`)
 )
 
 func TestEveryConfigInTheManualLoads(t *testing.T) {
@@ -57,6 +58,12 @@ func TestEveryConfigInTheManualLoads(t *testing.T) {
 
 // loadExample loads a block with its variables set, and the server that a lone oauth table belongs to.
 func loadExample(t *testing.T, name, text string) *config.Config {
+	if policyFile.MatchString(text) {
+		cfg := loadExample(t, name, "")
+		p, err := cfg.ReadPolicy(config.Source{Name: name, Text: text})
+		must(t, err)
+		return cfg.WithRules(p.Rules)
+	}
 	for _, match := range variable.FindAllStringSubmatch(text, -1) {
 		value := "dmFsdWUsIGxvbmcgZW5vdWdoIGZvciBhIHNlY3JldA=="
 		if strings.HasSuffix(match[1], "_URL") {

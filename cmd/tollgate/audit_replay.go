@@ -25,13 +25,14 @@ var (
 	auditReplayCommand = command{
 		name:     "audit replay",
 		operands: "[CONFIG]",
-		summary:  "List the recorded calls whose verdicts another config would change",
+		summary:  "List the recorded calls whose verdicts another config, or a proposal, would change",
 		example:  "tollgate audit replay proposed.toml --since 24h",
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
 			var r replaying
 			flags.DurationVar(&r.since, "since", 0, "only the calls of the last `DURATION`, such as 24h")
 			flags.IntVarP(&r.Listed, "last", "n", replay.DefaultListed, "list at most the newest `N` changed calls, and as many undecided ones")
 			flags.BoolVar(&r.Arguments, "arguments", false, "show each listed call's arguments, and the new rules' reason")
+			flags.StringVar(&r.proposal, "proposal", "", "take the proposed stored policy at `PATH` as ratified")
 			flags.BoolVar(&r.check, "check", false, "exit with 1 unless there are calls, and every verdict is known to stay")
 			return r.run
 		},
@@ -50,8 +51,9 @@ var (
 
 type replaying struct {
 	replay.Options
-	since time.Duration
-	check bool
+	since    time.Duration
+	check    bool
+	proposal string
 }
 
 func (r *replaying) run(inv *invocation) error {
@@ -74,6 +76,9 @@ func (r *replaying) run(inv *invocation) error {
 			if err := inv.disclose(l, who, ""); err != nil {
 				return err
 			}
+		}
+		if next, err = loader.AddStored(l, next, r.proposal); err != nil {
+			return err
 		}
 		report, err = inv.replay(l, next, r.Options)
 		return err

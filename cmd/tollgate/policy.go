@@ -168,7 +168,7 @@ func (d dossier) show(out io.Writer) {
 		fmt.Fprintln(out, "\nThere is no replay, since calls are not recorded: add keep = \"72h\" under [replay] in the config.")
 	default:
 		fmt.Fprintln(out)
-		fmt.Fprintf(out, "%d of %d recorded calls would be decided otherwise.\n", d.Replay.Changed, d.Replay.Calls)
+		printReplay(out, d.Replay.Report)
 	}
 }
 

@@ -80,7 +80,7 @@ func (s *Set) neverWins(rule *Rule, targets []*call.Target, callers []*call.Call
 			}
 			winner := s.outvoting(rule, target, caller)
 			switch {
-			case winner == nil && rule.Stored != "" && rule.always(call.Allow) && rule.Tokens == nil && !s.Open.Cover(target):
+			case winner == nil && s.allowsInVain(rule, target, caller):
 				why = "allows nothing, because the config does not open its tools to stored rules: add them to `open` under [stored]"
 			case winner == nil:
 				return ""
@@ -94,6 +94,12 @@ func (s *Set) neverWins(rule *Rule, targets []*call.Target, callers []*call.Call
 		}
 	}
 	return why
+}
+
+// allowsInVain reports whether a stored rule's allow is all that could matter of it, on a target that is not open to it.
+func (s *Set) allowsInVain(rule *Rule, target *call.Target, caller *call.Caller) bool {
+	return rule.Stored != "" && !s.Open.Cover(target) &&
+		(rule.always(call.Allow) && rule.Tokens == nil || rule.mayVote(call.Allow) && s.Plan(target).Hidden(caller))
 }
 
 // outvoting returns a rule that always keeps rule from allowing this caller's calls to target.
