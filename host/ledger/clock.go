@@ -21,8 +21,6 @@ func (l *Ledger) now() time.Time {
 	return wallClock().Add(l.db.Skew()).UTC().Truncate(time.Microsecond)
 }
 
-func now() time.Time { return wallClock().UTC().Truncate(time.Microsecond) }
-
 // checkClock comes before anything is judged by x.now. It compares that with the latest time that any process has seen,
 // and then moves the mark to the present, backward too, so that a clock that once ran ahead does no lasting harm.
 func (x *txn) checkClock() error {

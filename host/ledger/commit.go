@@ -10,6 +10,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
+// maxGroup keeps a crowd at one replica from holding the lock until the others give up.
+const maxGroup = 128
+
 // A queue gathers the writes that arrive during one commit into the next, which the first of them leads.
 type queue struct {
 	sync.Mutex
@@ -74,29 +77,30 @@ func (l *Ledger) commit(group []*member) {
 		group[i].err = l.db.Scrub()
 		group = slices.Concat(group[:i], group[i+1:])
 	}
-	for q, x := &l.queue, &l.txn; len(group) > 0; {
-		q.group, q.failed = group, -1
+	for q, x, size := &l.queue, &l.txn, maxGroup; len(group) > 0; {
+		ended := min(len(group), size)
+		q.group, q.failed = group[:ended], -1
 		err := l.db.Write(q.transaction)
 		switch q.group = nil; {
 		case err == nil:
 			x.seen = x.log.Head()
 			l.waiters.wake(x.changes)
-		case errors.Is(err, store.ErrStatement) && len(group) > 1: // whose it was shows only when each is alone
-			for alone := range slices.Chunk(group, 1) {
-				l.commit(alone)
-			}
-			return
+		case errors.Is(err, store.ErrStatement) && ended > 1:
+			size = 1 // whose it was shows only when each is alone
+			continue
 		case q.failed >= 0:
 			group[q.failed].err = err
 			group = slices.Concat(group[:q.failed], group[q.failed+1:])
 			continue
 		case errors.Is(err, store.ErrInDoubt):
 			err = doubt{err, x.log.Head()}
+		case !errors.Is(err, store.ErrUnflushed) && !errors.Is(err, store.ErrStatement):
+			ended = len(group) // the store is down, and the rest need not each wait to hear that
 		}
-		for _, m := range group {
+		for _, m := range group[:ended] {
 			m.err = err
 		}
-		return
+		group = group[ended:]
 	}
 }
 

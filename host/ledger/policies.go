@@ -47,7 +47,7 @@ func (l *Ledger) ReadPolicies(do func(stored.Table) error) error {
 	if err != nil {
 		return err
 	}
-	return l.db.Read(contained(func(tx store.Tx) error { return do(stored.Table{Tx: tx, Key: l.key, Floor: floor, Now: now()}) }))
+	return l.db.Read(contained(func(tx store.Tx) error { return do(stored.Table{Tx: tx, Key: l.key, Floor: floor, Now: l.now()}) }))
 }
 
 // ChangePolicies runs do, perhaps more than once, and logs the event that it returns in the same transaction.

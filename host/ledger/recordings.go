@@ -17,7 +17,7 @@ func recordingPlace(expires int64) []byte { return fmt.Appendf(nil, "recording u
 
 // KeepRecording stores a batch of recorded calls, encrypted, for the given time. The oldest make way for it within maxSize bytes.
 func (l *Ledger) KeepRecording(batch []byte, keep time.Duration, maxSize int64) error {
-	expires := now().Add(keep).UnixMicro()
+	expires := l.now().Add(keep).UnixMicro()
 	sealed := l.key.Seal(batch, recordingPlace(expires))
 	size := int64(len(sealed))
 	return l.write(func(x *txn) error {
@@ -55,7 +55,7 @@ func (l *Ledger) Recordings(ctx context.Context, visit func(batch []byte)) (dama
 				}
 				if batch, err := l.key.Unseal(row.Bytes(1), recordingPlace(row.Int(0))); err != nil {
 					damaged++
-				} else if row.Int(0) > now().UnixMicro() {
+				} else if row.Int(0) > l.now().UnixMicro() {
 					page = append(page, batch)
 				}
 			}
@@ -80,7 +80,7 @@ func (l *Ledger) RecordDisclosure(_ context.Context, who review.Reviewer, id str
 func (l *Ledger) eraseRecordings() bool {
 	var due int64
 	err := l.db.Read(func(tx store.Tx) (err error) {
-		due, err = store.Int(tx, "SELECT 1 FROM recordings WHERE expires <= $1 LIMIT 1", now().UnixMicro())
+		due, err = store.Int(tx, "SELECT 1 FROM recordings WHERE expires <= $1 LIMIT 1", l.now().UnixMicro())
 		return err
 	})
 	return err == nil && due > 0 && l.write(func(x *txn) error { // a few at a time, since calls wait meanwhile

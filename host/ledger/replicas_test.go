@@ -197,3 +197,28 @@ func refusedStatementFailsAlone(t *testing.T, c cluster) {
 		t.Fatal(group[0].err, group[1].err, group[2].err)
 	}
 }
+
+func TestCrowdIsCommittedInParts(t *testing.T) {
+	l, err := Create(t.Context(), storage(t, t.TempDir())) // which writes nothing by itself
+	check(t, err)
+	defer l.Close()
+	var group []*member
+	var largest int
+	for i := range 2*maxGroup + 2 {
+		group = append(group, &member{do: func(x *txn) error {
+			if largest = max(largest, len(l.queue.group)); i == maxGroup+1 {
+				return errors.New("one fails")
+			}
+			return x.record(audit.Event{Type: "filler"})
+		}})
+	}
+	l.commit(group)
+	for i, m := range group {
+		if (m.err != nil) != (i == maxGroup+1) {
+			t.Fatal(i, m.err)
+		}
+	}
+	if n := len((&gateway{Ledger: l, t: t}).events()); n != len(group)-1 || largest != maxGroup {
+		t.Fatal(n, largest)
+	}
+}

@@ -64,7 +64,7 @@ func TestWatchAndOnRequest(t *testing.T) {
 
 func TestLogIsSearchedAndCounted(t *testing.T) {
 	faked(t, func(t *testing.T, g *gateway) {
-		began := now()
+		began := g.now()
 		g.admit(write(), deny, Denied)
 		time.Sleep(time.Minute)
 		g.approve(g.hold(write(), ask))
@@ -86,7 +86,7 @@ func TestLogIsSearchedAndCounted(t *testing.T) {
 			}
 		}
 		buckets, err := g.Verdicts(t.Context(), began, time.Minute, 2)
-		if err != nil || !slices.Equal(buckets, []audit.Bucket{{Start: began, Deny: 1}, {Start: now(), Allow: 1, Review: 1}}) {
+		if err != nil || !slices.Equal(buckets, []audit.Bucket{{Start: began, Deny: 1}, {Start: g.now(), Allow: 1, Review: 1}}) {
 			t.Fatal(buckets, err)
 		}
 	})

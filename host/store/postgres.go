@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,12 +18,7 @@ const (
 	// takeTurn waits for the writers' lock, which is the one row of the table format. The clock is read once that is held.
 	takeTurn = "SELECT version, " + clockNow + " FROM (SELECT version FROM format FOR UPDATE) AS locked"
 	clockNow = "CAST(extract(epoch FROM clock_timestamp()) * 1000000 AS BIGINT)"
-	// migrating is the advisory lock of those who migrate, since at first there is no row to lock. It spells "tollgate".
-	migrating = "SELECT count(pg_advisory_xact_lock(8390043843661231205))"
 )
-
-// Text is ordered by its bytes, as in SQLite.
-var textType = regexp.MustCompile(`\bTEXT\b`)
 
 // ErrEmpty is what Connect returns for a database that has no store, if it may make none.
 var ErrEmpty = errors.New("it holds no store")
@@ -80,45 +74,6 @@ func parseURL(address string) (*pgconn.Config, error) {
 	return config, nil
 }
 
-func (p *postgres) setUp(s *session, create bool) error {
-	version, err := p.version(s)
-	switch {
-	case err != nil || version == len(migrations):
-		return err
-	case version == 0 && !create:
-		return ErrEmpty
-	}
-	s.queue(beginWrite)
-	s.unhurried()
-	s.queue(migrating)
-	if version, err = p.version(s); err != nil { // again, now that no other replica can be migrating
-		return err
-	}
-	script := fmt.Sprintf("UPDATE format SET version = %d;", len(migrations)) // first, to keep writers out
-	if version == 0 {
-		script = "CREATE TABLE format (version BIGINT NOT NULL); INSERT INTO format VALUES (0);" + script
-		// IF NOT EXISTS would ask for the right to make a schema even of a role that has been given one.
-		script = "DO $$ BEGIN IF current_schema() IS NULL THEN CREATE SCHEMA tollgate; END IF; END $$;" + script
-	}
-	script += textType.ReplaceAllLiteralString(strings.Join(migrations[version:], "\n"), `TEXT COLLATE "C"`)
-	return s.conn.Exec(context.Background(), script+"\nSET LOCAL synchronous_commit = on; COMMIT").Close()
-}
-
-// version also sets the skew for those who never write.
-func (p *postgres) version(s *session) (int, error) {
-	if found, err := Int(s, "SELECT count(*) FROM pg_tables WHERE schemaname = 'tollgate' AND tablename = 'format'"); found == 0 {
-		return 0, err
-	}
-	for row, err := range s.Query("SELECT version, " + clockNow + " FROM format") {
-		if err != nil {
-			return 0, err
-		}
-		p.setSkew(row.Int(1))
-		return int(row.Int(0)), checkVersion(row.Int(0))
-	}
-	return 0, errors.New("the table tollgate.format has lost its row: restore a backup")
-}
-
 func (p *postgres) setSkew(micros int64) { p.skew.Store(int64(time.Until(time.UnixMicro(micros)))) }
 
 func (p *postgres) Skew() time.Duration { return time.Duration(p.skew.Load()) }
@@ -126,7 +81,7 @@ func (p *postgres) Skew() time.Duration { return time.Duration(p.skew.Load()) }
 const beginWrite = "BEGIN ISOLATION LEVEL READ COMMITTED" // so that what follows the lock sees the last writer's commit
 
 func (p *postgres) Write(do func(Tx) error) error {
-	return p.use(&p.writer, func(s *session) error {
+	err := p.use(&p.writer, func(s *session) error {
 		s.queue(beginWrite)
 		s.queue(takeTurn)
 		s.turn = func(row Row) error {
@@ -135,6 +90,22 @@ func (p *postgres) Write(do func(Tx) error) error {
 		}
 		return s.transact(do, true)
 	})
+	if stateOf(err) == lockTimedOut {
+		_ = p.use(&p.writer, evictStuck) // the next write shows whether it helped
+	}
+	return err
+}
+
+// stuckAfter is a variable for tests.
+var stuckAfter = silence
+
+// evictStuck ends the session of a replica that froze halfway through sending, when none of PostgreSQL's time limits runs.
+func evictStuck(s *session) error {
+	_, err := Int(s, `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+		WHERE datname = current_database() AND usename = current_user AND application_name = current_setting('application_name')
+		AND backend_xid IS NOT NULL AND state = 'active' AND wait_event = 'ClientRead' AND query_start < now() - $1 * interval '1 ms'`,
+		stuckAfter.Milliseconds())
+	return err
 }
 
 func (p *postgres) Read(do func(Tx) error) error {
@@ -183,19 +154,25 @@ func (p *postgres) use(l *line, do func(*session) error) error {
 	return p.explain(do(l.session))
 }
 
+const lockTimedOut, diskFull = "55P03", "53100"
+
+// stateOf returns the SQLSTATE of an error, or "".
+func stateOf(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
 func (p *postgres) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	var code string
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		code = refusal.Code
-	}
 	_, unreached := errors.AsType[*pgconn.ConnectError](err)
 	switch {
-	case code == "55P03":
+	case stateOf(err) == lockTimedOut:
 		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", p.name, err)
-	case code == "53100":
+	case stateOf(err) == diskFull:
 		return fmt.Errorf("database %s cannot grow: free some disk space (%w)", p.name, err)
 	case unreached:
 		return fmt.Errorf("database %s cannot be reached: check that PostgreSQL runs, and the URL in `database` (%w)", p.name, err)

@@ -223,7 +223,7 @@ func (s *session) receive(rows *pgconn.ResultReader, each func(postgresRow) erro
 
 // fail ends the session, which rolls back its transaction.
 func (s *session) fail(err error) error {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && ofTheStatement(refusal.Code) {
+	if ofTheStatement(stateOf(err)) {
 		err = statementError{err}
 	} else if pgconn.Timeout(err) {
 		err = fmt.Errorf("PostgreSQL has not answered for %s: %w", silence, err)

@@ -63,6 +63,21 @@ func TestFaultsOfPostgreSQL(t *testing.T) {
 		}
 		check(t, exec(hung, "UPDATE clock SET mark = 0"))
 	})
+	t.Run("a writer that freezes while it sends loses it too", func(t *testing.T) {
+		p := newDatabase(t)
+		frozen, other := p.open(t), p.open(t)
+		stuckAfter = time.Second
+		err := frozen.Write(func(tx Tx) error {
+			_, err := Int(tx, "SELECT 1") // which takes the lock
+			check(t, errors.Join(err, tx.Exec("UPDATE clock SET mark = 10"), tx.(*session).pipeline.Flush()))
+			wantError(t, exec(other, "UPDATE clock SET mark = 0"), "locked")
+			check(t, exec(other, "UPDATE clock SET mark = mark + 1"))
+			return nil
+		})
+		if err == nil || number(t, other, "SELECT mark FROM clock") != 1 {
+			t.Fatal("the frozen writer committed:", err)
+		}
+	})
 	t.Run("a crash keeps what was flushed, and service returns", func(t *testing.T) {
 		db, heard := newDatabase(t).open(t), make(chan bool, 100)
 		ctx, stop := context.WithCancel(t.Context())
