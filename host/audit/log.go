@@ -196,6 +196,9 @@ func (g *Log) save(w *walk, blocks []*waypoint) error {
 		if !signs {
 			return nil
 		}
+		if kept, err := w.head.In(tx); !kept { // a database server may have crashed since they were read
+			return cmp.Or(err, errors.New("the newest events are gone again"))
+		}
 		tx.Flush()
 		return tx.Exec("UPDATE audit_signed SET size = $1 WHERE size < $1", w.head.Seq)
 	})

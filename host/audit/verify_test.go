@@ -172,6 +172,21 @@ func TestNothingIsSignedThatAPowerCutCouldTakeBack(t *testing.T) {
 	}
 }
 
+func TestNothingIsSignedThatACrashTookBackWhileItWasRead(t *testing.T) {
+	s := newSite(t)
+	s.add(3)
+	s.backUp()
+	s.add(2)
+	other := s.process("other")
+	s.Write = func(do func(store.Tx, *Writer) error) error {
+		s.restore()
+		other.add(4)
+		return other.Write(do)
+	}
+	failsWith(t, errOf(s.Checkpoint(t.Context())), "gone again")
+	s.sound()
+}
+
 type flushSpy struct {
 	store.Tx
 	flushed bool
