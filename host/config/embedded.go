@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -12,13 +13,19 @@ import (
 // OwnServer has the gateway's own tools. A rule may name it, and no table in the config may.
 const OwnServer = "tollgate"
 
-// Embed gives each server that is marked embedded its tools.
+// ErrNotEmbedded is why an embedded server does not run in any other program.
+var ErrNotEmbedded = errors.New("it is embedded, and this program does not have its tools: run the one that does")
+
+// Embed gives each server that is marked embedded its tools. One that is given none gets an Err, so that no gateway starts without them.
 func (c *Config) Embed(servers map[string]builtin.Server) error {
 	var errs tomlfile.Errors
+	for _, s := range c.Servers {
+		if s.Functions = servers[s.Name]; s.Embedded && s.Functions == nil {
+			s.Err = s.At.Errorf("server %q cannot be served: %w", s.Name, ErrNotEmbedded)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		if i := slices.IndexFunc(c.Servers, func(s *Server) bool { return s.Name == name && s.Embedded }); i >= 0 {
-			c.Servers[i].Functions, c.Servers[i].Err = servers[name], nil
-		} else {
+		if !slices.ContainsFunc(c.Servers, func(s *Server) bool { return s.Name == name && s.Embedded }) {
 			errs.Addf(Position{File: c.Path}, "this program has tools for a server %q that the config lacks: add [servers.%s] with embedded = true", name, name)
 		}
 	}

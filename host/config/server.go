@@ -132,7 +132,6 @@ func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
 		l.setURL(s, t, x)
 	case t.Embedded:
 		s.Embedded, s.Shared = true, true
-		x.unset.Addf(s.At, "server %q is embedded, and this program does not have its tools: run the one that does", s.Name)
 	default:
 		s.Sandbox = x.path(t.Sandbox)
 	}

@@ -22,7 +22,12 @@ func Servers(servers []*config.Server, own func() *protect.Set, logins *login.Ke
 		if server.Sandbox != "" {
 			spec.Builtin = func() (upstream.Server, error) { return sandbox.Open(server.Sandbox, own) }
 		} else if server.Embedded {
-			spec.Builtin = func() (upstream.Server, error) { return server.Functions, nil }
+			spec.Builtin = func() (upstream.Server, error) {
+				if server.Functions == nil {
+					return nil, config.ErrNotEmbedded
+				}
+				return server.Functions, nil
+			}
 		}
 		specs = append(specs, spec)
 	}
