@@ -35,7 +35,9 @@ type Server struct {
 }
 
 // Launch makes a cluster and starts it. Settings are such as "fsync=off".
-func Launch(settings ...string) (_ *Server, err error) {
+func Launch(settings ...string) (*Server, error) { return launch("", settings) }
+
+func launch(parent string, settings []string) (_ *Server, err error) {
 	initdb, err := exec.LookPath("initdb")
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); err != nil && debian != nil {
 		initdb = debian[len(debian)-1]
@@ -43,7 +45,7 @@ func Launch(settings ...string) (_ *Server, err error) {
 		return nil, ErrMissing
 	}
 	s := &Server{programs: filepath.Dir(initdb), settings: settings}
-	if s.dir, err = os.MkdirTemp("", "tollgate-postgres-"); err != nil {
+	if s.dir, err = os.MkdirTemp(parent, "tollgate-postgres-"); err != nil {
 		return nil, err
 	}
 	defer func() {

@@ -17,10 +17,16 @@ const serverVariable = "TOLLGATE_TEST_POSTGRES"
 // Start runs a server until the test ends. It outlives a Crash as any does, but not a power cut.
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
+	return StartIn(t, "", settings...)
+}
+
+// StartIn is Start with the server's files under parent, which every user must be able to enter.
+func StartIn(t testing.TB, parent string, settings ...string) *Server {
+	t.Helper()
 	if Rerunning() {
 		t.Skip("has run on a server of its own")
 	}
-	s, err := Launch(append(settings, "fsync=off")...)
+	s, err := launch(parent, append(settings, "fsync=off"))
 	if errors.Is(err, ErrMissing) {
 		testenv.Missing(t, err.Error())
 	} else if err != nil {
