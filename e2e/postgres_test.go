@@ -20,6 +20,7 @@ var onPostgreSQL = []string{
 	"G20", "SixtyFourCallersInFourProcessesNeverPassALimit", "TwoGatewaysWriteOneChain", "WaitersInTwoProcessesShareOneRun",
 	"AHeldCallRuns", "AnApprovalSurvivesAKilledGateway", "AnApprovedCallThatIsLost", "AGrantStopsThePrompts", "AnUnknownOutcomeIsReconciled",
 	"ResumeGoesThroughRounds", "AnIdempotencyKeyRunsACallOnce", "G17", "G15After", "ACallIsChargedOnce",
+	"ARatificationReachesEveryProcess", "AConfigUnderWhichAStoredPolicy",
 }
 
 func TestOnPostgreSQL(t *testing.T) {

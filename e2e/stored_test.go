@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -73,6 +74,20 @@ func TestAnAgentProposesAndOnlyAReviewerRatifies(t *testing.T) {
 	ran(t, g.Call("echo", "{}"))
 	equal(t, "the history", pluck(g.policyTool("history", `{"path":"team/echo"}`).Each("/versions"), "/state"), []string{"superseded", "withdrawn", "active"})
 	equal(t, "calls", len(up.Calls()), 3)
+}
+
+func TestAskingForARatificationSendsOneNoticeWithoutTheText(t *testing.T) {
+	s := newSite(t)
+	slack := newInbox(s, "SLACK", http.StatusOK)
+	g := s.configure("notify = [{ to = 'slack', url = '${SLACK}' }]\n" + storedScopes).serve()
+	g.policyTool("propose", draftOf("p", "description = 'MARKER'\n"+denyEcho))
+	for range 3 {
+		g.policyTool("ratify", `{"policy":"p"}`)
+	}
+	g.stop() // which sends what is queued
+	sent := strings.Join(slack.all(), "")
+	equal(t, "notices", strings.Count(sent, "tollgate policy show p@1"), 1)
+	lacks(t, sent, "MARKER")
 }
 
 func TestPolicyToolsAreListedByScope(t *testing.T) {

@@ -189,6 +189,7 @@ func (g *Gateway) Close() error {
 	var flushed sync.WaitGroup
 	flushed.Go(g.monitoring.close)
 	defer flushed.Wait()
+	g.following.settle()
 	g.executor.Close()
 	g.logins.Close()
 	g.engine.Close()

@@ -8,6 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/govern"
+	"github.com/tollgate-mcp/tollgate/host/notify"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
 
@@ -110,7 +111,7 @@ func (g *Gateway) askRatification(_ context.Context, d govern.Desk, who *call.Ca
 	if first {
 		g.log.Info("a policy waits to be ratified: see `tollgate policy list --status proposed`", "policy", v.Name)
 		g.tellAt("/#/policies?policy="+v.Name, review.Request{
-			ID: v.Name, Principal: who.Principal, Kind: "policy", Server: config.OwnServer, Tool: "policy_ratify", Demands: v.Needs, Created: v.ReviewAskedAt,
+			ID: v.Name, Principal: who.Principal, Kind: notify.KindPolicy, Server: config.OwnServer, Tool: "policy_ratify", Demands: v.Needs, Created: v.ReviewAskedAt,
 		})
 	}
 	return map[string]any{"policy": v.Name, "state": v.State, "digest": v.Digest, "needs": v.Needs, "message": fmt.Sprintf(

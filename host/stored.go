@@ -70,6 +70,9 @@ func (g *Gateway) catchUp(look func() (revision int64, err error)) error {
 	f := &g.following
 	f.Lock()
 	defer f.Unlock()
+	if f.life.Err() != nil {
+		return context.Cause(f.life)
+	}
 	revision, err := look()
 	damaged := errors.Is(err, stored.ErrDamaged)
 	if err != nil && !damaged {
@@ -83,6 +86,12 @@ func (g *Gateway) catchUp(look func() (revision int64, err error)) error {
 		g.gate.SetRules(rules)
 	}
 	return err
+}
+
+// settle returns once no look is under way. After the end of life, none begins.
+func (f *following) settle() {
+	f.Lock()
+	defer f.Unlock()
 }
 
 // glance is the look that a call takes. It believes what the last thorough one found.

@@ -52,7 +52,7 @@ func (l *loader) setStored(t storedTable) {
 		l.oneOf("fact", fact, "path")
 	}
 	for _, entry := range t.Open {
-		o, opening := entry.Value, &Rule{Name: "open", At: entry.At}
+		o, opening := entry.Value, &Rule{Name: "stored.open", At: entry.At}
 		if !entry.Faulty && !o.Servers.IsSet() && !o.Tools.IsSet() && !o.Resources.IsSet() && !o.Prompts.IsSet() {
 			l.errs.Addf(entry.At, `this does not say what it opens: name servers or tools, or write tools = ["*"] for every tool`)
 		}

@@ -159,6 +159,7 @@ func TestBrokenAndOverreachingProposalsAreRefused(t *testing.T) {
 	} {
 		fails(t, stored.ErrInvalid, cause)(s.Propose(t.Context(), agent, govern.Draft{Path: "p", Text: uses, Modules: modules}))
 	}
+	fails(t, stored.ErrInvalid, "more than 8 rules")(s.Propose(t.Context(), agent, govern.Draft{Path: "p", Text: strings.Repeat(uses, 9), Modules: []config.Module{module}}))
 	equal(t, "what was stored", s.states(s.List(govern.Filter{Status: "all"})), "")
 }
 

@@ -49,6 +49,9 @@ func (d Desk) change(do func(stored.Table, stored.Set) (audit.Event, error)) err
 	})
 }
 
+// turn lets a gateway's callers load one proposal at a time, since each of its modules may fill its memory.
+var turn = make(chan struct{}, 1)
+
 // load sets up the rules of cfg, which last until use returns.
 func (d Desk) load(ctx context.Context, cfg *config.Config, use func(*policy.Set) error) (err error) {
 	if d.Engine == nil {
@@ -56,6 +59,13 @@ func (d Desk) load(ctx context.Context, cfg *config.Config, use func(*policy.Set
 			return err
 		}
 		defer d.Engine.Close()
+	} else {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 	modules, err := loader.Load(ctx, d.Engine, cfg)
 	if err != nil {

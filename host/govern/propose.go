@@ -122,6 +122,9 @@ func (d Desk) vet(ctx context.Context, source config.Source) (*config.Policy, er
 	if err == nil && !p.ExpiresAt.IsZero() && !p.ExpiresAt.After(time.Now()) {
 		return nil, invalid("%s has expired already: give it a later expires_at", source.Name)
 	}
+	if err == nil && len(slices.DeleteFunc(slices.Clone(p.Rules), func(r *config.Rule) bool { return r.Policy == nil || r.Policy.Standard })) > MaxModules {
+		return nil, invalid("more than %d rules use the policy's own modules, and each keeps a copy of a module's memory: merge some", MaxModules)
+	}
 	if err == nil {
 		err = d.load(ctx, d.Config.WithRules(p.Rules), func(*policy.Set) error { return nil })
 	}

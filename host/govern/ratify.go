@@ -53,9 +53,11 @@ func (d Desk) Ratify(ctx context.Context, who review.Reviewer, decision Decision
 		}
 		if v.Ratifications = ballot.Approvals; len(d.ballot(v, set, t.Now).Unmet()) == 0 {
 			v.State, v.RatifiedAt = stored.Ratified, t.Now
+		}
+		if err = t.Put(v); err == nil && v.State == stored.Ratified {
 			err = t.PutSet(set.With(v, t.Now))
 		}
-		return event("policy_ratified", v, Actor{Reviewer: who}, vote.Reason), errors.Join(err, t.Put(v))
+		return event("policy_ratified", v, Actor{Reviewer: who}, vote.Reason), err
 	})
 	if err := cmp.Or(err, refusal); err != nil {
 		return Shown{}, err

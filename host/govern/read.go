@@ -57,7 +57,7 @@ func difference(before, after *stored.Version) string {
 	whole := func(v *stored.Version) []byte {
 		var text []byte
 		for _, m := range v.Modules {
-			text = fmt.Appendf(text, "module %s: %d bytes, SHA-256 %s\n", m.Name, m.Size, m.SHA256) // no line of TOML starts so
+			text = fmt.Appendf(text, "module %s: %d bytes, SHA-256 %s\n", m.Name, m.Size, m.SHA256)
 		}
 		if v.Text != "" {
 			text = append(text, strings.TrimSuffix(v.Text, "\n")+"\n"...)

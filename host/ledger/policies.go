@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -75,7 +76,10 @@ func (l *Ledger) ChangePolicies(do func(stored.Table) (audit.Event, error)) erro
 	if err != nil || after == before {
 		return err
 	}
-	return l.NotePolicies(after)
+	if err := l.NotePolicies(after); err != nil {
+		return fmt.Errorf("the change is made, but a restored database would undo it unnoticed: %w", err)
+	}
+	return nil
 }
 
 // NotePolicies notes outside the database that a sound set has had this revision, so that an older one is never believed.

@@ -15,6 +15,9 @@ const (
 	maxProjected = 16 << 10 // bytes of projections in one notice
 )
 
+// KindPolicy is the kind of a notice whose ID is a proposed stored policy.
+const KindPolicy = "policy"
+
 // A Notice is all that may leave of a request.
 type Notice struct {
 	ID          string             `json:"id"`
@@ -27,7 +30,7 @@ type Notice struct {
 	// TooLarge names the rules whose projections were left out.
 	TooLarge []string  `json:"too_large,omitempty"`
 	Created  time.Time `json:"created"`
-	Expires  time.Time `json:"expires"`
+	Expires  time.Time `json:"expires,omitzero"`
 	Link     string    `json:"link,omitzero"`
 }
 

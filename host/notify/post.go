@@ -49,6 +49,9 @@ func (to address) postSlack(ctx context.Context, m message) error {
 	blocks := []object{{"type": "header", "text": plain(m.title())}}
 	for _, n := range m.notices[:min(len(m.notices), maxShown)] {
 		next := "`tollgate review` shows request " + n.ID + "."
+		if n.Kind == KindPolicy {
+			next = "`tollgate policy show " + n.ID + "` shows the proposal."
+		}
 		if n.Link != "" {
 			next = fmt.Sprintf("<%s|Review request %s>", n.Link, n.ID)
 		}

@@ -14,7 +14,11 @@ import (
 // Lint finds rules that cannot do what they say, given the real tools and all callers.
 // A rule that covers one of the silent servers, whose tools are not known, is given the benefit of the doubt.
 func (s *Set) Lint(targets []*call.Target, silent []string, callers []*call.Caller) (problems tomlfile.Errors) {
-	for _, rule := range s.Rules {
+	rules := slices.Clone(s.Rules)
+	for _, opening := range s.Open {
+		rules = append(rules, &Rule{Rule: opening})
+	}
+	for _, rule := range rules {
 		onServer := func(name string) bool { return len(rule.Servers) == 0 || slices.Contains(rule.Servers, name) }
 		if rule.Name == GatewayRule || slices.ContainsFunc(silent, onServer) {
 			continue

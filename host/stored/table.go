@@ -3,10 +3,8 @@ package stored
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -30,121 +28,9 @@ func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w, since %s: restore the newest database, or run `tollgate policy recover` on the gateway's machine", ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-// A member is a version as the set's row names it.
-type member struct {
-	Ref
-	Digest string
-}
-
-// Revision returns what the set's row says of itself, which only [Table.Set] checks.
-func Revision(tx store.Tx) (int64, error) {
-	return store.Int(tx, "SELECT revision FROM policy_set ORDER BY revision DESC LIMIT 1")
-}
-
-func setPlace(revision int64) []byte { return []byte("policy set " + strconv.FormatInt(revision, 10)) }
-
 func (t Table) unseal(sealed, place []byte, into any) bool {
 	plain, err := t.Key.Unseal(sealed, place)
 	return err == nil && json.Unmarshal(plain, into) == nil
-}
-
-func (t Table) members() (revision int64, members []member, err error) {
-	for row, err := range t.Tx.Query("SELECT revision, sealed FROM policy_set ORDER BY revision DESC LIMIT 1") {
-		if err != nil {
-			return 0, nil, err
-		}
-		if revision = row.Int(0); !t.unseal(row.Bytes(1), setPlace(revision), &members) {
-			return revision, nil, damaged("the list of those in force was edited in the database")
-		}
-		return revision, members, nil
-	}
-	ratified, err := store.Int(t.Tx, "SELECT count(*) FROM policy_versions WHERE state = 'ratified'")
-	if ratified > 0 {
-		err = damaged("the list of those in force was deleted from the database")
-	}
-	return 0, nil, err
-}
-
-// Set returns the versions that count. With ErrDamaged it gives the revision alone.
-func (t Table) Set() (Set, error) {
-	revision, members, err := t.members()
-	if err == nil && revision < t.Floor {
-		err = damaged("the database lacks a change that was noted outside it, as an older copy would")
-	}
-	if err != nil {
-		return Set{Revision: revision}, err
-	}
-	set := Set{Revision: revision}
-	for _, m := range members {
-		v, err := t.member(m)
-		if err != nil {
-			return Set{Revision: revision}, err
-		}
-		set.Versions = append(set.Versions, v)
-	}
-	return set, nil
-}
-
-func (t Table) member(m member) (*Version, error) {
-	switch v, err := t.Get(m.Ref); {
-	case errors.Is(err, ErrNotFound):
-		return nil, damaged("%s was deleted from the database", m.Ref)
-	case err == nil && (v.State != Ratified || v.Digest != m.Digest):
-		return nil, damaged("%s was edited in the database", m.Ref)
-	default:
-		return v, err
-	}
-}
-
-// PutSet stores s as a new revision. That is the time, so that it is also newer than any that only another replica has noted.
-func (t Table) PutSet(s Set) error {
-	revision, members := max(s.Revision+1, t.Floor+1, t.Now.UnixMicro()), []member{}
-	for _, v := range s.Versions {
-		members = append(members, member{v.Ref(), v.Digest})
-	}
-	return errors.Join(t.Tx.Exec("DELETE FROM policy_set"),
-		t.Tx.Exec("INSERT INTO policy_set (revision, sealed) VALUES ($1, $2)", revision, t.Key.Seal(call.Marshal(members), setPlace(revision))))
-}
-
-// Salvage returns what is intact of a damaged set, and the names of the members that are not.
-// If the set's own row is lost, its members are worked out from the ratified versions.
-func (t Table) Salvage() (set Set, lost []string, err error) {
-	revision, members, err := t.members()
-	if errors.Is(err, ErrDamaged) {
-		var ratified []*Version
-		ratified, err = t.InState(Ratified)
-		var rebuilt Set
-		for _, v := range ratified {
-			if v.State == Ratified {
-				rebuilt = rebuilt.With(v, t.Now)
-			} else {
-				lost = append(lost, v.Name)
-			}
-		}
-		for revision, members = 0, nil; len(members) < len(rebuilt.Versions); {
-			v := rebuilt.Versions[len(members)]
-			members = append(members, member{v.Ref(), v.Digest})
-		}
-	}
-	if err != nil {
-		return Set{}, nil, err
-	}
-	set.Revision = revision
-	for _, m := range members {
-		v, err := t.member(m)
-		if err == nil {
-			_, err = t.Source(v)
-		}
-		switch {
-		case errors.Is(err, ErrDamaged):
-			lost = append(lost, m.String())
-		case err != nil:
-			return Set{}, nil, err
-		default:
-			set.Versions = append(set.Versions, v)
-		}
-	}
-	return set, lost, nil
 }
 
 func versionPlace(r Ref) []byte { return []byte("policy " + r.String()) }
