@@ -27,8 +27,12 @@ type Log struct {
 	latest  Checkpoint
 }
 
-// blocksPerWrite keeps calls from waiting long behind the index, and a stop from losing much work.
-const blocksPerWrite = 32
+const (
+	// blocksPerWrite keeps calls from waiting long behind the index.
+	blocksPerWrite = 4
+	// maxUnsigned keeps a process that stops in the middle of a backlog from losing much work.
+	maxUnsigned = 256 * blockSize
+)
 
 // errConflict is what advance says of a log that is not the one in the newest checkpoint.
 var errConflict = errors.New("conflict")
@@ -162,7 +166,7 @@ func (g *Log) advance(ctx context.Context) error {
 			blocks = append(blocks, w.waypoint())
 		}
 		if len(blocks) == blocksPerWrite {
-			if err := g.save(w, blocks); err != nil {
+			if err := g.save(w, blocks, l.seq >= g.latest.Size+maxUnsigned); err != nil {
 				return err
 			}
 			blocks = nil
@@ -171,7 +175,7 @@ func (g *Log) advance(ctx context.Context) error {
 	if w.head.Seq < kept.Size {
 		return errConflict
 	}
-	if err := g.save(w, blocks); err != nil {
+	if err := g.save(w, blocks, w.head.Seq > g.latest.Size); err != nil {
 		return err
 	}
 	if g.signed = w.head; g.latest.Size == 0 {
@@ -180,10 +184,9 @@ func (g *Log) advance(ctx context.Context) error {
 	return nil
 }
 
-// save stores the index of blocks, and signs as far as w has come. The log is flushed first: a checkpoint that outlived
+// save stores the index of blocks, and may sign as far as w has come. The log is flushed first: a checkpoint that outlived
 // its events in a power cut would be a false alarm.
-func (g *Log) save(w *walk, blocks []*waypoint) error {
-	signs := w.head.Seq > g.latest.Size
+func (g *Log) save(w *walk, blocks []*waypoint, signs bool) error {
 	if !signs && blocks == nil {
 		return nil
 	}

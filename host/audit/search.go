@@ -9,6 +9,7 @@ import (
 	"math/bits"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
@@ -17,9 +18,9 @@ import (
 type search struct {
 	Filter
 	extent
-	terms []term
-	text  []byte
-	seen  digest
+	terms         []term
+	text, lowered []byte
+	seen          digest
 }
 
 type term struct {
@@ -76,7 +77,21 @@ func (s *search) picks(body []byte) bool {
 	if s.timed() && !s.overlaps(s.seen.when(), s.seen.when()) {
 		return false
 	}
-	return len(s.text) == 0 || bytes.Contains(bytes.ToLower(body), s.text)
+	return len(s.text) == 0 || bytes.Contains(s.lower(body), s.text)
+}
+
+// lower is bytes.ToLower, without a new copy of each body that is ASCII.
+func (s *search) lower(body []byte) []byte {
+	s.lowered = append(s.lowered[:0], body...)
+	for i, b := range s.lowered {
+		if b >= utf8.RuneSelf {
+			return bytes.ToLower(body)
+		}
+		if 'A' <= b && b <= 'Z' {
+			s.lowered[i] = b + 'a' - 'A'
+		}
+	}
+	return s.lowered
 }
 
 // spans yields, in the search's order, the parts of the log that the index does not rule out.

@@ -120,6 +120,28 @@ func TestARareMatchReadsFewEvents(t *testing.T) {
 	}
 }
 
+func TestTextIsFoundInAnyCase(t *testing.T) {
+	s := newSite(t)
+	s.record(Event{Type: "t", Reason: "Big Refund"}, Event{Type: "t", Reason: "ÉTÉ refund"}, Event{Type: "t"})
+	for text, want := range map[string][]int64{"rEFUND": {1, 2}, "été": {2}, "none": nil} {
+		if got := seqs(s.all(Filter{Text: text})); !slices.Equal(got, want) {
+			t.Error(text, got)
+		}
+	}
+}
+
+func TestABacklogIsSignedInStages(t *testing.T) {
+	s := newSite(t)
+	s.add(maxUnsigned + 2*pageRows)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	now := s.Now
+	s.Now = func() time.Time { stop(); return now() } // at the first signature
+	if _, err := s.Checkpoint(ctx); !errors.Is(err, context.Canceled) || s.sound().Signed != maxUnsigned {
+		t.Fatal(err, s.sound())
+	}
+}
+
 func TestFollowShowsEachEventOnce(t *testing.T) {
 	s := newSite(t)
 	s.record(Event{Type: "a"}, Event{Type: "a"}, Event{Type: "b"})
