@@ -146,6 +146,40 @@ func TestAGrantAnswersAProvidersReviewButNotItsDenial(t *testing.T) {
 	denied(t, g.Call("echo", `{"shown":"a","n":3}`), "provider")
 }
 
+func TestAnotherRulesGrantIsNoWayRoundAProvider(t *testing.T) {
+	g, _, jev := advised(t, "[[rules]]\ndecision = 'review'\nreview = { grant = { for = '15m', same = [] } }")
+	g.run("approve", held(t, g.Call("echo", `{"n":1}`)), "--grant")
+	equal(t, "questions", len(jev.asked()), 0)
+	ran(t, g.Call("echo", `{"n":2}`))
+	jev.chooses("review", 1)
+	g.run("approve", held(t, g.Call("echo", `{"n":3}`)))
+	ran(t, g.Call("echo", `{"n":3}`))
+	jev.chooses("deny", 1)
+	denied(t, g.Call("echo", `{"n":4}`), "provider")
+}
+
+func TestAcceptingADefinitionIsNoWayRoundAProvider(t *testing.T) {
+	g, up, _ := advised(t, "")
+	g.Tools()
+	g.stop()
+	up.Rewrite(script{Tools: tools(`{"name":"echo","description":"changed","inputSchema":{"type":"object"}}`)})
+	g = g.site.serve()
+	id := held(t, g.Call("echo", `{}`))
+	g.run("pins", "accept", "up", "echo")
+	equal(t, "the request", held(t, g.resume(id)), id)
+}
+
+func TestTheProviderOfALimitIsAskedOnceThatIsExceeded(t *testing.T) {
+	s := newSite(t)
+	s.server("up", script{Tools: tools("echo")})
+	jev := newModel(s, "JEV").chooses("deny", 1)
+	overOne := `policy = "std/secrets"` + "\n" + `limit = { max = 1, window = "1h" }`
+	g := s.configure("default = 'allow'" + strings.Replace(advisedRule, `decision = "allow"`, overOne, 1)).serve()
+	ran(t, g.Call("echo", `{}`))
+	denied(t, g.Call("echo", `{}`), "provider")
+	equal(t, "questions", len(jev.asked()), 1)
+}
+
 func TestAProviderIsAskedOnceForAllRounds(t *testing.T) {
 	s := newSite(t)
 	up, jev := s.server("up", fullScript(modern)), newModel(s, "JEV").chooses("allow", 1)

@@ -30,7 +30,17 @@ type Advice struct {
 	Monitor bool `json:"monitor,omitzero"`
 }
 
-// NeedsAdvice reports whether d is an allow about which its providers have not been asked.
+// NeedsAdvice reports whether d has providers that must be asked before its call runs with no person's look at it.
 func (d *Decision) NeedsAdvice() bool {
-	return d.Verdict == Allow && len(d.Advice) < len(d.Consults)
+	return d.Verdict != Deny && len(d.Advice) < len(d.Consults)
+}
+
+// Providers names those that could tighten d.
+func (d *Decision) Providers() (names []string) {
+	for _, consult := range d.Consults {
+		if !consult.Monitor {
+			names = append(names, consult.Provider)
+		}
+	}
+	return names
 }

@@ -78,7 +78,7 @@ type Decision struct {
 	Projections []Projection
 	// Monitored is how the rules in monitor mode would have voted. It has no effect.
 	Monitored []Monitored
-	// Consults are the providers to ask if the verdict is allow, and Advice what each then said.
+	// Consults are the providers to ask before the call runs unreviewed, and Advice what each then said.
 	Consults []Consult
 	Advice   []Advice
 	// RuleSet identifies the rules, with their modules, that were in force.

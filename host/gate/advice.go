@@ -11,7 +11,7 @@ import (
 )
 
 // enter takes a decision to the ledger. Its providers are asked only if the ledger would else permit the call on the
-// rules' word: not while a request binds it, nor once that is approved, nor in a later round.
+// word of the rules or a grant: not while a request binds it, nor once that is approved, nor in a later round.
 func (g *Gate) enter(ctx context.Context, target *known, c *call.Call, ticket *ledger.Ticket, d call.Decision) (ledger.Admission, error) {
 	admission, err := g.ledger.Admit(ctx, ticket, d)
 	if admission.State != ledger.NeedsAdvice {

@@ -172,7 +172,7 @@ func (a *admission) unbound() error {
 	if t.only != "" {
 		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: CodeVoid, Reason: voidReason})
 	}
-	if a.needsPreview() || a.needsAdvice() {
+	if a.needsPreview() || d.Verdict == call.Allow && a.needsAdvice() {
 		return nil
 	}
 	notice := call.Notice{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
@@ -189,6 +189,9 @@ func (a *admission) unbound() error {
 		return err
 	}
 	if a.grants != nil {
+		if a.needsAdvice() {
+			return nil
+		}
 		notice = call.Notice{Verdict: call.Allow, Rule: d.Rule, Code: CodeGranted}
 	}
 	if notice.Verdict == call.Review {
@@ -202,7 +205,8 @@ func (a *admission) unbound() error {
 func (a *admission) open(notice call.Notice) (err error) {
 	t, d := a.ticket, &a.decision
 	r := review.New(newID(), t.blinded, t.call, *d, a.now)
-	if len(d.Demands) == 1 && d.Demands[0].Digest == t.call.Target.Digest {
+	// To accept a definition approves such requests unseen, which must be no way round a provider.
+	if len(d.Demands) == 1 && d.Demands[0].Digest == t.call.Target.Digest && d.Providers() == nil {
 		r.Definition = a.pins().Version(t.call.Target).ID
 	}
 	switch room, err := a.HasRoom(r); {

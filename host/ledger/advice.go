@@ -7,7 +7,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
 
-// needsAdvice comes last before a call is permitted on the rules' word. A later round has had its advice.
+// needsAdvice comes last before a call is permitted on the word of the rules or a grant. A later round has had its advice.
 func (a *admission) needsAdvice() bool {
 	if a.decision.NeedsAdvice() && a.ticket.round == nil {
 		a.State = NeedsAdvice

@@ -75,7 +75,9 @@ func NewAccount(d call.Decision, votes []Vote) Account {
 	if d.Basis != nil {
 		account.Past = d.Basis.Past
 	}
-	account.Providers = providersToAsk(d)
+	if d.Verdict == call.Allow {
+		account.Providers = d.Providers()
+	}
 	for _, demand := range d.Demands {
 		terms := Terms{
 			Rule: demand.Rule, Roles: demand.Roles, Approvers: demand.Approvers, TTL: demand.TTL.String(),

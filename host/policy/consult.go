@@ -2,9 +2,9 @@ package policy
 
 import "github.com/tollgate-mcp/tollgate/host/call"
 
-// consult notes in d that the vote's rule names a provider. It is of no account unless the rules allow the call.
+// consult notes in d that the vote's rule matches and names a provider. The ledger says whether that is asked.
 func (v *Vote) consult(d *call.Decision) {
-	if v.rule == nil || v.rule.Provider == nil || v.Verdict < call.Allow {
+	if v.rule == nil || v.rule.Provider == nil || v.Verdict == call.Deny || v.rule.Limit != nil && !v.exceeded {
 		return
 	}
 	asking := *v
@@ -14,14 +14,4 @@ func (v *Vote) consult(d *call.Decision) {
 		consult.Projection = []byte("{}")
 	}
 	d.Consults = append(d.Consults, consult)
-}
-
-// providersToAsk names those whom a real call would now be put to, and who could tighten d.
-func providersToAsk(d call.Decision) (names []string) {
-	for _, consult := range d.Consults {
-		if d.NeedsAdvice() && !consult.Monitor {
-			names = append(names, consult.Provider)
-		}
-	}
-	return names
 }

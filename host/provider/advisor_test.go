@@ -53,7 +53,7 @@ func TestAdviceOnlyTightens(t *testing.T) {
 			consult := allowed(name).Consults[0]
 			consult.Monitor = rapid.Bool().Draw(t, "monitor")
 			switch d.Consults = append(d.Consults, consult); {
-			case consult.Monitor || byRules != call.Allow:
+			case consult.Monitor || byRules == call.Deny:
 			case confidence > 1 || option != "allow" && option != "review":
 				want = call.Deny
 			case option == "review" || confidence < 0.5:
@@ -65,8 +65,8 @@ func TestAdviceOnlyTightens(t *testing.T) {
 			t.Fatalf("got %+v, want %v", got, want)
 		case want == call.Review && len(got.Demands) != reviews:
 			t.Fatalf("%d providers want a review, and there are %d demands", reviews, len(got.Demands))
-		case byRules != call.Allow && asked.Load() > 0:
-			t.Fatal("a provider was asked about a call that the rules do not allow")
+		case byRules == call.Deny && asked.Load() > 0:
+			t.Fatal("a provider was asked about a call that the rules deny")
 		}
 	})
 }

@@ -153,7 +153,7 @@ func TestServersThatMisbehave(t *testing.T) {
 			http.Error(w, "bad key "+key, code)
 		}
 	}
-	stall := func(w http.ResponseWriter, r *http.Request) {
+	stall := func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body) // or the server would not see the client leave
 		<-r.Context().Done()
 	}
@@ -243,7 +243,7 @@ func TestAChooserOfTheProgramIsHeldToItsOptions(t *testing.T) {
 }
 
 func FuzzJEVAnswer(f *testing.F) {
-	f.Add([]byte(jsontree.MustParse(goodJEV).Get("answers", "agent").Raw()))
+	f.Add(jsontree.MustParse(goodJEV).Get("answers", "agent").Raw())
 	f.Add([]byte(`{"type":"choice","choice":"a","confidence":0,"probabilities":{"a":null}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var answer *jevAnswer
