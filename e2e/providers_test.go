@@ -65,7 +65,7 @@ func TestAskingAgainDoesNotShakeAdviceOff(t *testing.T) {
 	denied(t, g.Call("echo", `{"n":3}`), "provider")
 
 	jev.chooses("allow", 1)
-	other := g.site.serve()
+	other := g.serve()
 	equal(t, "the request", held(t, other.Call("echo", `{"n":1}`)), held(t, unsure))
 	denied(t, other.Call("echo", `{"n":2}`), "rejected")
 	vetoed := other.Call("echo", `{ "n": 3 }`)
@@ -163,7 +163,7 @@ func TestAcceptingADefinitionIsNoWayRoundAProvider(t *testing.T) {
 	g.Tools()
 	g.stop()
 	up.Rewrite(script{Tools: tools(`{"name":"echo","description":"changed","inputSchema":{"type":"object"}}`)})
-	g = g.site.serve()
+	g = g.serve()
 	id := held(t, g.Call("echo", `{}`))
 	g.run("pins", "accept", "up", "echo")
 	equal(t, "the request", held(t, g.resume(id)), id)
