@@ -8,7 +8,11 @@ type Storage struct {
 	Database string // a PostgreSQL URL, which may hold a password
 	KeyFile  string
 	Key      string // the text of a key file, from the environment
+	unset    error
 }
+
+// Err names the variables that opening the store needs and this process lacks. Policy tests run without them.
+func (s Storage) Err() error { return s.unset }
 
 func (l *loader) placeStore(file *fileTable) {
 	x := l.expander()
@@ -19,9 +23,6 @@ func (l *loader) placeStore(file *fileTable) {
 			l.errs.Addf(file.Database.At, `"database" must be a URL that starts with postgres://: leave it out for SQLite in the state folder`)
 		}
 	}
-	if given(file.KeyFile) {
-		l.KeyFile = x.path(file.KeyFile)
-	}
 	switch key := file.Key; {
 	case !given(key):
 	case given(file.KeyFile):
@@ -31,5 +32,9 @@ func (l *loader) placeStore(file *fileTable) {
 	default:
 		l.Key = x.variables(key, false)
 	}
-	l.errs = append(l.errs, x.unset...)
+	l.Storage.unset = x.unset.Err()
+	if x = l.expander(); given(file.KeyFile) { // which must be known to be protected
+		l.KeyFile = x.path(file.KeyFile)
+		l.errs = append(l.errs, x.unset...)
+	}
 }

@@ -59,6 +59,9 @@ func connect(s config.Storage, create bool) (*store.DB, *keys.Key, error) {
 }
 
 func loadKey(s config.Storage) (*keys.Key, error) {
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
 	if s.Key != "" {
 		return keys.Parse(s.Key, "the variable that `key` names")
 	}
