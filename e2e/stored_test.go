@@ -65,7 +65,7 @@ func TestAnAgentProposesAndOnlyAReviewerRatifies(t *testing.T) {
 
 	g.policyTool("retire", `{"path":"team/echo"}`)
 	g.policyTool("withdraw", `{"policy":"team/echo"}`)
-	contains(t, g.Call("policy_supersede", draftOf("team/echo", "[[rules]]\ndecison = 'deny'")).Text(), `did you mean "decision"`)
+	contains(t, g.Call("policy_supersede", draftOf("team/echo", "[[rules]]\ndecisio = 'deny'")).Text(), `did you mean "decision"`)
 	next := g.policyTool("supersede", draftOf("team/echo", "[[rules]]\ntools = ['echo']\ndecision = 'review'"))
 	ran(t, other.Call("echo", "{}"))
 	g.ratify(next)

@@ -108,7 +108,7 @@ func TestBrokenAndOverreachingProposalsAreRefused(t *testing.T) {
 		"":                              "has 0 rules",
 		"[[rules]\n":                    "p@1:1:",
 		"\x00":                          "binary",
-		rule("decison = 'deny'"):        `p@1:2: unknown key "decison": did you mean "decision"`,
+		rule("decisio = 'deny'"):        `p@1:2: unknown key "decisio": did you mean "decision"`,
 		rule("tools = ['a']"):           "no decision or policy",
 		deny + "servers = ['upp']":      `did you mean "up"`,
 		deny + "principals = ['x']":     "unknown principal",

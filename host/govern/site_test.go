@@ -47,11 +47,11 @@ const openAll = "stored.open = [{ tools = ['*'] }]\n"
 // A site is a config with the server "up" and three reviewers, and its store.
 type site struct {
 	govern.Desk
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 
-func newSite(t *testing.T, text string) *site {
+func newSite(t testing.TB, text string) *site {
 	s := &site{t: t, dir: t.TempDir()}
 	s.configure(text)
 	var err error
@@ -101,9 +101,9 @@ func (s *site) ratify(who review.Reviewer, v govern.Shown) (govern.Shown, error)
 	return s.Ratify(s.t.Context(), who, govern.Decision{Policy: v.Name, Digest: v.Digest, Reason: "agreed"})
 }
 
-func (s *site) enact(path, text string, modules ...config.Module) govern.Shown {
+func (s *site) enact(path, text string, modules ...config.Module) {
 	s.t.Helper()
-	return s.must(s.ratify(ana, s.propose(path, text, modules...)))
+	s.must(s.ratify(ana, s.propose(path, text, modules...)))
 }
 
 func (s *site) evaluate(tool, arguments string, tokens ...string) govern.Evaluation {
@@ -150,14 +150,14 @@ func guests(t *testing.T) config.Module {
 	return config.Module{Name: "guests.wasm", Binary: binary}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
+func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
