@@ -16,10 +16,11 @@ type traffic struct {
 // enter counts a request, which must then leave, or else refuses it with its body unread.
 // A principal's own limits come first, so that one who is over them takes no room from the others.
 func (l *traffic) enter(w http.ResponseWriter, req *http.Request, q *quota, limits *config.HTTP) (entered bool) {
-	status, cause := http.StatusTooManyRequests, ""
+	var status int
+	var cause string
 	if exceeded := q.enter(limits); exceeded != "" {
 		l.overQuota.Add(1)
-		cause = "this principal is over its " + exceeded
+		status, cause = http.StatusTooManyRequests, "this principal is over its " + exceeded
 	} else if l.inFlight.Add(1) > int64(limits.MaxRequests) {
 		l.leave(q)
 		l.overloaded.Add(1)
