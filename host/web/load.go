@@ -20,7 +20,7 @@ func (l *traffic) enter(w http.ResponseWriter, req *http.Request, q *quota, limi
 	var cause string
 	if exceeded := q.enter(limits); exceeded != "" {
 		l.overQuota.Add(1)
-		status, cause = http.StatusTooManyRequests, "this principal is over its " + exceeded
+		status, cause = http.StatusTooManyRequests, "this principal is over its "+exceeded
 	} else if l.inFlight.Add(1) > int64(limits.MaxRequests) {
 		l.leave(q)
 		l.overloaded.Add(1)
