@@ -13,7 +13,8 @@ import (
 
 var asAgent = epoch.Actor{Principal: agent.Principal}
 
-func (g *gateway) enterNewEpoch(id string) {
+func (g *gateway) enterNewEpoch() {
+	const id = "e1"
 	g.t.Helper()
 	_, err := g.CreateSpan(g.t.Context(), epoch.Span{Kind: epoch.Epoch, ID: id}, asAgent)
 	check(g.t, err)
@@ -21,7 +22,8 @@ func (g *gateway) enterNewEpoch(id string) {
 	check(g.t, err)
 }
 
-func (g *gateway) seal(id string) {
+func (g *gateway) seal() {
+	const id = "e1"
 	g.t.Helper()
 	_, err := g.AdvanceSpan(g.t.Context(), epoch.Epoch, id, epoch.Sealed, "", asAgent)
 	check(g.t, err)
@@ -38,7 +40,7 @@ func (g *gateway) stampOfNext() string {
 func TestNoCallSlipsInAfterASeal(t *testing.T) {
 	dir := t.TempDir()
 	gateways := []*gateway{start(t, dir), start(t, dir), start(t, dir)}
-	gateways[0].enterNewEpoch("e1")
+	gateways[0].enterNewEpoch()
 	var started, racing sync.WaitGroup
 	for n := range 12 {
 		started.Add(1)
@@ -57,7 +59,7 @@ func TestNoCallSlipsInAfterASeal(t *testing.T) {
 		})
 	}
 	started.Wait()
-	gateways[0].seal("e1")
+	gateways[0].seal()
 	racing.Wait()
 	sealed := false
 	for _, e := range gateways[0].events() {
@@ -71,7 +73,7 @@ func TestNoCallSlipsInAfterASeal(t *testing.T) {
 func TestACallReadsNoPointersUnlessTheyHaveChanged(t *testing.T) {
 	dir := t.TempDir()
 	g, other := start(t, dir), start(t, dir)
-	other.enterNewEpoch("e1")
+	other.enterNewEpoch()
 	g.stampOfNext()
 	other.stampOfNext()
 	g.exec("DROP TABLE pointers") // so that a look at it fails
@@ -84,7 +86,7 @@ func TestACallReadsNoPointersUnlessTheyHaveChanged(t *testing.T) {
 
 func TestAPointerThatWasRolledBackIsForgotten(t *testing.T) {
 	g := start(t, t.TempDir())
-	g.enterNewEpoch("e1")
+	g.enterNewEpoch()
 	failure := errors.New("the disk is full")
 	err := g.write(func(x *txn) error { // a change, and then a call that shares its transaction
 		check(t, x.spans().Point(agent.Principal, epoch.Epoch, ""))
@@ -99,13 +101,13 @@ func TestAPointerThatWasRolledBackIsForgotten(t *testing.T) {
 
 func TestASealHoldsBackAnApprovedCallButNotAnOutcomeThatIsOwed(t *testing.T) {
 	g := start(t, t.TempDir())
-	g.enterNewEpoch("e1")
+	g.enterNewEpoch()
 	ran, waits := write(), ticket(writeTool, `{"path":"b"}`)
 	id := g.hold(ran, ask)
 	g.approve(id)
 	g.run(ran, ask, call.Executed)
 	g.approve(g.hold(waits, ask))
-	g.seal("e1")
+	g.seal()
 	g.admit(g.Join(ran.call, id), ask, Shared)
 	g.admit(waits, ask, Denied)
 	for _, e := range g.events() {
@@ -121,7 +123,7 @@ func TestASealHoldsBackAnApprovedCallButNotAnOutcomeThatIsOwed(t *testing.T) {
 func TestAnEpochThatIsGoneCountsAsSealed(t *testing.T) {
 	dir := t.TempDir()
 	first := start(t, dir)
-	first.enterNewEpoch("e1")
+	first.enterNewEpoch()
 	first.exec("DELETE FROM spans")
 	g := start(t, dir)
 	g.admit(write(), allow, Denied)
