@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// A template calls methods by name, so the linker then keeps every method of every type: about 9 MB, and a slower start.
+// A template calls methods by name, so the linker then keeps every method of every type: over 8 MB, and a slower start.
 func TestTheBinaryLinksNoTemplates(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", ".").Output()
 	if err != nil {
