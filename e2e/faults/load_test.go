@@ -1,0 +1,187 @@
+//go:build linux
+
+package faults
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+const (
+	agents = 8
+	// An agent repeats one of so many recent calls, which reach back past several faults.
+	remembered = 64
+)
+
+// A load is agents and a reviewer at work on a site's gateways, and all that they have been told.
+type load struct {
+	*site
+	stop    func()
+	numbers atomic.Int64
+	charges atomic.Int64
+
+	mu     sync.Mutex
+	told   told
+	recent []*errand
+	// served has the newest call of each tool that got its result from each gateway.
+	served map[service]int64
+	last   reply  // that was no result
+	failed *reply // the last that was not a reviewer's or a limit's refusal either
+}
+
+type service struct {
+	gateway *gateway
+	tool    string
+}
+
+// An errand is one call, however often it is sent.
+type errand struct {
+	tool string
+	arguments
+	request atomic.Pointer[string]
+}
+
+func newLoad(s *site) *load {
+	l := &load{site: s, told: newTold(), served: map[service]int64{}}
+	ctx, cancel := context.WithCancel(context.Background())
+	var all sync.WaitGroup
+	keep := func(work func(*rand.Rand)) {
+		r := rand.New(rand.NewPCG(s.rand.Uint64(), 0))
+		all.Go(func() {
+			for ; ctx.Err() == nil; time.Sleep(time.Duration(r.IntN(20)) * time.Millisecond) {
+				work(r)
+			}
+		})
+	}
+	for range agents {
+		keep(l.act)
+	}
+	keep(l.decide)
+	l.stop = func() { cancel(); all.Wait() }
+	s.t.Cleanup(l.stop)
+	return l
+}
+
+func (l *load) newErrand(tool string) *errand {
+	e := &errand{tool: tool, arguments: arguments{N: l.numbers.Add(1)}}
+	if tool == spend || tool == search {
+		e.Budget = 1 + l.charges.Add(1)/(3*budget) // so each budget is soon used up, and then pressed on
+	}
+	return e
+}
+
+// act makes a new call, or repeats one that is safe to repeat through all gateways at once.
+func (l *load) act(r *rand.Rand) {
+	l.mu.Lock()
+	var old *errand
+	if len(l.recent) > 0 && r.IntN(4) == 0 {
+		old = l.recent[r.IntN(len(l.recent))]
+	}
+	l.mu.Unlock()
+	if old != nil {
+		l.race(old, r.IntN(4) > 0)
+		return
+	}
+	e := l.newErrand(tools[r.IntN(len(tools))])
+	if e.tool != pay && e.tool != deploy {
+		l.send(l.gateways[r.IntN(len(l.gateways))], e, false)
+		return
+	}
+	l.mu.Lock()
+	l.recent = append(l.recent[max(0, len(l.recent)-remembered):], e)
+	l.mu.Unlock()
+	l.race(e, false)
+}
+
+func (l *load) race(e *errand, resume bool) {
+	var all sync.WaitGroup
+	for _, g := range l.gateways {
+		all.Go(func() { l.send(g, e, resume) })
+	}
+	all.Wait()
+}
+
+// send makes or resumes a call, and notes the answer.
+func (l *load) send(g *gateway, e *errand, resume bool) (r reply) {
+	d := g.door.Load()
+	if d == nil {
+		return reply{err: errNoGateway}
+	}
+	d.calls.Add(1)
+	switch request := e.request.Load(); {
+	case resume && request != nil:
+		r = d.agent().call("tollgate_resume", object{"id": *request}, "")
+	case e.tool == pay:
+		r = d.agent().call(e.tool, e.arguments, fmt.Sprintf("payment-%d", e.N))
+	default:
+		r = d.agent().call(e.tool, e.arguments, "")
+	}
+	d.calls.Add(-1)
+	if id := r.decision().ID; r.decision().Verdict == "review" {
+		e.request.CompareAndSwap(nil, &id)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.told.answer(e, r); r.ran(e.N) {
+		l.served[service{g, e.tool}] = max(e.N, l.served[service{g, e.tool}])
+	} else if l.last = r; r.decision().Code != "rejected" && r.decision().Code != "over_limit" {
+		l.failed = &r
+	}
+	return r
+}
+
+type pending struct {
+	Requests []struct {
+		ID          string `json:"id"`
+		Projections []struct {
+			Value arguments `json:"value"`
+		} `json:"projections"`
+	} `json:"requests"`
+}
+
+func (g *gateway) pending() (list pending) {
+	if r := g.review(http.MethodGet, "/requests?state=pending", nil); r.err == nil && r.status == http.StatusOK {
+		must(json.Unmarshal(r.body, &list))
+	}
+	return list
+}
+
+// decide approves four calls in five. It approves no call in a second request, so none may run twice.
+func (l *load) decide(r *rand.Rand) {
+	g := l.gateways[r.IntN(len(l.gateways))]
+	for _, request := range g.pending().Requests {
+		l.mu.Lock()
+		verb := l.told.choose(request.ID, request.Projections[0].Value.N)
+		l.mu.Unlock()
+		if g.review(http.MethodPost, "/requests/"+request.ID+"/"+verb, object{}).status == http.StatusOK {
+			l.mu.Lock()
+			l.told.decided[request.ID] = verb
+			l.mu.Unlock()
+		}
+	}
+}
+
+// awaitService returns once a new call of each kind has had its result from each gateway.
+func (s *site) awaitService() {
+	s.t.Helper()
+	l, since := s.load, s.load.numbers.Load()
+	s.eventually(func() string {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for i, g := range s.gateways {
+			for _, tool := range tools {
+				if l.served[service{g, tool}] <= since {
+					return fmt.Sprintf("gateway %d has not served %s again. The last refusal: %v", i, tool, l.last)
+				}
+			}
+		}
+		return ""
+	})
+}
