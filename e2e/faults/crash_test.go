@@ -43,27 +43,49 @@ func TestPowerCuts(t *testing.T) {
 	})
 }
 
+// No other call is made, whose flush would take the charges with it.
+func TestALimitOnReadsOutlivesAPowerCut(t *testing.T) {
+	onEach(t, func(t *testing.T, s *site) {
+		s.disk, s.lossy = newDisk(t), true
+		s.open(1)
+		for range 2 * budget {
+			e := s.load.newErrand(search)
+			e.Budget = -1
+			if s.load.send(s.gateways[0], e, false); e.N == budget {
+				s.cutPower(0)
+			}
+		}
+		s.load.begin()
+		s.conclude()
+	})
+}
+
 func (s *site) cutPowerOften(cuts int) {
 	s.disk, s.lossy = newDisk(s.t), true
 	s.start()
-	for range cuts {
+	for i := range cuts {
 		s.load.send(s.anyGateway(), s.load.newErrand(write), false)
 		s.pause(200 * time.Millisecond)
-		for _, g := range s.gateways {
-			g.kill()
+		s.cutPower(float64(i%2) * s.rand.Float64())
+	}
+}
+
+// cutPower ends all at once, and starts it again. The system had written the given share of the unflushed pages by itself.
+func (s *site) cutPower(written float64) {
+	for _, g := range s.gateways {
+		g.kill()
+	}
+	if s.postgres != nil {
+		s.postgres.Crash()
+		check(s.t, s.postgres.Resume())
+	}
+	for i, g := range s.gateways {
+		if i == 0 || s.postgres != nil {
+			check(s.t, s.disk.forget(g.state, func() bool { return s.rand.Float64() < written }))
 		}
-		if s.postgres != nil {
-			s.postgres.Crash()
-			check(s.t, s.postgres.Resume())
-		}
-		for i, g := range s.gateways {
-			if i == 0 || s.postgres != nil {
-				check(s.t, s.disk.cutPower(g.state, s.rand))
-			}
-			g.launch()
-		}
-		for _, g := range s.gateways {
-			g.await()
-		}
+		g.launch()
+	}
+	for _, g := range s.gateways {
+		g.await()
 	}
 }

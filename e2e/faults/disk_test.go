@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -128,13 +127,11 @@ func readFile(path string) (fileID, []byte, error) {
 	return fileID{stat.Ino, stat.Btime}, content, err
 }
 
-// cutPower follows the death of all processes. Each file in dir goes back to its last flush, but for the pages that the
-// system may have written by itself: in half of the cuts none, and else each by chance. Names stay as they are.
-func (d *disk) cutPower(dir string, r *rand.Rand) error {
+// forget takes each file in dir back to its last flush, but for the pages that survive. Names stay as they are.
+func (d *disk) forget(dir string, survives func() bool) error {
 	const page = 4096
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	chance := float64(r.IntN(2)) * r.Float64()
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -145,7 +142,7 @@ func (d *disk) cutPower(dir string, r *rand.Rand) error {
 			return err
 		}
 		for at := 0; at < len(written); at += page {
-			if end := min(at+page, len(written)); r.Float64() < chance {
+			if end := min(at+page, len(written)); survives() {
 				left = append(left, make([]byte, max(0, end-len(left)))...)
 				copy(left[at:end], written[at:end])
 			}

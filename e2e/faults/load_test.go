@@ -3,7 +3,6 @@
 package faults
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -49,24 +48,27 @@ type errand struct {
 }
 
 func newLoad(s *site) *load {
-	l := &load{site: s, told: newTold(), served: map[service]int64{}}
-	ctx, cancel := context.WithCancel(context.Background())
+	return &load{site: s, told: newTold(), served: map[service]int64{}}
+}
+
+func (l *load) begin() {
+	stopAgents, stopReviewer := l.repeat(agents, l.act), l.repeat(1, l.decide)
+	l.stop = func() { stopAgents(); stopReviewer() } // an agent may be waiting for a decision
+	l.t.Cleanup(l.stop)
+}
+
+func (l *load) repeat(workers int, work func(*rand.Rand)) (stop func()) {
+	var stopped atomic.Bool
 	var all sync.WaitGroup
-	keep := func(work func(*rand.Rand)) {
-		r := rand.New(rand.NewPCG(s.rand.Uint64(), 0))
+	for range workers {
+		r := rand.New(rand.NewPCG(l.rand.Uint64(), 0))
 		all.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(time.Duration(r.IntN(20)) * time.Millisecond) {
+			for ; !stopped.Load(); time.Sleep(time.Duration(r.IntN(20)) * time.Millisecond) {
 				work(r)
 			}
 		})
 	}
-	for range agents {
-		keep(l.act)
-	}
-	keep(l.decide)
-	l.stop = func() { cancel(); all.Wait() }
-	s.t.Cleanup(l.stop)
-	return l
+	return func() { stopped.Store(true); all.Wait() }
 }
 
 func (l *load) newErrand(tool string) *errand {

@@ -165,10 +165,14 @@ func (s *site) gather() *evidence {
 			}
 		}
 	}
+	e.runs, e.events = s.runs(), s.events()
+	return e
+}
+
+func (s *site) runs() []run {
 	record, err := os.ReadFile(filepath.Join(s.dir, "record"))
 	check(s.t, err)
-	e.runs, e.events = parseLines[run](record), s.events()
-	return e
+	return parseLines[run](record[:bytes.LastIndexByte(record, '\n')+1]) // one may be on its way
 }
 
 func (s *site) events(filter ...string) []audit.Event {

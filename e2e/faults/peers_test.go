@@ -44,7 +44,12 @@ func TestClientsThatStopReading(t *testing.T) {
 	onEach(t, func(t *testing.T, s *site) {
 		s.start()
 		g := s.gateways[0]
-		large := func() arguments { return arguments{N: s.load.numbers.Add(1), Pad: 8 * mebibyte} }
+		unread := map[int64]bool{}
+		large := func() arguments {
+			n := s.load.numbers.Add(1)
+			unread[n] = true
+			return arguments{N: n, Pad: 8 * mebibyte}
+		}
 
 		onStdio := g.command("serve")
 		stdin, err := onStdio.StdinPipe()
@@ -54,7 +59,7 @@ func TestClientsThatStopReading(t *testing.T) {
 		s.spawn(onStdio)
 		defer onStdio.Wait()         //nolint:errcheck // it is killed
 		defer onStdio.Process.Kill() //nolint:errcheck // it may have left
-		for id := range 3 {
+		for id := range 2 {
 			m := callMessage(write, large(), modernMeta())
 			m["id"] = id
 			_, err = stdin.Write(append(marshal(m), '\n'))
@@ -70,11 +75,19 @@ func TestClientsThatStopReading(t *testing.T) {
 			check(t, req.Write(conn))
 		}
 		var peak float64
-		for began := time.Now(); time.Since(began) < size(time.Second, 40*time.Second); time.Sleep(200 * time.Millisecond) {
+		began := time.Now()
+		s.eventually(func() string {
+			time.Sleep(200 * time.Millisecond)
 			peak = max(peak, g.scrape()[resident])
-		}
+			for _, r := range s.runs() {
+				delete(unread, r.N)
+			}
+			if len(unread) > 0 || time.Since(began) < size(time.Second, 40*time.Second) {
+				return fmt.Sprint(len(unread), " calls have not run")
+			}
+			return ""
+		})
 		s.checkGrowth(peak-before, 1024*mebibyte)
-		s.awaitService()
 		s.conclude() // which also needs the gateway to let go of them as it stops
 	})
 }

@@ -111,6 +111,7 @@ func (s *site) open(gateways int) {
 		s.put("key", strings.Repeat("5a", 32))
 	}
 	s.configure()
+	s.load = newLoad(s)
 	for i := range gateways {
 		g := &gateway{site: s, binary: binary, state: filepath.Join(s.volume, "state")}
 		if s.postgres != nil {
@@ -128,7 +129,7 @@ func (s *site) open(gateways int) {
 // start opens two gateways, and returns once every kind of call has gone through each.
 func (s *site) start() {
 	s.open(2)
-	s.load = newLoad(s)
+	s.load.begin()
 	s.awaitService()
 }
 

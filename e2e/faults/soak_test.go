@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	soakClients, soakPrincipals = 1000, 50
+	soakPrincipals = 50
 	// A client calls about once in soakPace, and after about soakVisit calls it leaves, and comes back on new connections.
 	soakPace, soakVisit = 2 * time.Second, 15
 )
@@ -35,10 +35,10 @@ func TestSoak(t *testing.T) {
 			t.Skip("only in the full form")
 		}
 		length, reloadEvery := size(6*time.Second, 10*time.Minute), size(1500*time.Millisecond, 5*time.Second)
-		k := &soak{site: s}
+		k, soakClients := &soak{site: s}, size(200, 1000)
 		s.hold, s.settings = patience, soakSettings(0)
 		s.open(1)
-		s.load = newLoad(s) // for reviews, repeats and limits, and for the oracle
+		s.load.begin() // for reviews, repeats and limits, and for the oracle
 
 		ctx, stop := context.WithCancel(t.Context())
 		var clients, arrived sync.WaitGroup
