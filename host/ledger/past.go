@@ -80,6 +80,9 @@ func (a *admission) run(x *txn) (err error) {
 	}
 	for i, c := range counters {
 		charge := d.Basis.Charges[i]
+		if !charge.Monitor {
+			x.Tx.Flush() // even for a read, or a crash would give the budget back
+		}
 		a.paid = append(a.paid, payment{charge, c.add(charge.Amount, x.now.UnixMicro())})
 		if err := x.putCounter(c); err != nil {
 			return err
