@@ -23,19 +23,20 @@ type pool struct {
 }
 
 // stuckAfter is about what a new instance of a Go module costs.
-const stuckAfter = 10 * time.Millisecond
+const stuckAfter, longestWait = 10 * time.Millisecond, time.Second
 
 // acquire returns an instance whose memory and globals equal s. The caller must release it.
 func (p *program) acquire(ctx context.Context, s *meter.Snapshot) (*run, *Fault) {
 	p.mu.Lock()
-	for stuck := false; (p.busy == p.maxBusy || p.busy >= p.maxIdle && len(p.idle) == 0 && !stuck) && ctx.Err() == nil; {
+	// A waiter looks ever less often, or a crowd of them would take the processor from the runs that they wait for.
+	for stuck, wait := false, stuckAfter; (p.busy == p.maxBusy || p.busy >= p.maxIdle && len(p.idle) == 0 && !stuck) && ctx.Err() == nil; {
 		p.waiting++
 		releases, late := p.releases, false
 		p.mu.Unlock()
 		select {
 		case <-p.freed:
-		case <-time.After(stuckAfter):
-			late = true
+		case <-time.After(wait):
+			late, wait = true, min(2*wait, longestWait)
 		case <-ctx.Done():
 		}
 		p.mu.Lock()
