@@ -26,6 +26,7 @@ type client struct {
 	self     About
 	onLoss   atomic.Pointer[func(error)]
 	logLevel atomic.Int32 // of a legacy session: how many of the levels, from the top, it was set to send
+	probing  atomic.Bool
 	// subscribing keeps the end of one subscription from overtaking the start of the next.
 	subscribing sync.Mutex
 }
@@ -107,6 +108,9 @@ func (c *client) call(ctx context.Context, judged *call.Call, listener call.List
 		add(`,"_meta":`, c.meta(judged.Meta, id, peer, x.trace))
 		return append(params, []byte(`}`))
 	})
+	if errors.Is(err, errSilent) {
+		go c.replaceIfHung(x.limit)
+	}
 	if err == nil && c.slot.owner == nil && asksForRoots(answer) {
 		return call.Answer{}, errors.New("the server asked for the client's roots, which a shared server does not get")
 	}

@@ -34,6 +34,7 @@ type session struct {
 	ctx       context.Context // ends with the session
 	end       context.CancelCauseFunc
 	revision  atomic.Value  // string: the one in use, or being tried
+	heard     atomic.Uint64 // how many lines the server has sent
 	replying  chan struct{} // bounds the replies that wait for a server which does not read
 
 	mu          sync.Mutex
@@ -126,7 +127,7 @@ func (s *session) await(ctx context.Context, x *exchange) (call.Answer, error) {
 			}
 		case <-silence:
 			if x.extend(); x.asking.Load() == 0 {
-				return s.abandon(x, fmt.Errorf("the server was silent for its `timeout` of %v", x.limit))
+				return s.abandon(x, fmt.Errorf("%w for its `timeout` of %v", errSilent, x.limit))
 			}
 		case <-ctx.Done():
 			return s.abandon(x, context.Cause(ctx))
@@ -208,6 +209,7 @@ func (s *session) lose(cause error) {
 // receive handles one message from the server, which came on the stream of origin if that is not nil.
 // Messages are handled in order, so progress never trails its result.
 func (s *session) receive(line rpc.Line, origin *exchange) {
+	s.heard.Add(1)
 	message, err := line.Outline()
 	if err != nil {
 		message = line.Envelope()
