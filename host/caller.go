@@ -68,6 +68,10 @@ func (c *Caller) Decide(ctx context.Context, tool string, arguments any) (Decisi
 	if err != nil {
 		return Decision{}, err
 	}
+	return c.decide(ctx, r)
+}
+
+func (c *Caller) decide(ctx context.Context, r *gate.Request) (Decision, error) {
 	switch dry, refusal := c.gateway.gate.Decide(ctx, r); {
 	case dry != nil:
 		return decisionOf(call.Notice{Verdict: dry.Verdict, Rule: dry.Rule, Code: dry.Code, Reason: dry.Reason, Guidance: dry.Guidance}), nil

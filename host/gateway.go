@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -87,21 +88,24 @@ type Gateway struct {
 // servers start when a client first needs them; calls wait for them, and Serve reports a policy that does not load.
 // Until Close, a change to the config or a plugin is reloaded.
 func Open(ctx context.Context, configPath string, options Options) (*Gateway, error) {
-	embedded, err := embed(options.Tools)
+	watchedAs, err := filepath.Abs(configPath)
 	if err != nil {
 		return nil, err
 	}
 	g := &Gateway{log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)), only: options.Only, loaded: make(chan struct{})}
-	g.embedded, g.providers = embedded, options.Providers
+	if g.embedded, err = g.embed(options.Tools); err != nil {
+		return nil, err
+	}
+	g.providers = options.Providers
 	ctx, g.stopLoading = context.WithCancel(context.WithoutCancel(ctx))
 	g.leaving, g.leave = context.WithCancel(context.Background())
 	g.following.life = ctx
-	g.watched.Store(&[]string{configPath})
-	changes := watch.Changes(ctx, func() []string { return *g.watched.Load() }) // before the reading, to miss no edit
+	unread := watch.Look(watchedAs) // each file is looked at before it is read, to miss no edit
 	if err := g.start(ctx, configPath); err != nil {
 		g.stopLoading()
 		return nil, err
 	}
+	changes := watch.Changes(ctx, func() []string { return *g.watched.Load() }, unread)
 	if err := g.monitor(ctx, options); err != nil {
 		return nil, errors.Join(err, g.Close())
 	}

@@ -29,7 +29,7 @@ type Annotations = builtin.Annotations
 
 // A Handler runs a tool, for many calls at once. A string that it returns becomes the result's text. Any other value becomes JSON
 // text, and if that is an object, the structured content too. An error becomes a result marked isError, and the caller reads its text.
-// After a panic, or the error of a context that has ended, the call's outcome is unknown.
+// Its context ends after the server's `timeout`. After a panic, or the error of a context that has ended, the call's outcome is unknown.
 type Handler func(ctx context.Context, c *Call) (any, error)
 
 // A Call is what a Handler is asked to do.
@@ -41,6 +41,28 @@ type Call struct {
 	Arguments json.RawMessage
 	// Meta is the _meta object that any other server would get, or nil. No rule has looked at it.
 	Meta json.RawMessage
+	// Preview is the result of the tool's preview, as the rules and any reviewer saw it, or nil if the config gives it none.
+	// A handler that holds it up to the state, in the transaction that changes the state, does exactly what was judged.
+	Preview json.RawMessage
+
+	caller *Caller
+	server string
+}
+
+// Decide is [Caller.Decide] for this call's caller and another tool of the same server, by its own name.
+// Preview, unless it is nil, stands for the result of that tool's preview.
+func (c *Call) Decide(ctx context.Context, tool string, arguments, preview any) (Decision, error) {
+	r, err := c.caller.request(ctx, tool, arguments)
+	if err != nil {
+		return Decision{}, err
+	}
+	if r.Supposed, err = encode(preview); err != nil {
+		return Decision{}, fmt.Errorf("the preview's members cannot be judged: %w", err)
+	}
+	if !r.Rename(ctx, c.server) {
+		return Decision{}, fmt.Errorf("%w: server %q has no %q", ErrUnknownTool, c.server, tool)
+	}
+	return c.caller.decide(ctx, r)
 }
 
 // With returns a Handler that decodes the arguments for run. Their names must match the json tags of In in letter case too.
@@ -55,23 +77,24 @@ func With[In any](run func(ctx context.Context, c *Call, in In) (any, error)) Ha
 }
 
 // embed checks a program's tools, and turns them into servers.
-func embed(tools map[string][]Tool) (map[string]builtin.Server, error) {
+func (g *Gateway) embed(tools map[string][]Tool) (map[string]builtin.Server, error) {
 	servers := map[string]builtin.Server{}
 	for name, list := range tools {
 		server := builtin.Server{}
 		for _, t := range list {
-			if err := t.check(server); err != nil {
+			tool := t.builtin(g)
+			if err := t.check(tool, server); err != nil {
 				return nil, fmt.Errorf("tool %q of server %q: %w", t.Name, name, err)
 			}
-			server = append(server, t.builtin())
+			server = append(server, tool)
 		}
 		servers[name] = server
 	}
 	return servers, nil
 }
 
-func (t Tool) check(earlier builtin.Server) error {
-	definition, err := t.builtin().Definition()
+func (t Tool) check(built builtin.Tool, earlier builtin.Server) error {
+	definition, err := built.Definition()
 	switch {
 	case t.Name == "" || t.Run == nil:
 		return errors.New("give it both a Name and a Run")
@@ -88,14 +111,15 @@ func (t Tool) check(earlier builtin.Server) error {
 	return nil
 }
 
-func (t Tool) builtin() builtin.Tool {
+func (t Tool) builtin(g *Gateway) builtin.Tool {
 	return builtin.Tool{
 		Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.InputSchema, OutputSchema: t.OutputSchema, Annotations: t.Annotations,
 		Run: func(ctx context.Context, c *call.Call) (any, error) {
 			// The copies keep a handler from changing what was judged, which screening reads afterwards.
 			return t.Run(ctx, &Call{
 				Principal: c.Caller.Principal, Epoch: c.Meta.Get(call.MetaEpoch).AsString(), Session: c.Meta.Get(call.MetaSession).AsString(),
-				Arguments: slices.Clone(c.Input().Raw()), Meta: slices.Clone(c.Meta.Raw()),
+				Arguments: slices.Clone(c.Input().Raw()), Meta: slices.Clone(c.Meta.Raw()), Preview: slices.Clone(c.Previewed.Raw()),
+				caller: &Caller{g, c.Caller.Principal, func() *call.Caller { return c.Caller }, context.Background()}, server: c.Server,
 			})
 		},
 	}

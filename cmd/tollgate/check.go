@@ -46,7 +46,10 @@ func check(inv *invocation) error {
 
 func printReport(report inspect.Report, byDefault string) {
 	for _, server := range report.Servers {
-		if !server.Running {
+		if server.Elsewhere {
+			printLine("%s: embedded in another program, so its tools are not checked", server.Name)
+			continue
+		} else if !server.Running {
 			printLine("%s: not running", server.Name)
 			continue
 		}

@@ -24,6 +24,18 @@ type Call struct {
 	Free []string
 	// Profile covers the tool's vary and preview settings, so that an approval lapses when they change. It is zero if there are none.
 	Profile Digest
+	// Previewed is the result of the preview that a permitted call was judged by, if it has one.
+	Previewed jsontree.Value
+}
+
+// JudgedBy returns c with its preview.
+func (c *Call) JudgedBy(preview jsontree.Value) *Call {
+	if !preview.Exists() {
+		return c
+	}
+	judged := *c
+	judged.Previewed = preview
+	return &judged
 }
 
 // A Round is what a call carries when it goes on after the server asked for input.

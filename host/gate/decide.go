@@ -31,8 +31,8 @@ func (g *Gate) Decide(ctx context.Context, r *Request, tokens ...string) (*DryRu
 		return nil, g.unrecorded(ctx, r.Family.Kind, err)
 	}
 	c, dry := r.call(target), new(DryRun)
-	q := &call.Question{Call: c, Time: time.Now(), Tokens: tokens}
-	if target.plan.Previews() {
+	q := &call.Question{Call: c, Time: time.Now(), Tokens: tokens, Preview: r.Supposed}
+	if target.plan.Previews() && !q.Preview.Exists() {
 		q.Preview, dry.Caveat = call.PreviewToCome, PreviewNotRun
 	}
 	d, votes, err := g.foresee(ctx, target.plan, q)
@@ -47,4 +47,13 @@ func (g *Gate) Decide(ctx context.Context, r *Request, tokens ...string) (*DryRu
 		return nil, g.unrecorded(ctx, c.Kind, err)
 	}
 	return dry, call.Answer{}
+}
+
+// Rename makes a request that has a server's own name for a tool one for its listed name, if the server has that tool.
+func (r *Request) Rename(ctx context.Context, server string) bool {
+	item := r.item(ctx, r.Family, server, r.Name)
+	if item != nil {
+		r.Name = item.Listed
+	}
+	return item != nil
 }

@@ -48,6 +48,8 @@ type Request struct {
 	Check func(definition jsontree.Value) *call.Answer
 	// IdempotencyKey, if set, makes the principal's calls that carry it run once between them.
 	IdempotencyKey string
+	// Supposed, if set, stands for the result of the tool's preview in a dry run. A call ignores it.
+	Supposed jsontree.Value
 
 	joins    string // the one request that the call may spend or wait for, if it is resumed
 	asked    bool   // the client's prompt has been answered

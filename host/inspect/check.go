@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 
@@ -24,8 +25,10 @@ type Report struct {
 
 // A Server is what one server offers.
 type Server struct {
-	Name      string `json:"name"`
-	Running   bool   `json:"running"`
+	Name    string `json:"name"`
+	Running bool   `json:"running"`
+	// Elsewhere is true of an embedded server, whose tools only its own program has. That is no problem.
+	Elsewhere bool   `json:"elsewhere,omitzero"`
 	Tools     []Item `json:"tools"`
 	Prompts   []Item `json:"prompts,omitempty"`
 	Resources []Item `json:"resources,omitempty"`
@@ -57,10 +60,12 @@ func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Re
 		var silent []string
 		var targets []*call.Target
 		for i, status := range statuses {
-			server := Server{Name: status.Name, Running: status.Err == nil}
-			if status.Err != nil {
-				problems.Addf(cfg.Servers[i].At, "server %q is not running: %v", status.Name, status.Err)
+			server := Server{Name: status.Name, Running: status.Err == nil, Elsewhere: errors.Is(status.Err, config.ErrNotEmbedded)}
+			if !server.Running {
 				silent = append(silent, status.Name)
+			}
+			if !server.Running && !server.Elsewhere {
+				problems.Addf(cfg.Servers[i].At, "server %q is not running: %v", status.Name, status.Err)
 			}
 			for f, list := range [...]*[]Item{&server.Tools, &server.Prompts, &server.Resources, &server.Templates} {
 				for _, item := range view.Known(ctx, rpc.Families[f]).Items {

@@ -56,7 +56,7 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 		}
 		t.stamp = a.stamped
 		l.inFlight.Add(1)
-		a.Permit = l.minter.Mint(a.stamped.On(t.call), t.digest, d.RuleSet)
+		a.Permit = l.minter.Mint(a.stamped.On(t.call).JudgedBy(d.Preview), t.digest, d.RuleSet)
 	}
 	return a.Admission, nil
 }

@@ -21,8 +21,12 @@ const clockTick = 20 * time.Millisecond
 
 // Changes yields each time that any of the files has changed since Changes was called or last yielded, until ctx ends.
 // The list may change too: a file that joins it counts as changed if it was written after that moment.
-func Changes(ctx context.Context, files func() []string) iter.Seq[struct{}] {
-	since, known := time.Now(), look(files())
+// A file that has already been read needs an earlier Sighting, from before the reading.
+func Changes(ctx context.Context, files func() []string, earlier ...Sighting) iter.Seq[struct{}] {
+	since, known := time.Now(), Look(files()...)
+	for _, sighting := range earlier {
+		maps.Copy(known, sighting)
+	}
 	return func(yield func(struct{}) bool) {
 		tick := time.NewTicker(interval)
 		defer tick.Stop()
@@ -32,7 +36,7 @@ func Changes(ctx context.Context, files func() []string) iter.Seq[struct{}] {
 				return
 			case <-tick.C:
 			}
-			now := look(files())
+			now := Look(files()...)
 			if maps.EqualFunc(now, previous, same) {
 				if now.differs(known, since) {
 					if since = time.Now(); !yield(struct{}{}) {
@@ -46,18 +50,19 @@ func Changes(ctx context.Context, files func() []string) iter.Seq[struct{}] {
 	}
 }
 
-// A sighting has nil for a file that is not there.
-type sighting map[string]fs.FileInfo
+// A Sighting is how files were at one moment. It has nil for one that was not there.
+type Sighting map[string]fs.FileInfo
 
-func look(files []string) sighting {
-	s := sighting{}
+// Look returns how files are now.
+func Look(files ...string) Sighting {
+	s := Sighting{}
 	for _, file := range files {
 		s[file], _ = os.Stat(file)
 	}
 	return s
 }
 
-func (s sighting) differs(known sighting, since time.Time) bool {
+func (s Sighting) differs(known Sighting, since time.Time) bool {
 	for file, info := range s {
 		if before, ok := known[file]; ok && !same(info, before) || !ok && info != nil && info.ModTime().After(since.Add(-clockTick)) {
 			return true

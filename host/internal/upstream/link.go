@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"runtime/debug"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -45,7 +44,7 @@ type Server interface {
 
 type builtin struct {
 	Server
-	log *slog.Logger
+	slot *slot
 }
 
 var (
@@ -65,12 +64,23 @@ func (b builtin) list(ctx context.Context, f *rpc.Family) ([]jsontree.Value, err
 func (b builtin) call(ctx context.Context, c *call.Call, listener call.Listener) (_ call.Answer, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // its text may quote an argument
-			b.log.Error("a tool panicked", "tool", c.Name, "panic", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			b.slot.log.Error("a tool panicked", "tool", c.Name, "panic", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
 			err = errors.New("the tool panicked")
 		}
 	}()
-	return b.Call(ctx, c, listener)
+	if limit := b.slot.spec.Load().Timeout; limit > 0 {
+		var done context.CancelFunc
+		ctx, done = context.WithTimeoutCause(ctx, limit, errTimedOut)
+		defer done()
+	}
+	answer, err := b.Call(ctx, c, listener)
+	if errors.Is(err, context.DeadlineExceeded) && errors.Is(context.Cause(ctx), errTimedOut) {
+		err = errTimedOut
+	}
+	return answer, err
 }
+
+var errTimedOut = fmt.Errorf("the tool ran for all of its server's `timeout`: %w", context.DeadlineExceeded)
 
 func (builtin) complete(context.Context, jsontree.Value, call.Listener) (call.Answer, error) {
 	return unsupported, nil

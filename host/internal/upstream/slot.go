@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 )
 
@@ -151,7 +152,7 @@ func (s *slot) end(failure error) {
 	if l.cancel(); l.users == 0 {
 		close(l.drained)
 	}
-	if failure == nil || s.retired || s.executor.ctx.Err() != nil {
+	if failure == nil || s.retired || s.executor.ctx.Err() != nil || errors.Is(failure, config.ErrNotEmbedded) {
 		return
 	}
 	if time.Since(l.startAt) > longestPause {
@@ -217,7 +218,7 @@ func (s *slot) start(l *life) (link, error) {
 	spec := s.spec.Load()
 	if spec.Builtin != nil {
 		server, err := spec.Builtin()
-		return builtin{server, s.log}, err
+		return builtin{server, s}, err
 	}
 	ctx, done := limited(l.ctx)
 	defer done()
