@@ -20,6 +20,7 @@ var onPostgreSQL = []string{
 	"G20", "SixtyFourCallersInFourProcessesNeverPassALimit", "TwoGatewaysWriteOneChain", "WaitersInTwoProcessesShareOneRun",
 	"AHeldCallRuns", "AnApprovalSurvivesAKilledGateway", "AnApprovedCallThatIsLost", "AGrantStopsThePrompts", "AnUnknownOutcomeIsReconciled",
 	"ResumeGoesThroughRounds", "AnIdempotencyKeyRunsACallOnce", "G17", "G15After", "ACallIsChargedOnce",
+	"ARatificationReachesEveryProcess", "AnEpochGoesFromActive",
 	"ARatificationReachesEveryProcess", "AConfigUnderWhichAStoredPolicy",
 }
 
@@ -43,15 +44,15 @@ func (s *site) storeLines() string {
 	if s.postgres == "" {
 		return "state = './state'"
 	}
-	s.write("key", replicaKey)
-	return fmt.Sprintf("state = './state-${REPLICA}'\ndatabase = '%s'\nkey_file = './key'", s.postgres)
+	s.write("store.key", replicaKey)
+	return fmt.Sprintf("state = './state-${REPLICA}'\ndatabase = '%s'\nkey_file = './store.key'", s.postgres)
 }
 
 func (s *site) storage() config.Storage {
 	if s.postgres == "" {
 		return config.Storage{State: s.path("state")}
 	}
-	return config.Storage{State: s.path("state"), Database: s.postgres, KeyFile: s.path("key")}
+	return config.Storage{State: s.path("state"), Database: s.postgres, KeyFile: s.path("store.key")}
 }
 
 func newReplica() string { return "REPLICA=" + rand.Text() }

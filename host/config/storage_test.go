@@ -21,14 +21,18 @@ func TestStorage(t *testing.T) {
 	if err != nil || cfg.Storage != (Storage{State: filepath.Join(cfg.Dir, "s"), Database: "postgresql://u:secret@db/x", Key: "secret"}) {
 		t.Fatal(cfg, err)
 	}
+	for _, name := range []string{"database", "key"} {
+		if cfg, err := read(name + " = '${TOLLGATE_TEST_UNSET}'"); err != nil || cfg.Storage.Err() == nil {
+			t.Error("an unset variable must fail only those who open the store:", name, err)
+		}
+	}
 	for text, want := range map[string]string{
 		"database = ''":                                "starts with postgres://",
 		"database = 'mysql://u:secret@db'":             "starts with postgres://",
 		"database = '${TOLLGATE_TEST_KEY}'":            "starts with postgres://",
-		"database = '${TOLLGATE_TEST_UNSET}'":          "is not set",
 		"key = 'secret'":                               "must name a variable",
 		"key = '${TOLLGATE_TEST_KEY} secret'":          "must name a variable",
-		"key = '${TOLLGATE_TEST_UNSET}'":               "is not set",
+		"key_file = '${TOLLGATE_TEST_UNSET}'":          "is not set",
 		"key = '${TOLLGATE_TEST_KEY}'\nkey_file = 'a'": "keep one",
 		"key_file = ''":                                "the path is empty",
 	} {

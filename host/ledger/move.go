@@ -36,7 +36,7 @@ func Move(ctx context.Context, s config.Storage, aside string) (result Transfer,
 	if err != nil {
 		return result, err
 	}
-	defer func() { err = errors.Join(err, l.Close()) }()
+	defer func() { err = l.closeTarget(err) }()
 
 	if err := source.db.Write(freeze); err != nil {
 		return result, err

@@ -13,7 +13,10 @@ import (
 	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
-func TestOnPostgreSQL(t *testing.T) { pgtest.Rerun(t, "^Test") }
+// Those left out poll through hours of faked time. To run one, name it: -run TestOnPostgreSQL/TestExpiry.
+func TestOnPostgreSQL(t *testing.T) {
+	pgtest.Rerun(t, "^Test", "TestExpiry", "TestAwaitSeesOtherGatewaysAndExpiry", "TestOnlyADeadGatewaysCallIsLost", "TestOneApprovalCoversAllRounds")
+}
 
 // storage gives each state folder one database, of the kind that the suite is running on, in whichever process.
 func storage(t testing.TB, dir string) config.Storage {

@@ -44,7 +44,7 @@ func Restore(ctx context.Context, s config.Storage, file, aside string) (result 
 	if err != nil {
 		return result, err
 	}
-	defer func() { err = errors.Join(err, l.Close()) }()
+	defer func() { err = l.closeTarget(err) }()
 	err = l.fill(backup, aside, func(x *txn) (err error) {
 		result.Voided, err = x.voidOpen()
 		return err
@@ -109,6 +109,14 @@ func openTarget(ctx context.Context, s config.Storage) (*Ledger, error) {
 		return nil, err
 	}
 	return over(ctx, db, key, s, nil)
+}
+
+// closeTarget signs nothing after a failure, when the store may hold another log than the state folder's.
+func (l *Ledger) closeTarget(err error) error {
+	if err != nil {
+		return errors.Join(err, l.db.Close())
+	}
+	return l.Close()
 }
 
 // fill makes l hold what source does, and then runs amend, all in one transaction. Nothing that l held is lost.
