@@ -57,7 +57,9 @@ type gateway struct {
 
 func start(t testing.TB, dir string) *gateway {
 	t.Helper()
-	return startOn(t, storage(t, dir))
+	g := startOn(t, storage(t, dir))
+	g.replicated = false // these share one folder, and so one key file
+	return g
 }
 
 func startOn(t testing.TB, s config.Storage) *gateway {
