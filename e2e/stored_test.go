@@ -206,7 +206,7 @@ func TestAConfigUnderWhichAStoredPolicyDoesNotLoadDeniesUntilItIsRetired(t *test
 	ran(t, g.Call("echo", pathArgument("/srv/a")))
 	denied(t, g.Call("echo", pathArgument("/etc/a")), "policy")
 
-	g.configure(g.run("plugin", "keygen", "ours", g.path("key")) + "default = 'allow'\n" + reviewerWith("lee", ""))
+	g.configure(g.run("plugin", "keygen", "ours", g.path("signing.key")) + "default = 'allow'\n" + reviewerWith("lee", ""))
 	g.awaitLog("EVERY CALL IS DENIED", 1)
 	mcptest.Eventually(t, "the reload", func() bool { return len(g.events("reload")) > 0 })
 	answer := g.Call("echo", pathArgument("/srv/a"))
