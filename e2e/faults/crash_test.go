@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"syscall"
 	"testing"
 	"time"
 )
@@ -30,6 +31,22 @@ func TestKills(t *testing.T) {
 			g.await()
 		}
 		t.Logf("%d kills under load, %d of them with calls in flight, and %d more during a start", kills, busy, starting)
+		s.conclude()
+	})
+}
+
+// A gateway stands still, as on a machine that is suspended, maybe with the store's lock or a permit in hand.
+func TestFrozenGateway(t *testing.T) {
+	onEach(t, func(t *testing.T, s *site) {
+		s.start()
+		for range size(2, 30) {
+			s.pause(100 * time.Millisecond)
+			process := s.anyGateway().cmd.Process
+			check(t, process.Signal(syscall.SIGSTOP))
+			s.pause(size(300*time.Millisecond, 6*time.Second))
+			check(t, process.Signal(syscall.SIGCONT))
+			s.awaitService()
+		}
 		s.conclude()
 	})
 }

@@ -45,6 +45,7 @@ func (g *Gate) Call(ctx context.Context, r *Request) (answer call.Answer) {
 		return g.turnAway(ctx, r)
 	}
 	r.made = true
+anew:
 	target, refusal := g.find(ctx, r)
 	if target == nil {
 		return refusal
@@ -70,7 +71,11 @@ func (g *Gate) Call(ctx context.Context, r *Request) (answer call.Answer) {
 		case admission.State == ledger.Denied && r.State != "":
 			return stopped(c.Kind, admission.Notice)
 		case admission.Permit != nil:
-			return g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), admission.Marks, r.Listener))
+			answer = g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), admission.Marks, r.Listener))
+			if r.overtaken(target, answer) {
+				goto anew
+			}
+			return answer
 		case admission.State == ledger.Shared:
 			return g.shared(ctx, target.plan, c, admission)
 		case admission.State != ledger.Waiting:

@@ -172,3 +172,10 @@ func (v *View) slotOf(target *call.Target) *slot {
 	}
 	return nil
 }
+
+// Replaced reports whether another server has taken the name of the entry's.
+func (v *View) Replaced(e *Entry) bool {
+	v.executor.mu.RLock() // a reload may be halfway
+	defer v.executor.mu.RUnlock()
+	return slices.ContainsFunc(*v.slots.Load(), func(s *slot) bool { return s != e.slot && s.spec.Load().Name == e.Server })
+}
