@@ -19,6 +19,16 @@ ci:
 bench *args:
     cd cmd/bench && go run . "$@"
 
+# Break what is around a gateway under load, with 1,000 kills on each database. Takes `-seed N` and `-run NAME`.
+[positional-arguments]
+faults *args:
+    go test ./e2e/faults -v -count 1 -timeout 2h -skip '^TestSoak' -full "$@"
+
+# Serve 1,000 HTTP clients for ten minutes on each database, while the config keeps changing.
+[positional-arguments]
+soak *args:
+    go test ./e2e/faults -v -count 1 -timeout 30m -run '^TestSoak' -full "$@"
+
 # Build archives, Debian packages and checksums in dist. `--targets host` builds only this machine's.
 [positional-arguments]
 release *args:
