@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -190,6 +191,7 @@ func (s *site) measureReads() (goals []goal, err error) {
 		return nil, err
 	}
 	p50 := r.milliseconds("p50, ms", "read", 0.5)
+	rows = slices.DeleteFunc(rows, func(row string) bool { return !s.wants(row) })
 	printTable("read", rows, p50, column{"CPU of the last, ms", func(row string) float64 { return micros(last[row].cpu) / 1000 }})
 	for _, row := range rows {
 		goals = append(goals, atMost("Reading, "+row+", ms", p50.figure(row), 100))
