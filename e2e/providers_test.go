@@ -130,10 +130,29 @@ func TestAMonitoredProviderIsOnlyRecorded(t *testing.T) {
 	g, _, jev := advised(t, "mode = 'monitor'\n[[rules]]\ndecision = 'allow'")
 	jev.chooses("deny", 0.7)
 	ran(t, g.Call("echo", `{}`))
+	mcptest.Eventually(t, "the first answer", func() bool { return len(g.events("trial")) == 1 })
 	jev.answers(http.StatusInternalServerError, "")
 	ran(t, g.Call("echo", `{}`))
-	decisions := g.events("decision")
-	equal(t, "the advice", fmt.Sprint(pluck(decisions, "/advice/0/code"), pluck(decisions, "/advice/0/monitor")), "[provider provider_failed] [true true]")
+	mcptest.Eventually(t, "the second answer", func() bool { return len(g.events("trial")) == 2 })
+	equal(t, "the advice", fmt.Sprint(pluck(g.events("trial"), "/advice/0/code")), "[provider provider_failed]")
+	equal(t, "its calls", fmt.Sprint(pluck(g.events("trial"), "/call")), fmt.Sprint(pluck(g.events("decision"), "/call")))
+}
+
+func TestAnotherProvidersFailureDoesNotShakeAdviceOff(t *testing.T) {
+	s := newSite(t)
+	s.server("up", script{Tools: tools("echo")})
+	jev, other := newModel(s, "JEV").chooses("review", 1), newModel(s, "OTHER")
+	other.answers(http.StatusInternalServerError, "")
+	g := s.configure(`providers.other = { api = "jev", url = "${OTHER_URL}" }` + advisedRule + `
+		[[rules]]
+		decision = "pass"
+		provider = "other"
+		projection = { plugin = "std/pick", settings = { keep = ["/shown"] } }`).serve()
+	denied(t, g.Call("echo", `{}`), "provider_failed")
+	jev.chooses("allow", 1)
+	other.chooses("allow", 1)
+	denied(t, g.Call("echo", `{}`), "rejected")
+	ran(t, g.Call("echo", `{"n":2}`))
 }
 
 func TestAGrantAnswersAProvidersReviewButNotItsDenial(t *testing.T) {
@@ -195,12 +214,14 @@ func TestAProviderIsAskedOnceForAllRounds(t *testing.T) {
 func TestAProviderAdvisesOnAPreviewToo(t *testing.T) {
 	s := newSite(t)
 	up := s.server("up", script{Tools: tools("echo", "outer")}, `tools.outer.preview = { tool = "echo" }`)
-	jev := newModel(s, "JEV").chooses("review", 1)
+	jev := newModel(s, "JEV").chooses("allow", 1)
 	g := s.configure(advisedRule + "[[rules]]\ntools = ['outer']\ndecision = 'allow'").serve()
-	denied(t, g.Call("outer", `{}`), "preview_failed")
-	equal(t, "calls and requests", len(up.Calls())+len(g.pending()), 0)
-	jev.chooses("allow", 1)
 	ran(t, g.Call("outer", `{}`))
+	jev.chooses("review", 1)
+	denied(t, g.Call("outer", `{}`), "preview_failed")
+	jev.chooses("allow", 1)
+	denied(t, g.Call("outer", `{}`), "preview_failed")
+	equal(t, "questions, calls and requests", fmt.Sprint(len(jev.asked()), len(up.Calls()), len(g.pending())), "2 2 0")
 }
 
 func TestAMarkerLeavesOnlyIfTheProjectionPicksIt(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host"
@@ -102,7 +101,7 @@ func (p proposal) shown() *proposal {
 // record fills in what the gateway did with the step's action, and returns what the planner is to see of that.
 func (s *step) record(r host.Result) observation {
 	s.Decision = &decision{ActionID: s.Proposal.ActionID, ID: r.ID, Outcome: r.Verdict, Confidence: 1, Reason: r.Reason, Source: "policy"}
-	advice := slices.DeleteFunc(slices.Clone(r.Advice), func(a host.Advice) bool { return a.Monitor })
+	advice := r.Advice
 	if s.PolicyResult == nil {
 		s.PolicyResult = &policyResult{Status: r.Verdict.String(), Rule: r.Rule, Reason: r.Reason}
 		if r.Verdict == host.Allow || len(advice) > 0 {

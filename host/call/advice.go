@@ -1,5 +1,7 @@
 package call
 
+import "slices"
+
 // The codes of a decision that a provider tightened.
 const (
 	CodeProvider       Code = "provider"        // the provider's own choice
@@ -15,7 +17,6 @@ type Consult struct {
 	// Demand is what the rule asks of an approval, should the provider want one.
 	Demand   Demand
 	Fallback *Fallback
-	Monitor  bool
 }
 
 // Advice is what one rule's provider said. It holds nothing of the arguments, so it may be logged.
@@ -26,8 +27,6 @@ type Advice struct {
 	Choice     Verdict `json:"choice"`
 	Confidence float64 `json:"confidence"`
 	Code       Code    `json:"code"`
-	// Monitor says that the rule is not enforced.
-	Monitor bool `json:"monitor,omitzero"`
 }
 
 // NeedsAdvice reports whether d has providers that must be asked before its call runs with no person's look at it.
@@ -38,9 +37,16 @@ func (d *Decision) NeedsAdvice() bool {
 // Providers names those that could tighten d.
 func (d *Decision) Providers() (names []string) {
 	for _, consult := range d.Consults {
-		if !consult.Monitor {
-			names = append(names, consult.Provider)
-		}
+		names = append(names, consult.Provider)
 	}
 	return names
+}
+
+// Objector names the first provider that advised against d's call running unreviewed, if one did. One that failed gave no advice.
+func (d *Decision) Objector() (name string, objected bool) {
+	i := slices.IndexFunc(d.Advice, func(a Advice) bool { return a.Code == CodeLowConfidence || a.Code == CodeProvider && a.Choice != Allow })
+	if i < 0 {
+		return "", false
+	}
+	return d.Advice[i].Provider, true
 }

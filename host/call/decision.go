@@ -81,6 +81,8 @@ type Decision struct {
 	// Consults are the providers to ask before the call runs unreviewed, and Advice what each then said.
 	Consults []Consult
 	Advice   []Advice
+	// Trials are the providers of rules in monitor mode. No call waits for one.
+	Trials []Consult
 	// RuleSet identifies the rules, with their modules, that were in force.
 	RuleSet Digest
 	Edition Edition

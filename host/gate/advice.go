@@ -14,14 +14,18 @@ import (
 // word of the rules or a grant: not while a request binds it, nor once that is approved, nor in a later round.
 func (g *Gate) enter(ctx context.Context, target *known, c *call.Call, ticket *ledger.Ticket, d call.Decision) (ledger.Admission, error) {
 	admission, err := g.ledger.Admit(ctx, ticket, d)
-	if admission.State != ledger.NeedsAdvice {
-		return admission, err
+	if admission.State == ledger.NeedsAdvice {
+		advised := target.setup.Providers.Advise(ctx, c, d, g.log)
+		if d.Code == call.CodePreview {
+			advised = withoutReview(advised)
+		}
+		admission, err = g.ledger.Admit(ctx, ticket, advised)
 	}
-	advised := target.setup.Providers.Advise(ctx, c, d, g.log)
-	if d.Code == call.CodePreview {
-		advised = withoutReview(advised)
+	if d.Trials != nil && ticket.Advisable(admission) {
+		id := ticket.ID()
+		target.setup.Providers.Try(c, d.Trials, g.log, func(advice call.Advice) error { return g.ledger.RecordTrial(id, c, advice) })
 	}
-	return g.ledger.Admit(ctx, ticket, advised)
+	return admission, err
 }
 
 // WithUnasked adds to the caveat of an explained decision that its providers were not asked, if it has any.

@@ -98,10 +98,8 @@ func (a *admission) settle() error {
 	// That a call has run may be the very reason why the rules now deny it, and its outcome is still owed.
 	case own != nil && own.Started() && (own.Digest == t.blinded || t.only != "") && d.Code != call.CodeMissingScope:
 		return a.join(own)
-	case denied && d.Code == call.CodeProvider:
-		return a.veto()
 	case denied:
-		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason, Guidance: d.Guidance})
+		return a.deny(call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason, Guidance: d.Guidance})
 	case lost:
 		return a.tell(OutcomeUnknown, nil, call.Notice{Verdict: call.Deny, Code: CodeLost, Outcome: call.Unknown,
 			Reason: "the request is no longer on record, so the call may or may not have run"})
@@ -213,7 +211,7 @@ func (a *admission) open(notice call.Notice) (err error) {
 	case err != nil:
 		return err
 	case !room:
-		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: CodeQueueFull, Reason: fmt.Sprintf(
+		return a.deny(call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: CodeQueueFull, Reason: fmt.Sprintf(
 			"too much is waiting for review (the limit is %d requests or %d MiB): wait until a reviewer has decided some",
 			review.MaxOpen, review.MaxOpenBytes>>20)})
 	}

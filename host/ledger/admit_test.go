@@ -250,6 +250,12 @@ func TestQueueIsBoundedForEachPrincipal(t *testing.T) {
 	if a := g.admit(ticket(writeTool, `{}`), ask, Denied); a.Notice.Code != CodeQueueFull {
 		t.Fatal(a.Notice)
 	}
+	advised := ask
+	advised.Advice = []call.Advice{{Provider: "jev", Choice: call.Review, Code: call.CodeProvider}}
+	if a := g.admit(ticket(writeTool, `{}`), advised, Denied); a.Notice.Code != CodeQueueFull {
+		t.Fatal(a.Notice)
+	}
+	g.admit(ticket(writeTool, `{}`), allow, Rejected) // a full queue shakes no advice off
 	g.hold(write(), ask)
 	g.hold(newTicket(&call.Call{Target: writeTool, Caller: call.NewCaller("ci", nil, nil, "")}), ask)
 }

@@ -9,9 +9,13 @@ func (v *Vote) consult(d *call.Decision) {
 	}
 	asking := *v
 	asking.Verdict = call.Review
-	consult := call.Consult{Provider: v.rule.Provider.Name, Projection: v.JSON, Demand: asking.demand(), Fallback: v.rule.Fallback, Monitor: v.Monitor}
+	consult := call.Consult{Provider: v.rule.Provider.Name, Projection: v.JSON, Demand: asking.demand(), Fallback: v.rule.Fallback}
 	if consult.Projection == nil {
 		consult.Projection = []byte("{}")
 	}
-	d.Consults = append(d.Consults, consult)
+	if v.Monitor {
+		d.Trials = append(d.Trials, consult)
+	} else {
+		d.Consults = append(d.Consults, consult)
+	}
 }

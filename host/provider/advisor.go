@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -18,6 +19,7 @@ const (
 	callTask = "An AI agent is about to make the call below. May it run now (allow), should a person look first (review), " +
 		"or must it not run (deny)? The projection is what you are shown of its arguments.\n"
 	maxReasonBytes = 800
+	maxTrials      = 64
 )
 
 var verdicts = []string{call.Allow.String(), call.Review.String(), call.Deny.String()}
@@ -30,6 +32,7 @@ type Advisor struct {
 	Timeout   time.Duration
 
 	asking singleflight.Group
+	trials atomic.Int64 // under way
 }
 
 // A Panel is the advisors by name.
@@ -53,6 +56,25 @@ func (p Panel) Advise(ctx context.Context, c *call.Call, d call.Decision, log *s
 		p[consult.Provider].weigh(&d, consult, choices[i], faults[i])
 	}
 	return d
+}
+
+// Try asks the providers of rules in monitor mode beside the call, and has each answer recorded.
+func (p Panel) Try(c *call.Call, trials []call.Consult, log *slog.Logger, record func(call.Advice) error) {
+	for _, trial := range trials {
+		open := &p[trial.Provider].trials
+		if open.Add(1) > maxTrials {
+			open.Add(-1)
+			log.Warn("a monitored provider was not asked, since it has too many questions open", "provider", trial.Provider, "rule", trial.Demand.Rule)
+			continue
+		}
+		go func() {
+			defer open.Add(-1)
+			tried := p.Advise(context.Background(), c, call.Decision{Verdict: call.Allow, Consults: []call.Consult{trial}}, log)
+			if err := record(tried.Advice[0]); err != nil {
+				log.Warn("a monitored provider's answer could not be recorded", "provider", trial.Provider, "cause", err)
+			}
+		}()
+	}
 }
 
 // ask gives equal questions that are open at once one answer, so that a burst of calls is not a draw of many.
@@ -91,7 +113,7 @@ func (a *Advisor) askInTime(ctx context.Context, q Question) (Choice, error) {
 // weigh adds one provider's answer to d. Its confidence and its words are for the reviewer, since an agent could tune a call by them.
 func (a *Advisor) weigh(d *call.Decision, consult call.Consult, choice Choice, fault error) {
 	demand := consult.Demand
-	advice := call.Advice{Rule: demand.Rule, Provider: consult.Provider, Confidence: choice.Confidence, Code: call.CodeProvider, Monitor: consult.Monitor}
+	advice := call.Advice{Rule: demand.Rule, Provider: consult.Provider, Confidence: choice.Confidence, Code: call.CodeProvider}
 	advice.Choice, _ = call.ParseVerdict(choice.Option) // deny, after a fault
 	verdict, says := advice.Choice, "advises against this call"
 	switch {
@@ -104,12 +126,12 @@ func (a *Advisor) weigh(d *call.Decision, consult call.Consult, choice Choice, f
 	case verdict == call.Allow && choice.Confidence < a.Threshold:
 		verdict, advice.Code, says = call.Review, call.CodeLowConfidence, "is not sure enough of this call"
 	}
-	if d.Advice = append(d.Advice, advice); consult.Monitor || verdict == call.Allow {
+	if d.Advice = append(d.Advice, advice); verdict == call.Allow {
 		return
 	}
 	demand.Reason = fmt.Sprintf("the provider %q %s", consult.Provider, says)
 	demand.Detail = fmt.Sprintf("It chose %s with confidence %.4g. %s", choice.Option, choice.Confidence, call.Shorten(choice.Reason, maxReasonBytes))
-	// An outright denial is named before a failure, since only the first is remembered.
+	// An outright denial is named before a failure, so that the agent is not told to try again.
 	if verdict < d.Verdict || verdict == call.Deny && d.Code == call.CodeProviderFailed && fault == nil {
 		d.Verdict, d.Rule, d.Code, d.Reason = verdict, demand.Rule, advice.Code, demand.Reason
 		d.Demands, d.Fallback = nil, consult.Fallback

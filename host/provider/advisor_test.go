@@ -50,10 +50,8 @@ func TestAdviceOnlyTightens(t *testing.T) {
 				}
 				return Choice{option, confidence, ""}, nil
 			})
-			consult := allowed(name).Consults[0]
-			consult.Monitor = rapid.Bool().Draw(t, "monitor")
-			switch d.Consults = append(d.Consults, consult); {
-			case consult.Monitor || byRules == call.Deny:
+			switch d.Consults = append(d.Consults, allowed(name).Consults...); {
+			case byRules == call.Deny:
 			case confidence > 1 || option != "allow" && option != "review":
 				want = call.Deny
 			case option == "review" || confidence < 0.5:
@@ -114,4 +112,26 @@ func TestAProjectionThatIsTooLargeIsNotSent(t *testing.T) {
 	if d.Verdict != call.Deny || !strings.Contains(d.Reason, "over 128 KiB") {
 		t.Errorf("got %v: %s", d.Verdict, d.Reason)
 	}
+}
+
+func TestTrialsDelayNothingAndAreBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		panel := Panel{"p": advisor(func(context.Context, Question) (Choice, error) {
+			time.Sleep(time.Second)
+			return Choice{"deny", 1, ""}, nil
+		})}
+		var recorded atomic.Int64
+		for round := range int64(2) {
+			start := time.Now()
+			for range 2 * maxTrials {
+				panel.Try(aCall, allowed("p").Consults, quiet, func(call.Advice) error { recorded.Add(1); return nil })
+			}
+			if waited := time.Since(start); waited > 0 {
+				t.Errorf("the calls waited for %v", waited)
+			}
+			if time.Sleep(time.Minute); recorded.Load() != (round+1)*maxTrials {
+				t.Errorf("%d answers were recorded", recorded.Load())
+			}
+		}
+	})
 }
