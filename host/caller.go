@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tollgate-mcp/tollgate/host/builtin"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/gate"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
@@ -135,7 +136,7 @@ func encode(arguments any) (v jsontree.Value, err error) {
 	if arguments == nil {
 		return v, nil
 	}
-	text, err := json.Marshal(arguments, json.Deterministic(true), jsontext.PreserveRawStrings(true))
+	text, err := json.Marshal(arguments, builtin.Numbers, json.Deterministic(true), jsontext.PreserveRawStrings(true))
 	if err != nil {
 		return v, err
 	}

@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"slices"
@@ -96,5 +97,19 @@ func TestFilesWrittenJustBeforeTheStartAreNotReloaded(t *testing.T) {
 		if time.Now().After(deadline) {
 			t.Fatal("an edit was not reloaded")
 		}
+	}
+}
+
+func TestAJSONNumberStaysANumberWithAllItsDigits(t *testing.T) {
+	type amount struct {
+		N json.Number `json:"n"`
+	}
+	gateway, _, err := openWith(t, "default = 'allow'\n"+embedding, anyArguments("back", host.With(func(_ context.Context, c *host.Call, in amount) (any, error) {
+		return []any{c.Arguments, in, in.N}, nil
+	})))
+	must(t, err)
+	const n = "12345678901234567890.10"
+	if got := value(gateway.As("local").Call(t.Context(), "back", map[string]any{"n": json.Number(n)})).Text(); got != `[{"n":`+n+`},{"n":`+n+`},`+n+`]` {
+		t.Errorf("the handler gave %s", got)
 	}
 }

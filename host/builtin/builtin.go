@@ -48,7 +48,7 @@ func With[In any](run func(context.Context, *call.Call, In) (any, error)) func(c
 
 // Decode reads arguments by the exact names in the json tags of In, as a policy does.
 func Decode[In any](arguments []byte) (in In, err error) {
-	if err := json.Unmarshal(arguments, &in); err != nil {
+	if err := json.Unmarshal(arguments, &in, Numbers); err != nil {
 		return in, fmt.Errorf("the arguments cannot be read: %w", err)
 	}
 	return in, nil
@@ -104,7 +104,7 @@ func (s Server) Call(ctx context.Context, c *call.Call, _ call.Listener) (call.A
 	if text, ok := result.(string); ok {
 		return call.TextResult(text, false, nil), nil
 	}
-	text, err := json.Marshal(result, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	text, err := json.Marshal(result, Numbers, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return call.Answer{}, fmt.Errorf("the tool's result cannot be written as JSON: %w", err)
 	}
