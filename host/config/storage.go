@@ -11,8 +11,8 @@ type Storage struct {
 	unset    error
 }
 
-// Err names the variables that opening the store needs and this process lacks. Policy tests run without them.
-func (s Storage) Err() error { return s.unset }
+// Unset names the variables that opening the store needs and this process lacks. Policy tests run without them.
+func (s Storage) Unset() error { return s.unset }
 
 func (l *loader) placeStore(file *fileTable) {
 	x := l.expander()
@@ -32,7 +32,7 @@ func (l *loader) placeStore(file *fileTable) {
 	default:
 		l.Key = x.variables(key, false)
 	}
-	l.Storage.unset = x.unset.Err()
+	l.unset = x.unset.Err()
 	if x = l.expander(); given(file.KeyFile) { // which must be known to be protected
 		l.KeyFile = x.path(file.KeyFile)
 		l.errs = append(l.errs, x.unset...)

@@ -22,7 +22,7 @@ func TestStorage(t *testing.T) {
 		t.Fatal(cfg, err)
 	}
 	for _, name := range []string{"database", "key"} {
-		if cfg, err := read(name + " = '${TOLLGATE_TEST_UNSET}'"); err != nil || cfg.Storage.Err() == nil {
+		if cfg, err := read(name + " = '${TOLLGATE_TEST_UNSET}'"); err != nil || cfg.Unset() == nil {
 			t.Error("an unset variable must fail only those who open the store:", name, err)
 		}
 	}

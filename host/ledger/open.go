@@ -59,7 +59,7 @@ func connect(s config.Storage, create bool) (*store.DB, *keys.Key, error) {
 }
 
 func loadKey(s config.Storage) (*keys.Key, error) {
-	if err := s.Err(); err != nil {
+	if err := s.Unset(); err != nil {
 		return nil, err
 	}
 	if s.Key != "" {

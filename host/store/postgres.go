@@ -96,15 +96,12 @@ func (p *postgres) Write(do func(Tx) error) error {
 	return err
 }
 
-// stuckAfter is a variable for tests.
-var stuckAfter = silence
-
 // evictStuck ends the session of a replica that froze halfway through sending, when none of PostgreSQL's time limits runs.
 func evictStuck(s *session) error {
 	_, err := Int(s, `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
 		WHERE datname = current_database() AND usename = current_user AND application_name = current_setting('application_name')
 		AND backend_xid IS NOT NULL AND state = 'active' AND wait_event = 'ClientRead' AND query_start < now() - $1 * interval '1 ms'`,
-		stuckAfter.Milliseconds())
+		silence.Milliseconds())
 	return err
 }
 

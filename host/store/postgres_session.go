@@ -13,12 +13,11 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-const (
-	// silence is how long the server may say nothing before it is taken for dead.
-	silence = 10 * time.Second
-	// maxQueued bounds the bytes that wait to be sent.
-	maxQueued = 1 << 20
-)
+// silence is how long either side may say nothing, in the middle of an exchange, before it is taken for dead. Tests shorten it.
+var silence = 10 * time.Second
+
+// maxQueued bounds the bytes that wait to be sent.
+const maxQueued = 1 << 20
 
 // A replica that hangs or vanishes with the lock loses it before those who wait give up.
 // Plans are made once, maybe while a table is still empty, so they must prefer an index whatever its size.

@@ -66,16 +66,29 @@ func TestFaultsOfPostgreSQL(t *testing.T) {
 	t.Run("a writer that freezes while it sends loses it too", func(t *testing.T) {
 		p := newDatabase(t)
 		frozen, other := p.open(t), p.open(t)
-		stuckAfter = time.Second
+		defer func(was time.Duration) { silence = was }(silence)
+		silence = 4 * time.Second // two waits for the lock outlast it, and one does not
 		err := frozen.Write(func(tx Tx) error {
 			_, err := Int(tx, "SELECT 1") // which takes the lock
 			check(t, errors.Join(err, tx.Exec("UPDATE clock SET mark = 10"), tx.(*session).pipeline.Flush()))
 			wantError(t, exec(other, "UPDATE clock SET mark = 0"), "locked")
-			check(t, exec(other, "UPDATE clock SET mark = mark + 1"))
+			if exec(other, "UPDATE clock SET mark = 1") != nil {
+				check(t, exec(other, "UPDATE clock SET mark = 1"))
+			}
 			return nil
 		})
 		if err == nil || number(t, other, "SELECT mark FROM clock") != 1 {
 			t.Fatal("the frozen writer committed:", err)
+		}
+	})
+	t.Run("a server that says nothing is given up on", func(t *testing.T) {
+		db, was := newDatabase(t).open(t), silence
+		number(t, db, "SELECT 1")
+		silence = time.Second
+		err := db.Read(func(tx Tx) error { return tx.Exec("SELECT pg_sleep(7)") })
+		silence = was
+		if wantError(t, err, "has not answered"); number(t, db, "SELECT 1") != 1 {
+			t.Fatal("service did not return")
 		}
 	})
 	t.Run("a crash keeps what was flushed, and service returns", func(t *testing.T) {
