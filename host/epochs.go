@@ -16,13 +16,9 @@ const listedSpans = 100
 
 // spanInput holds the arguments of all the tools here. Each one's schema says which it takes.
 type spanInput struct {
-	ID            string      `json:"id"`
-	Description   string      `json:"description"`
-	RootIntents   []string    `json:"root_intents"`
-	Summary       string      `json:"summary"`
-	AgentID       string      `json:"agent_id"`
-	WorkingBranch string      `json:"working_branch"`
-	State         epoch.State `json:"state"`
+	ID    string      `json:"id"`
+	State epoch.State `json:"state"`
+	epoch.Words
 }
 
 type spanAction func(context.Context, spanInput, epoch.Actor) (any, error)
@@ -44,7 +40,7 @@ func (g *Gateway) epochTools() builtin.Server {
 		g.spanTool("epoch_archive", "epochs:write", "Archive a sealed epoch.", id, `"id"`, advance(epoch.Epoch, epoch.Archived)),
 		g.spanTool("session_create", "sessions:write", "Create a session for an agent's work, and return it with its new id. It is not entered.",
 			`"agent_id":{"type":"string"},"working_branch":{"type":"string"}`, `"agent_id"`, g.createSpan(epoch.Session)),
-		g.spanTool("session_end", "sessions:write", "End a session for good. Callers still in it are refused until they exit.",
+		g.spanTool("session_end", "sessions:write", "End a session that you created, for good. Callers still in it are refused until they exit.",
 			id+","+summary+`,"state":{"enum":["completed","abandoned"],"default":"completed"}`, `"id"`, advance(epoch.Session, epoch.Completed)),
 	}
 	tools = append(tools, g.pointerTools(epoch.Epoch, "")...)
@@ -53,9 +49,7 @@ func (g *Gateway) epochTools() builtin.Server {
 
 func (g *Gateway) createSpan(kind epoch.Kind) spanAction {
 	return func(ctx context.Context, in spanInput, by epoch.Actor) (any, error) {
-		return g.ledger.CreateSpan(ctx, epoch.Span{
-			Kind: kind, ID: in.ID, Description: in.Description, RootIntents: in.RootIntents, AgentID: in.AgentID, WorkingBranch: in.WorkingBranch,
-		}, by)
+		return g.ledger.CreateSpan(ctx, epoch.Span{Kind: kind, ID: in.ID, Words: in.Words}, by)
 	}
 }
 

@@ -17,7 +17,7 @@ var (
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
 			branch := flags.String("branch", "", "the `NAME` of the branch that the agent works on")
 			return onSpans(func(w *spanWork) error {
-				return w.print(w.ledger.CreateSpan(w.ctx, epoch.Span{Kind: epoch.Session, AgentID: w.args[0], WorkingBranch: *branch}, w.by))
+				return w.print(w.ledger.CreateSpan(w.ctx, epoch.Span{Kind: epoch.Session, Words: epoch.Words{AgentID: w.args[0], WorkingBranch: *branch}}, w.by))
 			})
 		},
 	}

@@ -33,6 +33,8 @@ const (
 	Archived  State = "archived"
 	Completed State = "completed"
 	Abandoned State = "abandoned"
+	// Damaged is the state of one whose row was edited.
+	Damaged State = "damaged"
 )
 
 // before gives the one state from which each other is reached.
@@ -54,18 +56,11 @@ type Span struct {
 	Kind  Kind   `json:"-"`
 	ID    string `json:"id"`
 	State State  `json:"state"`
-
-	// Of an epoch.
-	Description string   `json:"description,omitzero"`
-	RootIntents []string `json:"root_intents,omitempty"`
-	// Of a session. Both are the creator's word, and grant nothing.
-	AgentID       string `json:"agent_id,omitzero"`
-	WorkingBranch string `json:"working_branch,omitzero"`
+	Words
 
 	CreatedAt time.Time `json:"created_at"`
 	CreatedBy string    `json:"created_by"`
-	// Summary, ClosedAt and ClosedBy are set when it is sealed or ended.
-	Summary  string    `json:"summary,omitzero"`
+	// ClosedAt and ClosedBy are set when it is sealed or ended.
 	ClosedAt time.Time `json:"closed_at,omitzero"`
 	ClosedBy string    `json:"closed_by,omitzero"`
 	// Checkpoint is the signed note that covers the seal. Only the answer to sealing has it.
@@ -79,6 +74,17 @@ type Actor struct{ Principal, Reviewer string }
 
 // Name returns who acted.
 func (a Actor) Name() string { return cmp.Or(a.Reviewer, a.Principal) }
+
+// Words is the text that a span is given.
+type Words struct {
+	Description string   `json:"description,omitzero"`
+	RootIntents []string `json:"root_intents,omitempty"`
+	// AgentID and WorkingBranch are a session's. Both are the creator's word, and grant nothing.
+	AgentID       string `json:"agent_id,omitzero"`
+	WorkingBranch string `json:"working_branch,omitzero"`
+	// Summary is given when it is sealed or ended.
+	Summary string `json:"summary,omitzero"`
+}
 
 // A Refusal is a change that cannot be made, as opposed to a failure of the store.
 type Refusal string
@@ -124,6 +130,8 @@ func (s *Span) Advance(to State, summary string, by Actor, now time.Time) error 
 	switch from := before[s.Kind][to]; {
 	case from == "":
 		return refusef("no %s becomes %.40q", s.Kind, to)
+	case s.Kind == Session && by.Reviewer == "" && by.Principal != s.CreatedBy:
+		return refusef("session %q was created by another: leave it with session_exit, or have the user run `tollgate session end`", s.ID)
 	case s.State == Active && from != Active:
 		return refusef("%s %q is still active, and only a %s one can be %s: seal it first", s.Kind, s.ID, from, to)
 	case s.State != from:

@@ -24,7 +24,7 @@ func (l *Ledger) CreateSpan(_ context.Context, s epoch.Span, by epoch.Actor) (*e
 			return err
 		}
 		s.State, s.CreatedAt, s.CreatedBy = epoch.Active, x.now, by.Name()
-		return x.putSpan(&s, "created", by)
+		return x.putSpan(&s, "created", s.Words, by)
 	})
 }
 
@@ -40,7 +40,7 @@ func (l *Ledger) AdvanceSpan(ctx context.Context, kind epoch.Kind, id string, to
 		if err := s.Advance(to, summary, by, x.now); err != nil {
 			return err
 		}
-		return x.putSpan(s, string(to), by)
+		return x.putSpan(s, string(to), epoch.Words{Summary: summary}, by)
 	})
 	if err != nil || to != epoch.Sealed {
 		return s, err
@@ -52,9 +52,12 @@ func (l *Ledger) AdvanceSpan(ctx context.Context, kind epoch.Kind, id string, to
 	return s, nil
 }
 
-func (x *txn) putSpan(s *epoch.Span, what string, by epoch.Actor) error {
+// putSpan logs only a reviewer's words. A principal's are the arguments of a call, which it takes a projection to log.
+func (x *txn) putSpan(s *epoch.Span, what string, said epoch.Words, by epoch.Actor) error {
 	e := aboutSpan(s.Kind, s.ID, what, by)
-	e.Details = call.Marshal(s)
+	if by.Reviewer != "" {
+		e.Details = call.Marshal(said)
+	}
 	if err := x.record(e); err != nil {
 		return err
 	}
@@ -126,7 +129,7 @@ func (l *Ledger) changeSpans(change func(*txn) error) error {
 func (l *Ledger) Span(_ context.Context, kind epoch.Kind, id string) (s *epoch.Span, err error) {
 	var refusal error
 	err = l.db.Read(func(tx store.Tx) error {
-		s, refusal = epoch.Table{Tx: tx}.Get(kind, id)
+		s, refusal = epoch.Table{Tx: tx, Key: l.key}.Get(kind, id)
 		return nil
 	})
 	return s, errors.Join(err, refusal)
@@ -143,7 +146,7 @@ func (l *Ledger) HasStartOf(ctx context.Context, s *epoch.Span) (bool, error) {
 // Spans lists epochs or sessions, as [epoch.Table.List] does.
 func (l *Ledger) Spans(_ context.Context, kind epoch.Kind, agent string, last int) (spans []*epoch.Span, err error) {
 	err = l.db.Read(func(tx store.Tx) (err error) {
-		spans, err = epoch.Table{Tx: tx}.List(kind, agent, last)
+		spans, err = epoch.Table{Tx: tx, Key: l.key}.List(kind, agent, last)
 		return err
 	})
 	return spans, err

@@ -142,9 +142,9 @@ func TestSpansAreBounded(t *testing.T) {
 		}
 	}
 	refused(epoch.Span{ID: strings.Repeat("a", 129)}, "is not an id")
-	refused(epoch.Span{ID: "a", Description: strings.Repeat("a", 4001)}, "over the limit of 4000 bytes")
-	refused(epoch.Span{ID: "a", Description: "\xff"}, "not valid UTF-8")
-	refused(epoch.Span{ID: "a", RootIntents: make([]string, 65)}, "the limit is 64")
+	refused(epoch.Span{ID: "a", Words: epoch.Words{Description: strings.Repeat("a", 4001)}}, "over the limit of 4000 bytes")
+	refused(epoch.Span{ID: "a", Words: epoch.Words{Description: "\xff"}}, "not valid UTF-8")
+	refused(epoch.Span{ID: "a", Words: epoch.Words{RootIntents: make([]string, 65)}}, "the limit is 64")
 	check(t, g.write(func(x *txn) (err error) {
 		for range epoch.MaxActive {
 			err = errors.Join(err, x.spans().Put(&epoch.Span{Kind: epoch.Epoch, ID: newID(), State: epoch.Active}, 0))
@@ -152,4 +152,58 @@ func TestSpansAreBounded(t *testing.T) {
 		return err
 	}))
 	refused(epoch.Span{ID: "a"}, "1000 epochs are active")
+}
+
+func TestAnEditDoesNotReopenAnEpoch(t *testing.T) {
+	for edit, want := range map[string]epoch.State{
+		"UPDATE spans SET state = 'active'": epoch.Sealed,
+		"UPDATE spans SET state = 'active', sealed = (SELECT sealed FROM spans WHERE id = 'open')": epoch.Damaged,
+	} {
+		dir := t.TempDir()
+		first := start(t, dir)
+		first.enterNewEpoch()
+		_, err := first.CreateSpan(t.Context(), epoch.Span{Kind: epoch.Epoch, ID: "open"}, asAgent)
+		check(t, err)
+		first.seal()
+		first.exec(edit)
+		g := start(t, dir)
+		g.admit(write(), allow, Denied)
+		if _, err := g.Enter(t.Context(), epoch.Epoch, "e1", asAgent); err == nil {
+			t.Errorf("it was entered after %s", edit)
+		}
+		if spans, err := g.Spans(t.Context(), epoch.Epoch, "", 0); err != nil || spans[0].State != want || spans[1].State != epoch.Active {
+			t.Errorf("got %s, %v after %s", call.Marshal(spans), err, edit)
+		}
+	}
+}
+
+func TestOnlyAReviewersWordsAreLogged(t *testing.T) {
+	g := start(t, t.TempDir())
+	const secret = "from an argument"
+	words := epoch.Words{Description: secret, RootIntents: []string{secret}, AgentID: secret, WorkingBranch: secret}
+	for kind, end := range map[epoch.Kind]epoch.State{epoch.Epoch: epoch.Sealed, epoch.Session: epoch.Completed} {
+		for summary, by := range map[string]epoch.Actor{secret: asAgent, "from a person": {Reviewer: "ana"}} {
+			s, err := g.CreateSpan(t.Context(), epoch.Span{Kind: kind, ID: newID(), Words: words}, asAgent)
+			check(t, err)
+			_, err = g.AdvanceSpan(t.Context(), kind, s.ID, end, summary, by)
+			check(t, err)
+		}
+	}
+	if log := string(call.Marshal(g.events())); strings.Contains(log, secret) || strings.Count(log, "from a person") != 2 {
+		t.Errorf("the log is %s", log)
+	}
+}
+
+func TestACallerEndsOnlyItsOwnSessions(t *testing.T) {
+	g := start(t, t.TempDir())
+	s, err := g.CreateSpan(t.Context(), epoch.Span{Kind: epoch.Session, Words: epoch.Words{AgentID: "planner"}}, asAgent)
+	check(t, err)
+	other := epoch.Actor{Principal: "ci"}
+	_, err = g.Enter(t.Context(), epoch.Session, s.ID, other)
+	check(t, err)
+	if _, err := g.AdvanceSpan(t.Context(), epoch.Session, s.ID, epoch.Abandoned, "", other); err == nil || !strings.Contains(err.Error(), "created by another") {
+		t.Errorf("got %v", err)
+	}
+	_, err = g.AdvanceSpan(t.Context(), epoch.Session, s.ID, epoch.Completed, "", asAgent)
+	check(t, err)
 }

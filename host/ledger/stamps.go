@@ -17,7 +17,7 @@ type whereabouts struct {
 	uncommitted bool
 }
 
-func (x *txn) spans() epoch.Table { return epoch.Table{Tx: x.Tx} }
+func (x *txn) spans() epoch.Table { return epoch.Table{Tx: x.Tx, Key: x.Key} }
 
 func (x *txn) pointersOf(principal string) (_ epoch.Pointers, err error) {
 	if x.where.pointers == nil {

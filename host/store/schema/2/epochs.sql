@@ -1,10 +1,10 @@
--- Epochs and sessions, told apart by kind. Number is the event that made one.
+-- Epochs and sessions, told apart by kind. Number is the event that made one. State is only for counting: the sealed one holds.
 CREATE TABLE spans (
 	kind   TEXT NOT NULL,
 	id     TEXT NOT NULL,
 	state  TEXT NOT NULL,
 	number BIGINT NOT NULL,
-	body   BYTEA NOT NULL,
+	sealed BYTEA NOT NULL,
 	PRIMARY KEY (kind, id)
 );
 CREATE INDEX spans_by_number ON spans (kind, number);
