@@ -10,6 +10,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/identity"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/owntools"
 	"github.com/tollgate-mcp/tollgate/host/watch"
 	"github.com/tollgate-mcp/tollgate/host/web"
 )
@@ -81,7 +82,7 @@ func consoleConfig(path string) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	AddOwnTools(cfg)
+	owntools.Declare(cfg)
 	if cfg.HTTP = (config.HTTP{MaxConnections: 1000}); !cfg.IssuerVouches() {
 		cfg.OIDC = nil // so that nobody asks the issuer for keys
 	}

@@ -1,19 +1,12 @@
 package host
 
 import (
-	"slices"
-
-	"github.com/tollgate-mcp/tollgate/host/builtin"
-	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/govern"
+	"github.com/tollgate-mcp/tollgate/host/owntools"
 )
 
-// ownTools returns the gateway's own tools. Only their Run may look into g, which is not yet filled in.
-func (g *Gateway) ownTools() builtin.Server {
-	return slices.Concat[builtin.Server](
-		g.epochTools(),
-		g.policyTools(),
-	)
+func (g *Gateway) ownTools() *owntools.Gateway {
+	return &owntools.Gateway{Log: g.log, Tell: g.tellAt, Desk: func() govern.Desk {
+		return govern.Desk{Ledger: g.ledger, Config: g.setup.Load().config, Engine: g.engine, Rules: g.gate.Rules()}
+	}}
 }
-
-// AddOwnTools lets a command that runs no calls see the gateway's own tools in cfg, as a gateway would.
-func AddOwnTools(cfg *config.Config) { cfg.AddOwn(new(Gateway).ownTools()) }

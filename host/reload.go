@@ -40,7 +40,7 @@ func (g *Gateway) read(path string) (*setup, error) {
 			return nil, err
 		}
 	}
-	s.config.AddOwn(g.ownTools())
+	g.ownTools().Add(s.config)
 	g.watched.Store(new(append(loader.Files(s.config), cfg.HTTP.Files()...)))
 	return s, nil
 }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/owntools"
 	"github.com/tollgate-mcp/tollgate/host/replay"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
@@ -107,7 +107,7 @@ func (inv *invocation) candidate(cfg *config.Config, options *replay.Options) (n
 		}
 		options.Replacing(cfg, next)
 	}
-	host.AddOwnTools(next)
+	owntools.Declare(next)
 	return next, nil
 }
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
 	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/owntools"
 )
 
 var checkCommand = command{
@@ -23,7 +23,7 @@ func check(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	host.AddOwnTools(cfg)
+	owntools.Declare(cfg)
 	if cfg, err = loader.WithStored(inv.ctx, cfg); err != nil {
 		return err
 	}

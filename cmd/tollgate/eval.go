@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/owntools"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
@@ -46,7 +46,7 @@ func eval(inv *invocation, who *call.Caller, kind string, suppose *suppositions)
 	if err != nil {
 		return err
 	}
-	host.AddOwnTools(cfg)
+	owntools.Declare(cfg)
 	if cfg, err = loader.WithStored(inv.ctx, cfg); err != nil {
 		return err
 	}

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/identity"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/owntools"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
@@ -71,7 +71,7 @@ func (inv *invocation) asReviewer(work func(*console.Client, review.Reviewer) er
 	}
 	who, _ := credential.Reviewer(cfg) // each request asks again
 	return inv.withLedger(cfg, func(l *ledger.Ledger) error {
-		host.AddOwnTools(cfg)
+		owntools.Declare(cfg)
 		client, stop := console.Local(cfg, l, credential)
 		defer stop()
 		return work(client, who)

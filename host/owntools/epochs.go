@@ -1,4 +1,4 @@
-package host
+package owntools
 
 import (
 	"cmp"
@@ -28,7 +28,7 @@ func (g *Gateway) epochTools() builtin.Server {
 	const id, summary = `"id":{"type":"string"}`, `"summary":{"type":"string","description":"What came of it"}`
 	advance := func(kind epoch.Kind, to epoch.State) spanAction {
 		return func(ctx context.Context, in spanInput, by epoch.Actor) (any, error) {
-			return g.ledger.AdvanceSpan(ctx, kind, in.ID, cmp.Or(in.State, to), in.Summary, by)
+			return g.Desk().Ledger.AdvanceSpan(ctx, kind, in.ID, cmp.Or(in.State, to), in.Summary, by)
 		}
 	}
 	tools := builtin.Server{
@@ -49,7 +49,7 @@ func (g *Gateway) epochTools() builtin.Server {
 
 func (g *Gateway) createSpan(kind epoch.Kind) spanAction {
 	return func(ctx context.Context, in spanInput, by epoch.Actor) (any, error) {
-		return g.ledger.CreateSpan(ctx, epoch.Span{Kind: kind, ID: in.ID, Words: in.Words}, by)
+		return g.Desk().Ledger.CreateSpan(ctx, epoch.Span{Kind: kind, ID: in.ID, Words: in.Words}, by)
 	}
 }
 
@@ -58,7 +58,7 @@ func (g *Gateway) pointerTools(kind epoch.Kind, filter string) builtin.Server {
 	scope := name + "s:enter"
 	list := g.spanTool(name+"_list", scope, fmt.Sprintf("List the newest %d %ss, oldest first.", listedSpans, name), filter, "",
 		func(ctx context.Context, in spanInput, _ epoch.Actor) (any, error) {
-			spans, err := g.ledger.Spans(ctx, kind, in.AgentID, listedSpans+1)
+			spans, err := g.Desk().Ledger.Spans(ctx, kind, in.AgentID, listedSpans+1)
 			return map[string]any{name + "s": spans[max(0, len(spans)-listedSpans):], "more": len(spans) > listedSpans}, err
 		})
 	list.ReadOnly = true
@@ -66,11 +66,11 @@ func (g *Gateway) pointerTools(kind epoch.Kind, filter string) builtin.Server {
 		list,
 		g.spanTool(name+"_enter", scope, "Enter an active "+name+", in place of any other. Your calls are stamped with it until you exit.", `"id":{"type":"string"}`, `"id"`,
 			func(ctx context.Context, in spanInput, by epoch.Actor) (any, error) {
-				return g.ledger.Enter(ctx, kind, in.ID, by)
+				return g.Desk().Ledger.Enter(ctx, kind, in.ID, by)
 			}),
 		g.spanTool(name+"_exit", scope, "Leave the "+name+" that you are in, if any.", "", "",
 			func(ctx context.Context, _ spanInput, by epoch.Actor) (any, error) {
-				return g.ledger.Exit(ctx, kind, by)
+				return g.Desk().Ledger.Exit(ctx, kind, by)
 			}),
 	}
 }
@@ -82,7 +82,7 @@ func (g *Gateway) spanTool(name, scope, description, properties, required string
 		Run: builtin.With(func(ctx context.Context, c *call.Call, in spanInput) (any, error) {
 			result, err := act(ctx, in, epoch.Actor{Principal: c.Caller.Principal})
 			if _, refused := errors.AsType[epoch.Refusal](err); err != nil && !refused { // its text may name the state folder
-				g.log.Error("the store failed", "tool", name, "cause", err)
+				g.Log.Error("the store failed", "tool", name, "cause", err)
 				err = errors.New("tollgate's store failed, and the change may not have been made: list to find out, or tell the user")
 			}
 			return result, err

@@ -1,4 +1,4 @@
-package host
+package owntools
 
 import (
 	"context"
@@ -42,7 +42,7 @@ func policyTool[In any](g *Gateway, name, scope, description, members, required 
 		Name: "policy_" + name, Description: description, Scope: scope, Annotations: builtin.Annotations{ReadOnly: scope == scopeRead},
 		InputSchema: fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`, members, required),
 		Run: builtin.With(func(ctx context.Context, c *call.Call, in In) (any, error) {
-			return run(ctx, govern.Desk{Ledger: g.ledger, Config: g.setup.Load().config, Engine: g.engine, Rules: g.gate.Rules()}, c.Caller, in)
+			return run(ctx, g.Desk(), c.Caller, in)
 		}),
 	}
 }
@@ -109,8 +109,8 @@ func (g *Gateway) askRatification(_ context.Context, d govern.Desk, who *call.Ca
 		return nil, err
 	}
 	if first {
-		g.log.Info("a policy waits to be ratified: see `tollgate policy list --status proposed`", "policy", v.Name)
-		g.tellAt("/#/policies?policy="+v.Name, review.Request{
+		g.Log.Info("a policy waits to be ratified: see `tollgate policy list --status proposed`", "policy", v.Name)
+		g.Tell("/#/policies?policy="+v.Name, review.Request{
 			ID: v.Name, Principal: who.Principal, Kind: notify.KindPolicy, Server: config.OwnServer, Tool: "policy_ratify", Demands: v.Needs, Created: v.ReviewAskedAt,
 		})
 	}
