@@ -24,6 +24,7 @@ func TestMatchConditions(t *testing.T) {
 		`{"argument":"/v","glob":"feat/*.{go,md}"}`:   {`"feat/a/b.go" "feat/\n.md"`, `"feat/a.go\n" "xfeat/a.go" "feat/axgo"`, `- 1`},
 		`{"argument":"/v","glob":"**/é[!a-c]?\\*"}`:   {`"édß*" "a/b/édd*"`, `"éad*" "aédd*" "éddd"`, `[]`},
 		`{"argument":"/v","regex":"(?i)\\bdrop\\b"}`:  {`"a;DROP" "drop"`, `"drops" ""`, `- ["drop"]`},
+		`{"argument":"/v","longer_than":4}`:           {`"abcde" "abcé" [1,2] {"a":1}`, `"abcd" "\u0061" [12] {}`, `- null 123456 true`},
 		`{"argument":"/v","exists":true}`:             {`0 "" false []`, `-`, `null`},
 		`{"argument":"/v/force","exists":false}`:      {`- {}`, `{"force":0}`, `"force" [] null`},
 		`{"argument":"/v","exists":true,"equals":1}`:  {`1`, `- 2`, `null "1"`},

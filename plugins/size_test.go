@@ -52,6 +52,7 @@ func TestTenMegabytes(t *testing.T) {
 		{"match text", unless(`{"argument":"/v",` + sql + `}`), longText("", prose, ""), "allow"},
 		{"match Greek", unless(`{"argument":"/v","regex":"\\pL{30}"}`), longText("", "καλημέρα κόσμε ", ""), "allow"},
 		{"match strings", unless(`{"argument":"/v/*","glob":"*.{pem,key}"}`), longList(`"src/generated/%d.go"`), "allow"},
+		{"match length", unless(`{"argument":"/v","longer_than":4096}`), longList(`%d`), "deny"},
 		{"match numbers", unless(`{"argument":"/v","some":{"above":1e9}}`), longList(`%d`), "allow"},
 		{"shell text", `{"arguments":["/v"],` + git + `}`, longText(`git commit -m \"`, prose, `\"`), "allow"},
 		{"shell words", `{"arguments":["/v"],` + git + `}`, longText("git add", " src/main.go", ""), "allow"},

@@ -30,6 +30,9 @@ func readTests(s *settings, name string) (tests []condition) {
 	if test := of.between(s); test != nil {
 		tests = append(tests, test)
 	}
+	if value, set := s.value("longer_than"); set {
+		tests = append(tests, of.longerThan(s, value))
+	}
 	if inner := s.condition("some", name+"/*"); inner != nil {
 		tests = append(tests, negate(of.every(negate(inner), yes)))
 	}
@@ -109,6 +112,19 @@ func (of subject) fits(pattern *automaton) condition {
 		}
 		return holds
 	})
+}
+
+func (of subject) longerThan(s *settings, setting tollgate.Value) condition {
+	most, ok := setting.Int()
+	if !ok || most < 0 {
+		s.refuse("longer_than", "must be a whole number of bytes: write longer_than = 4096, for example")
+	}
+	return func(value tollgate.Value) truth {
+		if kind, text := value.Read(); kind == tollgate.String || kind == tollgate.Array || kind == tollgate.Object {
+			return truthOf(int64(len(text)) > most)
+		}
+		return of.needs(value, "a string, a list or an object")
+	}
 }
 
 // between returns one test for all bounds on a number, or nil if there are none.
