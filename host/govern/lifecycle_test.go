@@ -234,3 +234,27 @@ func TestOfRacingProposalsAndDecisionsOneWins(t *testing.T) {
 		return err
 	}), 1)
 }
+
+func TestAVoteCountsOnlyWhileItsReviewerCouldGiveIt(t *testing.T) {
+	for name, earlier := range map[string]review.Reviewer{
+		"removed": {Name: "dee", Roles: []string{"lead"}}, "demoted": {Name: "bo", Roles: []string{"lead"}}, "the owner": {Name: "owner", Owner: true},
+	} {
+		s := newSite(t, openAll+"stored.ratify = { role = 'lead', approvers = 2 }")
+		v := s.propose("p", allow)
+		s.must(s.ratify(earlier, v))
+		equal(t, name, s.must(s.ratify(ana, v)).State, stored.Proposed)
+		equal(t, name, s.must(s.ratify(cy, v)).State, stored.Active)
+	}
+}
+
+func TestAProposalCanBeRatifiedAfterItsTermsHaveEased(t *testing.T) {
+	for _, who := range []review.Reviewer{ana, cy} {
+		s := newSite(t, openAll+"stored.ratify = { role = 'lead', approvers = 2 }")
+		v := s.propose("p", allow)
+		s.must(s.ratify(ana, v))
+		s.configure(openAll + "stored.ratify.role = 'lead'")
+		fails(t, review.ErrRole, "lead")(s.ratify(bo, v))
+		s.judges("pay", "", "deny default")
+		equal(t, who.Name, s.must(s.ratify(who, v)).State, stored.Active)
+	}
+}

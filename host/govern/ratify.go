@@ -18,6 +18,8 @@ import (
 // MinDigest is how much of a digest's start names it: too much to find another text for.
 const MinDigest = 32
 
+const eventRatified = "policy_ratified"
+
 // A Decision is a reviewer's word on a proposal.
 type Decision struct {
 	// Policy is PATH or PATH@VERSION.
@@ -48,7 +50,7 @@ func (d Desk) Ratify(ctx context.Context, who review.Reviewer, decision Decision
 		if v.ProposedByThem(who) {
 			ballot.Principal = who.Name
 		}
-		if refusal = inPolicyWords(ballot.Approve(vote)); refusal != nil {
+		if refusal = inPolicyWords(cast(ballot, vote)); refusal != nil {
 			return refused(v, who, refusal), nil
 		}
 		if v.Ratifications = ballot.Approvals; len(d.ballot(v, set, t.Now).Unmet()) == 0 {
@@ -57,7 +59,7 @@ func (d Desk) Ratify(ctx context.Context, who review.Reviewer, decision Decision
 		if err = t.Put(v); err == nil && v.State == stored.Ratified {
 			err = t.PutSet(set.With(v, t.Now))
 		}
-		return event("policy_ratified", v, Actor{Reviewer: who}, vote.Reason), err
+		return event(eventRatified, v, Actor{Reviewer: who}, vote.Reason), err
 	})
 	if err := cmp.Or(err, refusal); err != nil {
 		return Shown{}, err
@@ -94,50 +96,6 @@ func seen(t stored.Table, decision Decision) (*stored.Version, error) {
 		return nil, conflict("%s does not have the digest that you saw: read it again", v.Name)
 	}
 	return v, nil
-}
-
-// ballot is a proposal in the form of a request, whose rules on who may approve are then the same.
-//
-// It needs what the config asks of a ratification. It also needs what each rule that it would replace asks of an approval,
-// or removing that rule would be an easier way to run a call than approving it. The proposer counts toward those.
-func (d Desk) ballot(v *stored.Version, set stored.Set, now time.Time) *review.Request {
-	r := &review.Request{State: review.Pending, Principal: v.ProposedBy, Demands: []review.Demand{demand("stored.ratify", d.Config.Stored.Ratify)}}
-	for _, earlier := range v.Ratifications {
-		if v.ProposedByThem(earlier.Reviewer) {
-			r.Principal = earlier.Name
-		}
-		r.Approvals = append(r.Approvals, earlier)
-	}
-	for _, old := range set.Standing(v.Path, now) {
-		for _, rule := range d.rulesOf(old) {
-			if terms := rule.Review; !rule.Monitor && (terms.Role != "" || terms.Approvers > 1 || terms.Passkey) && d.Config.CanMeet(terms) {
-				inherited := demand(rule.Name, terms)
-				inherited.Self = true
-				r.Demands = append(r.Demands, inherited)
-			}
-		}
-	}
-	return r
-}
-
-func demand(rule string, terms config.Review) review.Demand {
-	d := review.Demand{Rule: rule, Approvers: max(1, terms.Approvers), NeedsReason: terms.NeedsReason, Passkey: terms.Passkey}
-	if terms.Role != "" {
-		d.Roles = []string{terms.Role}
-	}
-	return d
-}
-
-// rulesOf reads a ratified version's rules without its modules, to look at and not to run.
-func (d Desk) rulesOf(v *stored.Version) []*config.Rule {
-	source := config.Source{Name: v.Name, Text: v.Text, Ratified: true}
-	for _, m := range v.Modules {
-		source.Modules = append(source.Modules, config.Module{Name: m.Name})
-	}
-	if p, _ := d.Config.ReadPolicy(source); p != nil { // one with a fault denies every call until it is replaced
-		return p.Rules
-	}
-	return nil
 }
 
 // A worded error keeps its cause for errors.Is.
