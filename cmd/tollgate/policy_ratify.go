@@ -133,7 +133,7 @@ func recoverPolicies(inv *invocation, reason string) error {
 	who, _ := credential.Reviewer(cfg) // Identify has found one
 	return inv.withLedger(cfg, func(l *ledger.Ledger) error {
 		desk := govern.Desk{Ledger: l, Config: cfg}
-		left, err := desk.Salvage()
+		left, err := desk.Salvage(inv.ctx)
 		if err != nil {
 			return err
 		}
@@ -155,7 +155,7 @@ func recoverPolicies(inv *invocation, reason string) error {
 			err = consent("recover", "the stored policies", "each policy", show)
 		}
 		if err == nil {
-			err = desk.Recover(who, left, reason)
+			err = desk.Recover(inv.ctx, who, left, reason)
 		}
 		if err == nil && !inv.json {
 			printLine("Recovered. Calls are judged again; propose anew what is missing.")

@@ -1,6 +1,7 @@
 package govern
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -20,15 +21,26 @@ type Salvage struct {
 }
 
 // Salvage says what Recover would do.
-func (d Desk) Salvage() (s Salvage, err error) {
+func (d Desk) Salvage(ctx context.Context) (s Salvage, err error) {
+	logged := d.logged(ctx)
 	err = d.Ledger.ReadPolicies(func(t stored.Table) (err error) {
-		s, _, err = salvage(t)
+		s, _, err = salvage(t, logged)
 		return err
 	})
 	return s, err
 }
 
-func salvage(t stored.Table) (s Salvage, set stored.Set, err error) {
+// logged returns the versions that the log says were ratified, as far as it can be read. That can put none in force.
+func (d Desk) logged(ctx context.Context) (all []stored.Ref) {
+	for e := range d.Ledger.Events(ctx, audit.Filter{Type: eventRatified, Code: string(stored.Ratified)}) {
+		if ref, err := stored.ParseRef(e.Rule); err == nil {
+			all = append(all, ref)
+		}
+	}
+	return all
+}
+
+func salvage(t stored.Table, logged []stored.Ref) (s Salvage, set stored.Set, err error) {
 	set, cause := t.Set()
 	for _, v := range set.Versions {
 		if cause == nil {
@@ -41,7 +53,7 @@ func salvage(t stored.Table) (s Salvage, set stored.Set, err error) {
 		return s, set, cause
 	}
 	s.Cause, _, _ = strings.Cut(cause.Error(), ": restore")
-	set, s.Lost, err = t.Salvage()
+	set, s.Lost, err = t.Salvage(logged)
 	for _, v := range set.Versions {
 		s.Kept = append(s.Kept, v.Name)
 	}
@@ -50,7 +62,7 @@ func salvage(t stored.Table) (s Salvage, set stored.Set, err error) {
 
 // Recover takes what is intact of a damaged set as the whole, if that is still what the reviewer saw.
 // No remote front offers it: it is for those who can reach the state folder, and so are trusted in any case.
-func (d Desk) Recover(who review.Reviewer, seen Salvage, reason string) error {
+func (d Desk) Recover(ctx context.Context, who review.Reviewer, seen Salvage, reason string) error {
 	vote, terms := review.Vote{Reviewer: who, Reason: reason}, d.Config.Stored.Ratify
 	if err := vote.Check(); err != nil {
 		return invalid("%v", err)
@@ -60,8 +72,9 @@ func (d Desk) Recover(who review.Reviewer, seen Salvage, reason string) error {
 	if err := ballot.Approve(vote); err != nil {
 		return err
 	}
+	logged := d.logged(ctx)
 	return d.Ledger.ChangePolicies(func(t stored.Table) (audit.Event, error) {
-		s, set, err := salvage(t)
+		s, set, err := salvage(t, logged)
 		if err == nil && !slices.Equal(s.Kept, seen.Kept) {
 			err = conflict("the database has changed again: look once more")
 		}

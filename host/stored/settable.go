@@ -1,7 +1,6 @@
 package stored
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 
@@ -108,38 +107,4 @@ func (t Table) PutSet(s Set) error {
 	}
 	revision := max(s.Revision+1, t.Floor+1, t.Now.UnixMicro())
 	return t.Tx.Exec("INSERT INTO policy_set (revision, sealed) VALUES ($1, $2)", revision, t.Key.Seal(call.Marshal(membersOf(s)), setPlace(revision)))
-}
-
-// Salvage returns what is intact of a damaged set, and the names of the members that are not.
-// If the set's own row is lost, its members are those whose rows are marked as ratified.
-func (t Table) Salvage() (set Set, lost []string, err error) {
-	revision, members, err := t.members()
-	if errors.Is(err, ErrDamaged) {
-		var marked Set
-		marked.Versions, err = t.InState(Ratified)
-		revision, members = 0, membersOf(marked)
-	}
-	if err != nil {
-		return Set{}, nil, err
-	}
-	set.Revision = revision
-	for _, m := range members {
-		rows, err := t.versions("path = $1 AND version = $2", m.Path, m.Number)
-		if err != nil {
-			return Set{}, nil, err
-		}
-		v, err := m.among(rows)
-		if err == nil {
-			_, err = t.Source(v)
-		}
-		switch {
-		case errors.Is(err, ErrDamaged):
-			lost = append(lost, m.String())
-		case err != nil:
-			return Set{}, nil, err
-		default:
-			set = set.With(v, t.Now)
-		}
-	}
-	return set, lost, nil
 }
