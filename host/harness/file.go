@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
@@ -108,7 +109,7 @@ func (r *reader) readConfig(t fileTable) (err error) {
 	if r.addOwn != nil && slices.ContainsFunc(t.Cases, callsOwn) {
 		r.addOwn(r.cfg)
 	}
-	if r.addStored != nil && (t.Stored.Value || !t.Stored.IsSet()) {
+	if r.addStored != nil && (t.Stored.Value || !t.Stored.IsSet() && ledger.Given(r.cfg.Storage)) {
 		if r.cfg, err = r.addStored(r.cfg); err != nil {
 			return errors.Join(t.Config.At.Errorf("the config's stored policies cannot be read: add stored = false to test the file's rules alone"), err)
 		}

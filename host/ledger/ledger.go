@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -76,7 +75,10 @@ func open(ctx context.Context, s config.Storage, minter *permit.Minter, create b
 func over(ctx context.Context, db *store.DB, key *keys.Key, s config.Storage, minter *permit.Minter) (*Ledger, error) {
 	l := &Ledger{db: db, key: key, minter: minter, notes: notes(filepath.Join(s.State, notesFolder)), replicated: s.Database != ""}
 	watched, err := l.lastChange()
-	if err := errors.Join(err, checkKey(db, key), os.MkdirAll(string(l.notes), 0o700)); err != nil {
+	if err == nil && minter != nil {
+		err = l.notes.make()
+	}
+	if err := errors.Join(err, checkKey(db, key)); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	l.log = l.newLog(s.State)

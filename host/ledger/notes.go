@@ -53,6 +53,8 @@ func (dir notes) has(name string) (bool, error) {
 	return err == nil, err
 }
 
+func (dir notes) make() error { return os.MkdirAll(string(dir), 0o700) }
+
 // put returns once n is on disk. It fails if there is a note of that name.
 func (dir notes) put(n note) error {
 	file, err := os.OpenFile(filepath.Join(string(dir), n.name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -80,6 +82,9 @@ func syncFolder(dir string) error {
 // all returns the notes, oldest first. It leaves out one that is half written or has just been pruned.
 func (dir notes) all() (all []note, err error) {
 	entries, err := os.ReadDir(string(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if err != nil {

@@ -34,7 +34,7 @@ func connect(s config.Storage, create bool) (*store.DB, *keys.Key, error) {
 		return nil, nil, fmt.Errorf("cannot read the state folder: %w", err)
 	case fresh && !create && s.Database == "":
 		return nil, nil, fmt.Errorf("%w in %s: run `tollgate serve` with this config first", ErrNoState, s.State)
-	case fresh:
+	case fresh && create:
 		// The key is made before the database, so that a database without one has lost it. Replicas must be given theirs.
 		if err = makePrivate(s.State); err == nil && s == (config.Storage{State: s.State}) {
 			err = keys.Create(filepath.Join(s.State, keyFile))
@@ -58,6 +58,13 @@ func connect(s config.Storage, create bool) (*store.DB, *keys.Key, error) {
 	return db, key, err
 }
 
+// Given reports whether this process has the variables and the key that opening the store takes, as one in CI may not.
+func Given(s config.Storage) bool {
+	return s.Err() == nil && (s.Key != "" || exists(keyPath(s)))
+}
+
+func keyPath(s config.Storage) string { return cmp.Or(s.KeyFile, filepath.Join(s.State, keyFile)) }
+
 func loadKey(s config.Storage) (*keys.Key, error) {
 	if err := s.Unset(); err != nil {
 		return nil, err
@@ -65,7 +72,7 @@ func loadKey(s config.Storage) (*keys.Key, error) {
 	if s.Key != "" {
 		return keys.Parse(s.Key, "the variable that `key` names")
 	}
-	path := cmp.Or(s.KeyFile, filepath.Join(s.State, keyFile))
+	path := keyPath(s)
 	key, err := keys.Load(path)
 	switch {
 	case !errors.Is(err, fs.ErrNotExist):

@@ -141,7 +141,7 @@ func (x *txn) decided(r *review.Request, e audit.Event, v review.Vote) ([]note, 
 // keep notes revocations. One that has been noted before needs no second note.
 func (l *Ledger) keep(revocations []note) error {
 	for _, n := range revocations {
-		if err := l.notes.put(n); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := cmp.Or(l.notes.make(), l.notes.put(n)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("it is revoked, but a restored database would undo that: %w", err)
 		}
 	}
