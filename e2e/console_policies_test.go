@@ -58,6 +58,9 @@ func TestConsoleRatifiesAPolicyAfterItsDiffAndReplay(t *testing.T) {
 			b.photograph(name + "-" + size)
 		}
 	}
+	b.open("queue")
+	b.see("#proposals", "billing/refunds@2")
+	fits("queue-proposal")
 	b.open("policies")
 	b.see("table", "Review asked")
 	b.fill("#tokens", "large")

@@ -18,6 +18,9 @@ const cells = (v) => [
 const group = (title, versions) =>
   versions.length > 0 && card(title, "", h("div", "even", table(["Policy", "State", "Severity", "Proposed by", "When"], versions.map(cells))));
 
+/** @param {PolicyVersion[]} versions */
+export const proposals = (versions) => group("Waiting for ratification", versions.filter((v) => v.state === "proposed"));
+
 /** @param {Visit} visit */
 export async function policies({ query }) {
   const name = query.get("policy");
@@ -28,7 +31,7 @@ export async function policies({ query }) {
   return [
     heading("Policies", "Rules that are kept in the store. A change counts once a second person has ratified it.",
       h("a", { id: "new", class: "button", href: "#/policies?edit" }, "Propose a policy")),
-    group("Waiting for ratification", all.filter((v) => v.state === "proposed")),
+    proposals(all),
     group("Ratified", all.filter((v) => v.state !== "proposed")),
     all.length ? later(trial("")) : h("div", "card", empty("policies", "No stored policies", "Propose one here, or with ", h("kbd", "", "tollgate policy propose"), ".")),
   ];

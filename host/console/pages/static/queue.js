@@ -1,11 +1,13 @@
 // The queue. New requests join at the end, and a row that is done with keeps its place while the pointer or the
 // focus is in the list, so that nothing moves under a reviewer who is about to choose.
 
+import { get } from "./api.js";
 import { chart, verdicts } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
 import { onChange, open, waiting } from "./live.js";
 import { age, badge, card, countdown, empty, heading, opens, risk, status, target } from "./parts.js";
+import { proposals } from "./policies.js";
 
 /** @param {ReviewRequest} r */
 function cells(r) {
@@ -29,7 +31,9 @@ export async function queue({ signal }) {
   const decidedCard = card("Decided, and not yet over", h("small", "", "Revoke an approval, or settle an unknown outcome"), decided);
   const counters = h("dl", "counters");
   const graph = h("div");
-  const lists = h("div", "stack", card("Waiting for a person", h("small", "", "Oldest first"), list, nothing), decidedCard);
+  const proposed = h("div", { id: "proposals", hidden: true });
+  const lists = h("div", "stack", card("Waiting for a person", h("small", "", "Oldest first"), list, nothing), decidedCard, proposed);
+  let named = "";
   /** @type {Map<string, {row: HTMLElement, drawn: string}>} */
   const rows = new Map();
 
@@ -70,11 +74,25 @@ export async function queue({ signal }) {
     fill(graph, chart(buckets));
   }
 
+  async function drawProposals() {
+    /** @type {PolicyVersion[]} */
+    const all = (await get("policies", { status: "proposed" })).policies;
+    const names = all.map((v) => `${v.policy} ${v.review_asked_at}`).join();
+    if (names === named || proposed.matches(":hover, :focus-within")) return;
+    named = names;
+    proposed.hidden = all.length === 0;
+    fill(proposed, proposals(all));
+  }
+
   for (const element of [lists, decided]) {
     for (const event of ["pointerleave", "focusout"]) element.addEventListener(event, () => setTimeout(drawRows));
   }
   await drawCounts();
   drawRows();
+  const look = () => drawProposals().catch(console.warn); // damaged policies must not hide the calls
+  const polling = setInterval(look, 5000); // the stream tells only of requests
+  signal.addEventListener("abort", () => clearInterval(polling));
+  look();
   onChange(drawRows, signal);
   onChange(drawCounts, signal);
   return [heading("Queue", "Calls that a rule has held until a person decides."), counters, lists, card("Verdicts", h("small", "", "Last 24 hours"), graph)];
