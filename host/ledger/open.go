@@ -60,7 +60,7 @@ func connect(s config.Storage, create bool) (*store.DB, *keys.Key, error) {
 
 // Given reports whether this process has the variables and the key that opening the store takes, as one in CI may not.
 func Given(s config.Storage) bool {
-	return s.Err() == nil && (s.Key != "" || exists(keyPath(s)))
+	return s.Unset() == nil && (s.Key != "" || exists(keyPath(s)))
 }
 
 func keyPath(s config.Storage) string { return cmp.Or(s.KeyFile, filepath.Join(s.State, keyFile)) }
