@@ -96,6 +96,8 @@ func printProof(p audit.Proof) {
 	}
 	if p.Call.Outcome != nil {
 		printLine("outcome  %s", describe(*p.Call.Outcome))
+	} else if p.Call.Request != nil {
+		printLine("request  %s", describe(*p.Call.Request))
 	} else if p.Call.Decision.Verdict == call.Allow.String() {
 		printLine("It shows no outcome: the call was still running, or its gateway had died. It may have run.")
 	}

@@ -44,6 +44,8 @@ type Subject struct {
 	// Receipt is the id of a call or a request.
 	Receipt string  `json:"receipt,omitzero"`
 	Filter  *Filter `json:"filter,omitzero"`
+	// Pruned is the last event that retention had deleted, and so could not be chosen.
+	Pruned int64 `json:"pruned,omitzero"`
 }
 
 // A choice is the digest of a bundle's head and of which events it holds. Without a signature on it,
@@ -72,9 +74,13 @@ func (g *Log) Bundle(ctx context.Context, out io.Writer, f Filter) error {
 	} else if !report.Valid {
 		return fmt.Errorf("the log does not verify: %w", report.Fault)
 	}
+	start, _, err := g.start(ctx)
+	if err != nil {
+		return err
+	}
 	within := f
 	within.Newest, within.Before = false, min(cmp.Or(max(f.Before, 0), signed.Size+1), signed.Size+1)
-	return g.prove(ctx, out, signed, Subject{Filter: &f}, picked(ctx, g.DB, within))
+	return g.prove(ctx, out, start, signed, Subject{Filter: &f}, picked(ctx, g.DB, within))
 }
 
 // A prover writes a bundle. It builds the tree as a checker will, so that it never signs one that fails.
@@ -90,11 +96,8 @@ type prover struct {
 
 var errUnprovable = errors.New("the log is not as it was signed, or was pruned just now: try again, or run `tollgate audit verify`")
 
-func (g *Log) prove(ctx context.Context, out io.Writer, signed Checkpoint, about Subject, events iter.Seq2[link, error]) error {
-	start, _, err := g.resume(0)
-	if start == nil {
-		return cmp.Or(err, errIndex)
-	}
+func (g *Log) prove(ctx context.Context, out io.Writer, start *walk, signed Checkpoint, about Subject, events iter.Seq2[link, error]) error {
+	about.Pruned = start.head.Seq
 	p := prover{Log: g, ctx: ctx, out: bufio.NewWriterSize(out, 64<<10)}
 	head := bundleLine{Format: bundleFormat, About: string(call.Marshal(about)), Checkpoint: signed.Note}
 	chosen := newChoice(head)

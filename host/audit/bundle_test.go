@@ -83,9 +83,11 @@ func (s *site) approved() {
 func TestAReceiptShowsDecidedApprovedAndRun(t *testing.T) {
 	s := newSite(t)
 	s.approved()
+	s.record(Event{Type: Decision, Call: "c7", Request: "taken back", Verdict: "review"},
+		Event{Type: Approval, Request: "taken back", Reviewer: "ana"}, Event{Type: Revocation, Request: "taken back"})
 	for id, want := range map[string]string{
-		"r": "c1 allow ana executed", "c1": "c1 allow ana executed", "c2": "c2 review ana executed", "c3": "c3 deny ana",
-		"c4": "c4 allow ana failed", "c5": "c5 allow", "c6": "c6 deny",
+		"r": "c1 allow ana executed", "c1": "c1 allow ana executed", "c2": "c2 review ana executed", "c3": "c3 deny ana, then outcome",
+		"c4": "c4 allow ana failed", "c5": "c5 allow", "c6": "c6 deny", "taken back": "c7 review ana, then revocation",
 	} {
 		p, _, err := checked(s.receipt(id), s.public())
 		check(t, err)
@@ -96,6 +98,9 @@ func TestAReceiptShowsDecidedApprovedAndRun(t *testing.T) {
 		if p.Call.Outcome != nil {
 			got += " " + string(p.Call.Outcome.Outcome)
 		}
+		if p.Call.Request != nil {
+			got += ", then " + p.Call.Request.Type
+		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", id, got, want)
 		}
@@ -105,6 +110,46 @@ func TestAReceiptShowsDecidedApprovedAndRun(t *testing.T) {
 	}
 	s.exec("UPDATE events SET body = $1 WHERE seq = 183", []byte(`{"seq":183,"type":"approval","request":"r","reviewer":"eve"}`))
 	failsWith(t, s.Receipt(t.Context(), new(strings.Builder), "c1"), "not as it was signed")
+}
+
+// The outcome is alone in its block, which the proof covers with a stored hash.
+func TestNoEditOfTheDatabaseKeepsAnEventOutOfAReceipt(t *testing.T) {
+	callsOfBlock2 := termsID(slices.Index(fields[:], "call"), 2)
+	for sql, refusal := range map[string]string{
+		"DELETE FROM events WHERE seq = 602":                                                 "not as it was signed",
+		"DELETE FROM events WHERE seq BETWEEN 601 AND 602":                                   "not as it was signed",
+		"UPDATE events SET body = (SELECT body FROM events WHERE seq = 601) WHERE seq = 602": "not as it was signed",
+		"DELETE FROM events WHERE seq <= 256":                                                "was not pruned",
+		fmt.Sprint("UPDATE audit_terms SET hashes = seal WHERE id = ", callsOfBlock2):        "",
+		fmt.Sprint("DELETE FROM audit_terms WHERE id = ", callsOfBlock2):                     "",
+	} {
+		s := newSite(t)
+		for _, e := range []Event{{Type: Decision, Call: "c", Verdict: "allow"}, {Type: Outcome, Call: "c", Outcome: call.Executed}} {
+			s.add(300)
+			s.record(e)
+		}
+		s.add(500)
+		s.sign()
+		s.exec(sql)
+		if refusal != "" {
+			failsWith(t, s.Receipt(t.Context(), new(strings.Builder), "c"), refusal)
+		} else if p, _, err := checked(s.receipt("c"), s.public()); err != nil || p.Call.Outcome == nil {
+			t.Error(sql, p, err)
+		}
+	}
+}
+
+func TestAReceiptAndABundleSayWhatHadBeenPruned(t *testing.T) {
+	s := newSite(t)
+	s.approved()
+	s.pruneThrough(304) // the approval, and all up to the decision that it led to
+	var bundle strings.Builder
+	check(t, s.Bundle(t.Context(), &bundle, Filter{Request: "r"}))
+	for _, text := range []string{s.receipt("c1"), bundle.String()} {
+		if p, _, err := checked(text, s.public()); err != nil || p.First != 305 || p.Pruned != 304 || !strings.Contains(p.Unproven, "up to 304 had been pruned") {
+			t.Error(p, err)
+		}
+	}
 }
 
 func TestADamagedReceiptFails(t *testing.T) {

@@ -63,6 +63,9 @@ func CheckBundle(r io.Reader, trusted []PublicKey, each func(Event)) (Proof, err
 	if p.Gapless {
 		p.Unproven = fmt.Sprintf("Nothing is left out between events %d and %d. That nothing before or after belongs here is the signer's word.", p.First, p.Last)
 	}
+	if p.Pruned > 0 {
+		p.Unproven += fmt.Sprintf(" Events up to %d had been pruned: any of them that belonged here is missing.", p.Pruned)
+	}
 	if p.Receipt != "" {
 		if p.Call = tell(p.Receipt, c.events); p.Call == nil {
 			return Proof{}, errors.New("it holds no decision on the call that it names")

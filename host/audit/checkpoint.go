@@ -22,10 +22,15 @@ type Checkpoint struct {
 	// Note is all of that with its signature, in the form of https://c2sp.org/tlog-checkpoint.
 	Note string `json:"note"`
 
-	generation int // the place of its signer in the list that it was checked against
+	restored   time.Time // the last restore of its log, if there was one
+	generation int       // the place of its signer in the list that it was checked against
 }
 
-const originPrefix = "tollgate/"
+const (
+	originPrefix = "tollgate/"
+	timeLine     = "time " + time.RFC3339Nano
+	restoredLine = "restored " + time.RFC3339Nano
+)
 
 // A signer signs notes with one secret, in the name of the log.
 type signer struct {
@@ -50,9 +55,15 @@ func (s signer) signNote(text string) string {
 	return string(signed)
 }
 
-func (s signer) checkpoint(t *tree, at time.Time) Checkpoint {
-	c := Checkpoint{Size: t.size, Root: t.root(), Time: at.UTC(), generation: s.secret.Generation}
-	c.Note = s.signNote(fmt.Sprintf("%s\n%d\n%s\ntime %s\n", s.Name(), c.Size, c.Root, c.Time.Format(time.RFC3339Nano)))
+// checkpoint signs the log as far as it has been walked.
+func (w *walk) checkpoint(at time.Time) Checkpoint {
+	s := newSigner(w.key, w.secret)
+	c := Checkpoint{Size: w.tree.size, Root: w.tree.root(), Time: at.UTC(), restored: w.excuse.until, generation: w.secret.Generation}
+	text := fmt.Sprintf("%s\n%d\n%s\n%s\n", s.Name(), c.Size, c.Root, c.Time.Format(timeLine))
+	if !c.restored.IsZero() {
+		text += c.restored.Format(restoredLine) + "\n"
+	}
+	c.Note = s.signNote(text)
 	return c
 }
 
@@ -143,10 +154,13 @@ func (c *Checkpoint) parse(text, origin string) bool {
 	if len(lines) < 5 || lines[0] != origin {
 		return false
 	}
-	var errs [3]error
+	var errs [4]error
 	c.Size, errs[0] = strconv.ParseInt(lines[1], 10, 64)
 	c.Root, errs[1] = tlog.ParseHash(lines[2])
-	c.Time, errs[2] = time.Parse("time "+time.RFC3339Nano, lines[3])
+	c.Time, errs[2] = time.Parse(timeLine, lines[3])
+	if lines[4] != "" {
+		c.restored, errs[3] = time.Parse(restoredLine, lines[4])
+	}
 	return errors.Join(errs[:]...) == nil && c.Size >= 0
 }
 

@@ -23,7 +23,8 @@
 //
 // The bodies are the leaves of a Merkle tree as in RFC 6962. A checkpoint is a note of golang.org/x/mod/sumdb/note,
 // signed with Ed25519 by the secret of its last event. Its lines are the log's name, the number of events,
-// the root in base64, and "time " with the time of signing.
+// the root in base64, and "time " with the time of signing. Once a backup has been restored on purpose, there is also
+// "restored " with the time up to which that excuses checkpoints.
 //
 // # Bundles
 //
@@ -35,5 +36,5 @@
 // # Index
 //
 // Appending does none of this work. Later, each block of 256 events gets a waypoint, from which the chain and the tree can
-// be resumed, and a short hash of each searchable field of each event.
+// be resumed, and a short hash of each searchable field of each event. Both carry an HMAC.
 package audit

@@ -113,27 +113,21 @@ func (g *Log) resume(seq int64) (w *walk, x extent, err error) {
 	return w, x, err
 }
 
-// walkToLast returns a walk that has just passed the newest event of a type, or nil if there is none.
-func (g *Log) walkToLast(ctx context.Context, eventType string) (*walk, error) {
-	for found, err := range matching(ctx, g.DB, Filter{Type: eventType, Newest: true}) {
+// walkTo returns a walk that has just passed the event at seq, or else the last.
+func (g *Log) walkTo(ctx context.Context, seq int64) (*walk, error) {
+	w, x, err := g.resume(seq - 1)
+	if w == nil {
+		return nil, cmp.Or(err, errIndex)
+	}
+	for l, err := range links(ctx, g.DB, span{w.head.Seq + 1, min(seq, x.last)}, false) {
 		if err != nil {
 			return nil, err
 		}
-		w, _, err := g.resume(found.seq - 1)
-		if w == nil {
-			return nil, cmp.Or(err, errIndex)
+		if fault := w.step(l); fault != nil {
+			return nil, fault
 		}
-		for l, err := range links(ctx, g.DB, span{w.head.Seq + 1, found.seq}, false) {
-			if err != nil {
-				return nil, err
-			}
-			if fault := w.step(l); fault != nil {
-				return nil, fault
-			}
-		}
-		return w, nil
 	}
-	return nil, nil
+	return w, nil
 }
 
 // advance walks from g.latest to the end of the log, and moves g.latest there.
@@ -179,7 +173,7 @@ func (g *Log) advance(ctx context.Context) error {
 		return err
 	}
 	if g.signed = w.head; g.latest.Size == 0 {
-		g.latest = newSigner(g.Key, w.secret).checkpoint(&w.tree, g.Now()) // of nothing, which is not worth a file
+		g.latest = w.checkpoint(g.Now()) // of nothing, which is not worth a file
 	}
 	return nil
 }
@@ -192,7 +186,7 @@ func (g *Log) save(w *walk, blocks []*waypoint, signs bool) error {
 	}
 	err := g.Write(func(tx store.Tx, _ *Writer) error {
 		for _, m := range blocks {
-			if err := m.putBlock(tx); err != nil {
+			if err := m.putBlock(tx, g.Key); err != nil {
 				return err
 			}
 		}
@@ -208,7 +202,7 @@ func (g *Log) save(w *walk, blocks []*waypoint, signs bool) error {
 	if err != nil || !signs {
 		return err
 	}
-	g.latest = newSigner(g.Key, w.secret).checkpoint(&w.tree, g.Now())
+	g.latest = w.checkpoint(g.Now())
 	return g.Checkpoints.keep(g.latest)
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -282,7 +283,7 @@ func TestRotationKeepsOldEventsAndRetiresTheOldSecret(t *testing.T) {
 
 func TestADeliberateRestoreIsToldFromARollback(t *testing.T) {
 	s := newSite(t)
-	replica := s.process("replica")
+	replica, asleep := s.process("replica"), s.process("asleep")
 	s.add(300)
 	s.sign()
 	s.backUp()
@@ -290,6 +291,7 @@ func TestADeliberateRestoreIsToldFromARollback(t *testing.T) {
 	s.add(600)
 	outside := s.sign().Note
 	replica.sign()
+	asleep.sign()
 	s.restore()
 	s.fails(RolledBack, 301)
 
@@ -303,13 +305,37 @@ func TestADeliberateRestoreIsToldFromARollback(t *testing.T) {
 	s.add(700)
 	replica.sign()
 	s.pruneThrough(400) // which takes the restored event
-	s.sound(outside)
+	if r := s.sound(outside); r.Excused != 1 || !strings.Contains(r.Unproven, "does NOT match 1 of the checkpoints") {
+		t.Fatal(r)
+	}
+	asleep.sign()
 
 	s.backUp()
 	s.add(5)
 	s.sign()
 	s.restore()
 	s.fails(RolledBack, s.held().last+1)
+}
+
+func TestARestoreUnderAWrongClockExcusesNoLaterCut(t *testing.T) {
+	s := newSite(t)
+	s.add(5)
+	s.backUp()
+	*s.ticks += 1e9
+	s.add(5)
+	s.sign()
+	*s.ticks = 0
+	s.restore()
+	check(t, s.Restored(t.Context(), "the disk failed"))
+	for _, folder := range []string{"checkpoints", "fresh"} {
+		s.add(600)
+		last := s.process(folder).sign()
+		s.exec("DELETE FROM events WHERE seq = $1", last.Size)
+		s.process(folder).fails(CutOff, last.Size)
+		failsWith(t, errOf(s.process(folder).Checkpoint(t.Context())), "lacks events")
+		check(t, s.Restored(t.Context(), "and again"))
+		s.sound(last.Note)
+	}
 }
 
 func TestPruningHidesNothing(t *testing.T) {
@@ -329,6 +355,18 @@ func TestPruningHidesNothing(t *testing.T) {
 			t.Error(name, n, err, before, s.fault())
 		}
 	}
+}
+
+func TestOfTwoProcessesThatPruneAtOnceTheSlowerSpoilsNothing(t *testing.T) {
+	s := newSite(t)
+	s.add(200)
+	slow := s.process("checkpoints")
+	slow.sign()
+	write, overtake := slow.Write, sync.OnceFunc(func() { s.pruneThrough(150); s.add(blockSize); s.sign() })
+	slow.Write = func(do func(store.Tx, *Writer) error) error { overtake(); return write(do) }
+	check(t, errOf(slow.Prune(t.Context(), s.all(Filter{After: 100})[0].Time)))
+	s.sound()
+	s.pruneThrough(180)
 }
 
 func TestPruningThatIsCutShortLeavesASoundLog(t *testing.T) {
@@ -356,6 +394,8 @@ func TestADoctoredIndexIsFoundAndMended(t *testing.T) {
 	for _, sql := range []string{
 		"UPDATE audit_terms SET hashes = substr(hashes, 1, 2) WHERE id = 1",
 		"DELETE FROM audit_terms WHERE id = 1",
+		"UPDATE audit_terms SET seal = hashes WHERE id = 1",
+		"UPDATE audit_waypoints SET excused = 1 WHERE seq = 512",
 		"UPDATE audit_waypoints SET latest = 0 WHERE seq = 512",
 		"DELETE FROM audit_waypoints WHERE seq = 512",
 	} {

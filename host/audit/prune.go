@@ -29,7 +29,7 @@ func (g *Log) Prune(ctx context.Context, before time.Time) (pruned int64, err er
 	if end.Seq == x.base {
 		return 0, nil
 	}
-	details := call.Marshal(upkeep{Through: end.Seq, Before: before.UTC(), Excused: w.excuse.until})
+	details := call.Marshal(upkeep{Through: end.Seq, Before: before.UTC()})
 	err = g.Write(func(_ store.Tx, w *Writer) error {
 		return w.Append(&Event{Type: Pruned, Time: g.Now(), Details: details})
 	})
@@ -51,14 +51,9 @@ func (g *Log) walkOld(ctx context.Context, before time.Time) (*walk, extent, err
 	if err != nil {
 		return nil, extent{}, err
 	}
-	w, x, err := g.resume(0)
-	if w == nil {
-		return nil, x, cmp.Or(err, errIndex)
-	}
-	if x.base > 0 { // a start that was cut off must not pass for one that was pruned
-		if vouched, err := g.prunedThrough(ctx); err != nil || vouched < x.base {
-			return nil, x, cmp.Or[error](err, missingStart(vouched, x.base))
-		}
+	w, x, err := g.start(ctx)
+	if err != nil {
+		return nil, x, err
 	}
 	var next digest
 	for l, err := range links(ctx, g.DB, span{x.base + 1, signed.Size}, false) {
@@ -75,13 +70,34 @@ func (g *Log) walkOld(ctx context.Context, before time.Time) (*walk, extent, err
 	return w, x, nil
 }
 
-// prunedThrough returns the last event that the log says was pruned.
-func (g *Log) prunedThrough(ctx context.Context) (int64, error) {
-	w, err := g.walkToLast(ctx, Pruned)
+// start returns a walk from where the log begins. A start that was cut off must not pass for one that was pruned.
+func (g *Log) start(ctx context.Context) (*walk, extent, error) {
+	w, x, err := g.resume(0)
 	if w == nil {
-		return 0, err
+		return nil, x, cmp.Or(err, errIndex)
 	}
-	return w.pruned, nil
+	if x.base > 0 {
+		err = g.checkPruned(ctx, x.base)
+	}
+	return w, x, err
+}
+
+// checkPruned fails unless the log says that it was pruned up to base. Of two processes that prune at once, the last to say so may go less far.
+func (g *Log) checkPruned(ctx context.Context, base int64) error {
+	var vouched int64
+	for found, err := range matching(ctx, g.DB, Filter{Type: Pruned, Newest: true}) {
+		if err != nil {
+			return err
+		}
+		w, err := g.walkTo(ctx, found.seq)
+		if err != nil {
+			return err
+		}
+		if vouched = max(vouched, w.pruned); vouched >= base {
+			return nil
+		}
+	}
+	return missingStart(vouched, base)
 }
 
 func deleteThrough(tx store.Tx, seq int64, end *waypoint) error {

@@ -12,61 +12,25 @@ import (
 // ErrNoSuchCall is what Receipt says of an id that no decision has.
 var ErrNoSuchCall = errors.New("the log has no decision on a call or request with the id")
 
-// A Story is what the events of a receipt say of one call.
-type Story struct {
-	// Decision is the last one on the call.
-	Decision Event `json:"decision"`
-	// Approvals are those of its request, or of the requests whose grants it used.
-	Approvals []Event `json:"approvals"`
-	// Outcome is the last word on what became of it, if there is one.
-	Outcome *Event `json:"outcome,omitzero"`
-}
-
-// tell returns the story of the call with that id, or of the call that ran for the request with that id, or nil.
-func tell(id string, events []Event) *Story {
-	var s *Story
-	for _, e := range events {
-		ran := s != nil && s.Decision.Verdict == "allow" && e.Verdict != "allow" && e.Call != s.Decision.Call
-		if (e.Type == Decision || e.Type == Shared && s == nil) && (e.Call == id || e.Request == id && !ran) {
-			s = &Story{Decision: e}
-		}
-	}
-	if s == nil {
-		return nil
-	}
-	d := &s.Decision
-	approved := map[string]bool{d.Request: true}
-	for _, e := range events {
-		if e.Type == Granted && slices.ContainsFunc(e.Grants, func(id string) bool { return slices.Contains(d.Grants, id) }) {
-			approved[e.Request] = true
-		}
-	}
-	for _, e := range events {
-		switch {
-		case e.Type == Approval && approved[e.Request]:
-			s.Approvals = append(s.Approvals, e)
-		case (e.Type == Outcome || e.Type == Shared) && e.Call == d.Call,
-			e.Type == Reconciliation && e.Request == d.Request && s.Outcome != nil:
-			s.Outcome = &e
-		}
-	}
-	return s
-}
-
 // Receipt writes a bundle of all events about the call or request with that id.
+// It signs that there are no others, and so checks each event that it passes over, unless a sealed row of the index rules that out.
 func (g *Log) Receipt(ctx context.Context, out io.Writer, id string) error {
 	signed, err := g.Checkpoint(ctx)
 	if err != nil {
 		return err
 	}
-	found := gathering{Log: g, ctx: ctx, before: signed.Size + 1, links: map[int64]link{}, asked: map[Filter]bool{}}
+	start, _, err := g.start(ctx)
+	if err != nil {
+		return err
+	}
+	found := gathering{Log: g, ctx: ctx, start: start.chain, signed: signed.Size, links: map[int64]link{}, asked: map[Filter]bool{}}
 	if err := found.about(id); err != nil {
 		return err
 	}
 	if tell(id, found.events) == nil {
 		return fmt.Errorf("%w %q: take it from `tollgate audit log`. It may have been pruned", ErrNoSuchCall, id)
 	}
-	return g.prove(ctx, out, signed, Subject{Receipt: id}, func(yield func(link, error) bool) {
+	return g.prove(ctx, out, start, signed, Subject{Receipt: id}, func(yield func(link, error) bool) {
 		for _, seq := range slices.Sorted(maps.Keys(found.links)) {
 			if !yield(found.links[seq], nil) {
 				return
@@ -79,7 +43,8 @@ func (g *Log) Receipt(ctx context.Context, out io.Writer, id string) error {
 type gathering struct {
 	*Log
 	ctx    context.Context
-	before int64
+	start  chain
+	signed int64
 	asked  map[Filter]bool
 	links  map[int64]link
 	events []Event
@@ -107,23 +72,54 @@ func (g *gathering) about(id string) error {
 	return err
 }
 
+// add takes all events that f picks. With f.Last it stops at the first part of the log that has one.
 func (g *gathering) add(f Filter) error {
-	if f.Before = g.before; g.asked[f] {
+	if f.Before = g.signed + 1; g.asked[f] {
 		return nil
 	}
 	g.asked[f] = true
-	for l, err := range picked(g.ctx, g.DB, f) {
+	s := newSearch(f)
+	s.seals = newSealer(g.Key)
+	for part, err := range s.spans(g.DB) {
 		if err != nil {
 			return err
 		}
-		if _, known := g.links[l.seq]; known {
-			continue
-		}
-		e, err := l.event()
-		if err != nil {
+		if found, err := g.take(s, part); err != nil || found && f.Last > 0 {
 			return err
 		}
-		g.links[l.seq], g.events = l.clone(), append(g.events, e)
+	}
+	if s.base != g.start.head.Seq || s.last < g.signed {
+		return errUnprovable
 	}
 	return nil
+}
+
+// take adds the events that s picks from a part of the log, all of which must be sound.
+func (g *gathering) take(s *search, part span) (found bool, err error) {
+	w := walk{chain: g.start, key: g.Key}
+	for l, err := range links(g.ctx, g.DB, span{part.from - 1, part.to}, false) {
+		switch {
+		case err != nil:
+			return false, err
+		case l.seq < part.from: // which only lends its MAC to the next
+			w.head.Seq = l.seq
+			copy(w.head.MAC[:], l.mac)
+		case w.check(l) != nil:
+			return false, errUnprovable
+		case s.picks(l.body):
+			found = true
+			if _, known := g.links[l.seq]; known {
+				continue
+			}
+			e, err := l.event()
+			if err != nil {
+				return false, err
+			}
+			g.links[l.seq], g.events = l.clone(), append(g.events, e)
+		}
+	}
+	if w.head.Seq != part.to {
+		return false, errUnprovable
+	}
+	return found, nil
 }

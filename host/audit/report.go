@@ -12,8 +12,10 @@ type Report struct {
 	Signed   int64     `json:"signed"`
 	Pruned   int64     `json:"pruned"`
 	Restores []Restore `json:"restores,omitzero"`
-	// Excused is the time of the last restore, even if its event has been pruned.
-	Excused time.Time `json:"-"`
+	// Restored is the time of the last restore, even if its event has been pruned.
+	Restored time.Time `json:"-"`
+	// Excused counts the checkpoints that the log does not match, and that are from before then.
+	Excused int `json:"excused"`
 	// Fault is the first one, if the log is not valid.
 	Fault *Fault `json:"fault,omitzero"`
 	// Unproven says what even a valid log leaves open.

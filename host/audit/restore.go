@@ -3,6 +3,8 @@ package audit
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -18,6 +20,18 @@ type Restore struct {
 	Reason string `json:"reason"`
 }
 
+// An excuse says that checkpoints from before a deliberate restore need not match the log.
+type excuse struct {
+	until      time.Time
+	generation int
+}
+
+// covers asks for a secret as new as the checkpoint's, so that a retired one excuses nothing that came after it.
+// A checkpoint names the last restore of its log, so that it is known to be later than that whatever the clock said.
+func (e excuse) covers(c Checkpoint) bool {
+	return !c.Time.After(e.until) && c.restored.Before(e.until) && c.generation <= e.generation
+}
+
 // Restored logs that the database was put back on purpose. That takes the key, which whoever rolls it back in secret lacks.
 // Checkpoints from before now need no longer match the log, and new ones are signed again.
 func (g *Log) Restored(ctx context.Context, reason string) error {
@@ -29,10 +43,12 @@ func (g *Log) Restored(ctx context.Context, reason string) error {
 	if kept != nil {
 		newest = kept[0]
 	}
-	u := upkeep{Signed: newest.Size, Excused: g.Now().UTC()}
-	if newest.Time.After(u.Excused) {
-		u.Excused = newest.Time
+	end, err := g.walkTo(ctx, math.MaxInt64)
+	if err != nil {
+		return fmt.Errorf("no restore excuses a log that fails by itself: %w", err)
 	}
+	times := []time.Time{g.Now().UTC(), newest.Time, newest.restored.Add(time.Microsecond), end.excuse.until.Add(time.Microsecond)}
+	u := upkeep{Signed: newest.Size, Excused: slices.MaxFunc(times, time.Time.Compare)}
 	err = g.Write(func(tx store.Tx, w *Writer) error {
 		tx.Flush()
 		secrets := g.Key.Secrets()
@@ -51,10 +67,10 @@ func (g *Log) Restored(ctx context.Context, reason string) error {
 
 // abandonIfExcused deals with a checkpoint that the log does not match.
 func (g *Log) abandonIfExcused(ctx context.Context, c Checkpoint) error {
-	switch w, err := g.walkToLast(ctx, Restored); {
+	switch w, err := g.walkTo(ctx, math.MaxInt64); {
 	case err != nil:
 		return err
-	case w != nil && w.excuse.covers(c):
+	case w.excuse.covers(c):
 		return g.Checkpoints.abandon(c)
 	}
 	return fmt.Errorf("the log lacks events that were signed at %s: run `tollgate audit verify`", c.Time.Format(time.RFC3339))

@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"context"
+	"crypto/hmac"
 	"encoding/binary"
 	"iter"
 	"math"
@@ -21,6 +22,8 @@ type search struct {
 	terms         []term
 	text, lowered []byte
 	seen          digest
+	// seals, if set, keeps any row of the index that was not written with the key from ruling out an event.
+	seals *sealer
 }
 
 type term struct {
@@ -157,12 +160,14 @@ func (s *search) narrow(tx store.Tx, window span) (parts []span, err error) {
 	first, last := (window.from-1)/blockSize, (window.to-1)/blockSize
 	ruledOut := make([]blockSet, last-first+1)
 	for _, t := range s.terms {
-		for row, err := range tx.Query("SELECT id, hashes FROM audit_terms WHERE id BETWEEN $1 AND $2", termsID(t.field, first), termsID(t.field, last)) {
+		for row, err := range tx.Query("SELECT id, hashes, seal FROM audit_terms WHERE id BETWEEN $1 AND $2", termsID(t.field, first), termsID(t.field, last)) {
 			if err != nil {
 				return nil, err
 			}
-			block := row.Int(0) - termsID(t.field, 0)
-			ruledOut[block-first].addOthers(row.Bytes(1), termHash(block, t.value))
+			id, hashes := row.Int(0), row.Bytes(1)
+			if block := id - termsID(t.field, 0); s.seals == nil || hmac.Equal(row.Bytes(2), s.seals.seal(id, hashes)) {
+				ruledOut[block-first].addOthers(hashes, termHash(block, t.value))
+			}
 		}
 	}
 	if s.timed() {

@@ -43,7 +43,7 @@ func (g *Log) Verify(ctx context.Context, outside ...string) (Report, error) {
 	r.Valid, r.Fault, r.Unproven = !failed, fault, v.unproven(len(outside))
 	if v.walk != nil {
 		r.Events, r.Head, r.Pruned = v.head.Seq-v.base, hex.EncodeToString(v.head.MAC[:]), v.base
-		r.Restores, r.Excused = v.restores, v.excuse.until
+		r.Restores, r.Restored = v.restores, v.excuse.until
 	}
 	return r, nil
 }
@@ -122,7 +122,9 @@ func (v *verification) compareIndex() error {
 
 // conclude judges a chain that has no broken link.
 func (v *verification) conclude() error {
-	if lost := slices.DeleteFunc(append(v.unmatched, v.ahead...), v.excuse.covers); len(lost) > 0 {
+	contrary := slices.Concat(v.unmatched, v.ahead)
+	lost := slices.DeleteFunc(contrary, v.excuse.covers)
+	if v.report.Excused = len(contrary) - len(lost); len(lost) > 0 {
 		return v.loss(lost[0], lost[len(lost)-1])
 	}
 	if v.pruned < v.base {
@@ -176,6 +178,10 @@ func (v *verification) unproven(outside int) string {
 		text += " Someone who can write the state folder could replace the log and its checkpoints alike: compare a checkpoint that was kept elsewhere."
 	} else {
 		text += " Someone who holds the key could rewrite what no outside checkpoint covers."
+	}
+	if v.report.Excused > 0 {
+		text += fmt.Sprintf(" The log does NOT match %d of the checkpoints. It says that a backup was restored at %s, which whoever holds the key can say.",
+			v.report.Excused, v.excuse.until.Format(time.RFC3339))
 	}
 	if v.base > 0 {
 		text += fmt.Sprintf(" Events up to %d were pruned, so nothing shows what they held, and %d of the checkpoints could not be compared.", v.base, v.unchecked)

@@ -12,17 +12,23 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
-// live gives the log an honest past, of several processes that write, sign, rotate and prune.
+// live gives the log an honest past, of several processes that write, sign, rotate, prune and restore on purpose.
 func (s *site) live(t *rapid.T) {
 	all := []*site{s, s.process("checkpoints")}
 	for range rapid.IntRange(1, 4).Draw(t, "steps") {
 		p := rapid.SampledFrom(all).Draw(t, "process")
 		p.add(rapid.SampledFrom([]int{3, 20, 128, 255, 256, 300}).Draw(t, "events"))
-		switch x := p.held(); rapid.SampledFrom([]string{"crash", "sign", "rotate", "prune"}).Draw(t, "then") {
+		switch x := p.held(); rapid.SampledFrom([]string{"crash", "sign", "rotate", "prune", "restore"}).Draw(t, "then") {
 		case "sign":
 			p.sign()
 		case "rotate":
 			p.rotate()
+		case "restore":
+			p.backUp()
+			p.add(rapid.IntRange(1, 300).Draw(t, "lost"))
+			s.sign()
+			p.restore()
+			check(t, p.Restored(background, "on purpose"))
 		case "prune":
 			p.pruneThrough(rapid.Int64Range(x.base+1, x.last-2).Draw(t, "through"))
 		}

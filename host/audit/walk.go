@@ -25,17 +25,6 @@ type walk struct {
 	pruned   int64 // the last event that the log says was pruned
 }
 
-// An excuse says that checkpoints from before a deliberate restore need not match the log.
-type excuse struct {
-	until      time.Time
-	generation int
-}
-
-// covers asks for a secret as new as the checkpoint's, so that a retired one excuses nothing that came after it.
-func (e excuse) covers(c Checkpoint) bool {
-	return !c.Time.After(e.until) && c.generation <= e.generation
-}
-
 // upkeep is the details of a Restored or a Pruned event.
 type upkeep struct {
 	// Through is the last event that was pruned, and all up to it were older than Before.
@@ -43,7 +32,7 @@ type upkeep struct {
 	Before  time.Time `json:"before,omitzero"`
 	// Signed is the size of the newest checkpoint at the time of a restore.
 	Signed int64 `json:"signed,omitzero"`
-	// Excused is the time of the last restore. Pruning hands it on.
+	// Excused is the time up to which a restore excuses checkpoints.
 	Excused time.Time `json:"excused,omitzero"`
 }
 
@@ -55,7 +44,7 @@ func upkeepOf(body []byte) (e Event, u upkeep) {
 }
 
 func walkFrom(key *keys.Key, m *waypoint) *walk {
-	w := &walk{chain: chain{head: m.Head}, key: key, tree: decodeTree(m.tree), block: newBlockIndex()}
+	w := &walk{chain: chain{head: m.Head}, key: key, tree: decodeTree(m.tree), block: newBlockIndex(), excuse: m.excuse}
 	w.use(m.secret)
 	return w
 }
@@ -111,7 +100,9 @@ func (w *walk) check(l link) *Fault {
 }
 
 // waypoint returns the place that the walk has reached.
-func (w *walk) waypoint() *waypoint { return &waypoint{w.head, w.secret, w.tree.encode(), w.block} }
+func (w *walk) waypoint() *waypoint {
+	return &waypoint{w.head, w.secret, w.tree.encode(), w.excuse, w.block}
+}
 
 // matches reports whether c is a checkpoint of the log as far as it has been walked.
 func (w *walk) matches(c Checkpoint) bool {

@@ -3,9 +3,12 @@ package audit
 import (
 	"bytes"
 	"crypto/hmac"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash"
 	"math"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
@@ -19,31 +22,47 @@ type waypoint struct {
 	Head
 	secret *keys.Secret
 	tree   []byte
+	excuse excuse
 	blockIndex
 }
 
 func (m *waypoint) seal() []byte {
 	mac := m.secret.MAC("waypoint")
-	fmt.Fprintf(mac, "%d %d %d %s%s", m.Seq, m.earliest, m.latest, m.MAC[:], m.tree)
+	fmt.Fprintf(mac, "%d %d %d %d %d %s%s", m.Seq, m.earliest, m.latest, m.excuse.until.UnixMicro(), m.excuse.generation, m.MAC[:], m.tree)
 	return mac.Sum(nil)
 }
 
 func (m *waypoint) put(tx store.Tx) error {
-	return tx.Exec(`INSERT INTO audit_waypoints (seq, mac, secret, tree, earliest, latest, seal) VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (seq) DO UPDATE SET mac = $2, secret = $3, tree = $4, earliest = $5, latest = $6, seal = $7`,
-		m.Seq, m.MAC[:], m.secret.ID, m.tree, m.earliest, m.latest, m.seal())
+	return tx.Exec(`INSERT INTO audit_waypoints (seq, mac, secret, tree, earliest, latest, seal, excused, excuser) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		ON CONFLICT (seq) DO UPDATE SET mac = $2, secret = $3, tree = $4, earliest = $5, latest = $6, seal = $7, excused = $8, excuser = $9`,
+		m.Seq, m.MAC[:], m.secret.ID, m.tree, m.earliest, m.latest, m.seal(), m.excuse.until.UnixMicro(), int64(m.excuse.generation))
 }
 
 var (
-	insertTerms = "INSERT INTO audit_terms (id, hashes) VALUES " + placeholders(len(fields), 2) + " ON CONFLICT (id) DO UPDATE SET hashes = excluded.hashes"
-	selectTerms = "SELECT hashes FROM audit_terms WHERE id IN " + placeholders(1, len(fields)) + " ORDER BY id"
+	insertTerms = "INSERT INTO audit_terms (id, hashes, seal) VALUES " + placeholders(len(fields), 3) +
+		" ON CONFLICT (id) DO UPDATE SET hashes = excluded.hashes, seal = excluded.seal"
+	selectTerms = "SELECT hashes, seal FROM audit_terms WHERE id IN " + placeholders(1, len(fields)) + " ORDER BY id"
 )
 
+// A sealer makes the HMAC of a row of the index, by which a receipt can rely on what that rules out.
+type sealer struct{ mac hash.Hash }
+
+func newSealer(key *keys.Key) *sealer { return &sealer{key.MAC("index")} }
+
+func (s *sealer) seal(id int64, hashes []byte) []byte {
+	s.mac.Reset()
+	s.mac.Write(binary.BigEndian.AppendUint64(nil, uint64(id)))
+	s.mac.Write(hashes)
+	return s.mac.Sum(nil)[:16]
+}
+
 // putBlock stores a waypoint that ends a block, and that block's index.
-func (m *waypoint) putBlock(tx store.Tx) error {
+func (m *waypoint) putBlock(tx store.Tx, key *keys.Key) error {
 	var columns []any
+	seals := newSealer(key)
 	for field, hashes := range m.terms {
-		columns = append(columns, termsID(field, m.Seq/blockSize-1), append([]byte{}, hashes...))
+		id := termsID(field, m.Seq/blockSize-1)
+		columns = append(columns, id, append([]byte{}, hashes...), seals.seal(id, hashes))
 	}
 	if err := tx.Exec(insertTerms, columns...); err != nil {
 		return err
@@ -61,9 +80,9 @@ func (m *waypoint) isStored(tx store.Tx, key *keys.Key) (bool, error) {
 	for field := range fields {
 		ids = append(ids, termsID(field, m.Seq/blockSize-1))
 	}
-	field := 0
+	field, seals := 0, newSealer(key)
 	for row, err := range tx.Query(selectTerms, ids...) {
-		if err != nil || !bytes.Equal(row.Bytes(0), m.terms[field]) {
+		if err != nil || !bytes.Equal(row.Bytes(0), m.terms[field]) || !hmac.Equal(row.Bytes(1), seals.seal(ids[field].(int64), m.terms[field])) {
 			return false, err
 		}
 		field++
@@ -76,13 +95,14 @@ func getWaypoint(tx store.Tx, key *keys.Key, seq int64) (*waypoint, error) {
 	if seq == 0 {
 		return &waypoint{secret: key.First()}, nil
 	}
-	for row, err := range tx.Query("SELECT mac, secret, tree, earliest, latest, seal FROM audit_waypoints WHERE seq = $1", seq) {
+	for row, err := range tx.Query("SELECT mac, secret, tree, earliest, latest, seal, excused, excuser FROM audit_waypoints WHERE seq = $1", seq) {
 		if err != nil {
 			return nil, err
 		}
 		m := &waypoint{Head: Head{Seq: seq}, secret: key.Secret(row.Text(1)), tree: bytes.Clone(row.Bytes(2))}
 		copy(m.MAC[:], row.Bytes(0))
 		m.earliest, m.latest = row.Int(3), row.Int(4)
+		m.excuse = excuse{time.UnixMicro(row.Int(6)).UTC(), int(row.Int(7))}
 		if m.secret != nil && hmac.Equal(row.Bytes(5), m.seal()) {
 			return m, nil
 		}

@@ -156,7 +156,7 @@ func (l *Ledger) Verify(ctx context.Context, outside ...string) (audit.Report, e
 	if err != nil || !report.Valid {
 		return report, err
 	}
-	lost, err := l.lostEvent(report.Excused)
+	lost, err := l.lostEvent(report.Restored)
 	if lost.Seq != 0 {
 		report.Valid, report.Fault = false, &audit.Fault{Seq: lost.Seq, Kind: audit.RolledBack, Reason: fmt.Sprintf(
 			"event %d was noted outside the database, and is gone: the log was cut off, or an older database was restored", lost.Seq)}

@@ -9,12 +9,15 @@ CREATE TABLE audit_waypoints (
 	tree     BYTEA NOT NULL,
 	earliest BIGINT NOT NULL,
 	latest   BIGINT NOT NULL,
-	seal     BYTEA NOT NULL
+	seal     BYTEA NOT NULL,
+	excused  BIGINT NOT NULL,
+	excuser  BIGINT NOT NULL
 );
 
 CREATE TABLE audit_terms (
 	id     BIGINT PRIMARY KEY,
-	hashes BYTEA NOT NULL
+	hashes BYTEA NOT NULL,
+	seal   BYTEA NOT NULL
 );
 
 CREATE TABLE audit_signed (size BIGINT NOT NULL);
