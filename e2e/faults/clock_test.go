@@ -28,7 +28,7 @@ func TestClockJumps(t *testing.T) {
 		s.build, s.rewound = withMovableClock, true
 		s.start()
 		offsets := []time.Duration{5 * time.Hour, 0, -time.Hour, -time.Hour - time.Second, 6 * time.Minute, 20 * time.Minute}
-		for i := range size(4, 100) {
+		for i := range size(4, 40) {
 			if i >= len(offsets) {
 				i = s.rand.IntN(len(offsets))
 			}

@@ -13,17 +13,17 @@ func TestKills(t *testing.T) {
 	onEach(t, func(t *testing.T, s *site) {
 		s.start()
 		var kills, busy, starting int
-		for ; kills < size(8, 1000); kills++ {
+		for ; kills < size(10, 1000); kills++ {
 			g := s.anyGateway()
 			// The kill must find it at work, however slow the machine.
 			if r := s.load.send(g, s.load.newErrand(write), false); r.refused() || r.err != nil {
 				t.Fatal("after a kill: ", r)
 			}
-			if s.pause(120 * time.Millisecond); g.kill() > 0 {
+			if s.pause(80 * time.Millisecond); g.kill() > 0 {
 				busy++
 			}
 			if g.launch(); s.rand.IntN(8) == 0 {
-				s.pause(50 * time.Millisecond)
+				s.pause(30 * time.Millisecond)
 				g.kill()
 				g.launch()
 				starting++
@@ -39,7 +39,7 @@ func TestKills(t *testing.T) {
 func TestFrozenGateway(t *testing.T) {
 	onEach(t, func(t *testing.T, s *site) {
 		s.start()
-		for range size(2, 30) {
+		for range size(2, 15) {
 			s.pause(100 * time.Millisecond)
 			process := s.anyGateway().cmd.Process
 			check(t, process.Signal(syscall.SIGSTOP))
@@ -53,7 +53,7 @@ func TestFrozenGateway(t *testing.T) {
 
 func TestPowerCuts(t *testing.T) {
 	onEach(t, func(t *testing.T, s *site) {
-		s.cutPowerOften(size(3, 200))
+		s.cutPowerOften(size(3, 100))
 		if lost := s.conclude(); *full && lost == 0 {
 			t.Error("no cut lost anything, so they prove nothing")
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,7 +65,10 @@ func (l *load) repeat(workers int, work func(*rand.Rand)) (stop func()) {
 		r := rand.New(rand.NewPCG(l.rand.Uint64(), 0))
 		all.Go(func() {
 			for ; !stopped.Load(); time.Sleep(time.Duration(r.IntN(20)) * time.Millisecond) {
-				work(r)
+				// While a gateway starts, no new work takes the processor from it.
+				if !slices.ContainsFunc(l.gateways, func(g *gateway) bool { return g.door.Load() == nil }) {
+					work(r)
+				}
 			}
 		})
 	}

@@ -23,7 +23,7 @@ var (
 	seed = flag.Uint64("seed", 0, "draws the faults' moments and the calls (default: 1, or a random one with -full)")
 )
 
-// shared holds the binaries, and is the home folder of every gateway, so that all use one compile cache.
+// shared holds the binaries, and is the home folder of every gateway.
 var shared string
 
 func TestMain(m *testing.M) {
@@ -75,22 +75,11 @@ var release build = sync.OnceValues(func() (string, error) {
 	for _, sources := range []string{"abi", "cmd/tollgate", "host", "internal", "plugins"} {
 		_ = filepath.WalkDir(filepath.Join("../..", sources), func(string, fs.DirEntry, error) error { return nil })
 	}
-	binary, err := compile()
-	if err != nil {
-		return "", err
-	}
-	warm := exec.Command(binary, "demo")
-	warm.Env = []string{"HOME=" + shared}
-	return binary, finish(warm)
+	return compile()
 })
 
 func patched(patches ...patch) build {
-	return sync.OnceValues(func() (string, error) {
-		if _, err := release(); err != nil { // for the cache
-			return "", err
-		}
-		return compile(patches...)
-	})
+	return sync.OnceValues(func() (string, error) { return compile(patches...) })
 }
 
 func compile(patches ...patch) (string, error) {

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"crypto/sha256"
+	_ "embed"
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
@@ -25,12 +26,16 @@ const (
 	patience = 60 * time.Second
 )
 
-// The projection puts each call's number in the log, which ties it to the upstream's record.
+// numberPlugin puts each call's number in the log, which ties it to the upstream's record.
+//
+//go:embed testdata/number.wasm
+var numberPlugin string
+
 var rules = fmt.Sprintf(`
 [[rules]]
 name = "numbered"
 decision = "allow"
-projection = { plugin = "std/pick", settings = { keep = ["/n"] } }
+projection = { plugin = "./number.wasm" }
 
 [[rules]]
 name = "a budget"
@@ -110,6 +115,7 @@ func (s *site) open(gateways int) {
 		s.postgres = pgtest.StartIn(s.t, s.volume, "wal_writer_delay=10s", "shared_buffers=16MB")
 		s.put("key", strings.Repeat("5a", 32))
 	}
+	s.put("number.wasm", numberPlugin)
 	s.configure()
 	s.load = newLoad(s)
 	for i := range gateways {

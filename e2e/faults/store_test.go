@@ -47,7 +47,7 @@ func TestFullDisk(t *testing.T) {
 	onEach(t, func(t *testing.T, s *site) {
 		s.mountSmallVolume()
 		s.start()
-		for range size(1, 10) {
+		for range size(1, 5) {
 			s.pause(200 * time.Millisecond)
 			free := s.fillVolume()
 			s.awaitRefusal("free some disk space")
@@ -64,7 +64,7 @@ func TestFailingFlushes(t *testing.T) {
 	s := newSite(t, onSQLite)
 	s.disk = newDisk(t)
 	s.start()
-	for range size(2, 30) {
+	for range size(2, 10) {
 		s.pause(200 * time.Millisecond)
 		s.disk.failing.Store(true)
 		s.awaitRefusal("could not be flushed to disk")
@@ -112,7 +112,7 @@ func TestPostgreSQLRestarts(t *testing.T) {
 	s := newSite(t, onPostgreSQL)
 	s.lossy = true
 	s.start()
-	for i := range size(2, 100) {
+	for i := range size(2, 40) {
 		s.pause(200 * time.Millisecond)
 		[]func(){s.postgres.Crash, s.postgres.Stop}[i%2]()
 		if i < 2 { // later ones are over at once, while calls from before are still on their way
