@@ -38,6 +38,6 @@ release *args:
 generate:
     go generate ./plugins
 
-# Run every fuzz target for a while.
-fuzz time="30s":
-    bash .ci/fuzz {{ time }}
+# Run every fuzz target on that many inputs.
+fuzz inputs="100000":
+    bash .ci/fuzz {{ inputs }}
