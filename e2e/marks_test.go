@@ -27,7 +27,7 @@ type reader struct {
 func newReader(t *testing.T, rules ...string) *reader {
 	r := &reader{site: newSite(t)}
 	r.pages, r.post = r.server("web", script{Tools: tools("fetch")}), r.server("mail", script{Tools: tools("send")})
-	r.configure("default = 'allow'\nreview.hold = '0s'\nrules = [" + strings.Join(rules, ",\n") + "]\n" + reviewerWith("lee", "'security'") + reviewerWith("local", ""))
+	r.configure("default = 'allow'\nreview.hold = '0s'\nrules = [" + strings.Join(rules, ",\n") + "]\n" + reviewerWith("lee", "'security'") + reviewerWith("local", "") + botTable)
 	r.web, r.mail = r.start(r.command("serve", "--only", "web")), r.start(r.command("serve", "--only", "mail"))
 	r.web.Initialize()
 	r.mail.Initialize()
@@ -125,16 +125,18 @@ func TestAResultIsWithheldIfItsMarkCannotBeCommitted(t *testing.T) {
 
 func TestClearingAMarkTakesWhatApprovingItsCallsWould(t *testing.T) {
 	r := newReader(t, strings.Replace(pagesMark, `"untrusted"]`, `"untrusted", "secret"]`, 1),
-		`{ name = "lead", triggers = ["untrusted"], decision = "review", review = { role = "security", reason = true } }`,
+		`{ name = "lead", servers = ["mail"], triggers = ["untrusted"], decision = "review", review = { role = "security", reason = true } }`,
 		`{ name = "two", triggers = ["secret"], decision = "review", review = { approvers = 2 } }`)
 	ran(t, r.web.Call("fetch", "{}"))
 	untrusted, secret := where(r.marks(), "/token", "untrusted")[0].Get("/id"), where(r.marks(), "/token", "secret")[0].Get("/id")
 	contains(t, r.attempt(reviewerToken, 1, "marks", "clear", untrusted), "lacks a role")
+	_, origin := r.serveREST("--only", "web") // which has no rule that the mark triggers
+	contains(t, r.attempt(reviewerToken, 1, "marks", "clear", untrusted, "--url", origin), "lacks a role")
 	contains(t, r.attempt("lee", 1, "marks", "clear", untrusted), "needs a reason")
 	contains(t, r.attempt("lee", 1, "marks", "clear", secret), "several approvers")
 	r.attempt("lee", 0, "marks", "clear", untrusted, "--reason", "checked")
 	equal(t, "the marks left", pluck(r.marks(), "/token"), []string{"secret"})
-	equal(t, "refusals", pluck(r.events("refusal"), "/code"), []string{"missing_role", "missing_reason", "not_clearable"})
+	equal(t, "refusals", pluck(r.events("refusal"), "/code"), []string{"missing_role", "missing_role", "missing_reason", "not_clearable"})
 }
 
 func TestAMarkIsOnePrincipalsAndNoCallerCanClearIt(t *testing.T) {
@@ -192,4 +194,12 @@ func TestATriggeredPolicySeesTheMarksAndTheCallsOwnTokens(t *testing.T) {
 	ran(t, r.web.Call("fetch", "{}"))
 	ran(t, r.mail.Call("send", `{"n":1}`))
 	noticed(t, r.mail.Call("send", `{"n":2}`), "reason", "both at once")
+}
+
+func TestAMarkThatDeniesAReadDeniesItsSubscription(t *testing.T) {
+	b := newBridge(t, legacy, fullScript(legacy), `default = "allow"
+		rules = [{ tools = ["echo"], decision = "allow", tokens = ["untrusted"], lasts = "1h" }, { resources = ["notes://*"], triggers = ["untrusted"], decision = "deny" }]`)
+	ran(t, b.Call("echo", "{}"))
+	contains(t, b.Request("resources/subscribe", `{"uri":"notes://team/a"}`).Line, "because of untrusted")
+	equal(t, "subscriptions", b.subscriptions(), 0)
 }

@@ -14,8 +14,8 @@ import (
 )
 
 // serveREST starts `serve --http`, and returns it with its origin at localhost.
-func (s *site) serveREST() (*gateway, string) {
-	g := s.start(s.command("serve", "--http", "0"))
+func (s *site) serveREST(flags ...string) (*gateway, string) {
+	g := s.start(s.command(append([]string{"serve", "--http", "0"}, flags...)...))
 	s.t.Cleanup(func() { _ = g.cmd.Process.Kill() }) // it does not end with its input
 	g.awaitLog("/mcp", 1)
 	return g, "http://localhost:" + regexp.MustCompile(`:(\d+)/mcp`).FindStringSubmatch(g.stderr.String())[1]

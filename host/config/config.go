@@ -31,6 +31,7 @@ type Config struct {
 	Elicit      bool          // the prompt of the client on stdio may approve
 	Servers     []*Server     // in file order
 	Rules       []*Rule       // in file order
+	Elsewhere   []*Rule       // those that Only left to the gateways of other servers
 	Reviewers   []Reviewer
 	RoleGroups  map[string][]string // the issuer's groups whose members hold each role
 	Principals  map[string]Principal

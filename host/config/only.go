@@ -15,9 +15,14 @@ func (c *Config) Only(name string) (*Config, error) {
 			only, alone := *c, *server
 			alone.Prefix = ""
 			only.Servers = []*Server{&alone}
-			only.Rules = slices.DeleteFunc(slices.Clone(c.Rules), func(r *Rule) bool {
-				return len(r.Servers) > 0 && !slices.Contains(r.Servers, name) && !slices.Contains(r.Servers, OwnServer)
-			})
+			only.Rules = nil
+			for _, r := range c.Rules {
+				if len(r.Servers) == 0 || slices.Contains(r.Servers, name) || slices.Contains(r.Servers, OwnServer) {
+					only.Rules = append(only.Rules, r)
+				} else {
+					only.Elsewhere = append(only.Elsewhere, r)
+				}
+			}
 			return &only, nil
 		}
 	}
