@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -94,6 +95,28 @@ func TestALimitAddsUpExactlyAndForEachCustomer(t *testing.T) {
 	lacks(t, strings.ToLower(g.read("state/tollgate.db")), "ann-private", "499.7")
 }
 
+func TestABatchIsChargedItemByItem(t *testing.T) {
+	batch := func(items ...string) string { return `{"refunds":[` + strings.Join(items, ",") + `]}` }
+	g, up := simple(t, limited("deny", "sum = '/refunds/*/amount', max = 500, window = '24h', per = '/refunds/*/customer'"))
+	denied(t, g.Call("echo", batch(refund("1", "300"), refund(`"01"`, "201"))), "over_limit")
+	ran(t, g.Call("echo", batch(refund("1", "300"), refund("2", "500"), refund("1", "100"))))
+	denied(t, g.Call("echo", batch(refund("3", "500"), refund("1", "101"), refund("2", "1"))), "over_limit")
+	ran(t, g.Call("echo", batch(refund("3", "500"), refund("1", "100"))))
+	for arguments, want := range map[string]string{
+		batch(): "no list", `{"refunds":{"a":` + refund("4", "1") + `}}`: "no list", batch(refund("4", "9"), refund("4", "-9")): "is negative",
+		batch(refund("4", "1"), `{"amount":1}`): "whose limit", batch(slices.Repeat([]string{refund("4", "0")}, 1001)...): "split the call",
+	} {
+		answer := g.Call("echo", arguments)
+		denied(t, answer, "uncountable")
+		contains(t, answer.Text(), want)
+	}
+
+	g.reconfigure(limited("deny", "sum = '/refunds/*/amount', max = 5, window = '24h'"), 1)
+	ran(t, g.Call("echo", batch(refund("1", "2"), refund("2", "2"))))
+	denied(t, g.Call("echo", batch(refund("3", "1"), refund("4", "1"))), "over_limit")
+	equal(t, "calls", len(up.Calls()), 3)
+}
+
 func TestACallIsChargedOnceWhateverBecomesOfIt(t *testing.T) {
 	g, up := simple(t, limited("review", refundsADay))
 	noticed(t, g.Call("echo", with(refund("1", "400"), "steps", `[{"exit":1}]`)), "outcome", "unknown_outcome")
@@ -109,6 +132,11 @@ func TestACallIsChargedOnceWhateverBecomesOfIt(t *testing.T) {
 
 	// The count goes on under another number, and shows that 550 were charged.
 	g.reconfigure(limited("deny", strings.NewReplacer("500", "600", "24h", "48h").Replace(refundsADay)), 1)
+	lasts, _, err := g.database().Prepare("SELECT lasts / 3600000000 FROM counters")
+	check(t, err)
+	lasts.Step()
+	equal(t, "the hours that the counter lasts, with no new charge", lasts.ColumnInt(0), 48)
+	check(t, lasts.Close())
 	denied(t, g.Call("echo", refund("1", "50.01")), "over_limit")
 	ran(t, g.Call("echo", refund("1", "50")))
 }

@@ -27,7 +27,8 @@ type Basis struct {
 
 // A Charge is what a call adds to one counter if it runs.
 type Charge struct {
-	Rule string
+	// Limit is the name that the counter goes by, which a stored rule keeps from one version to the next.
+	Rule, Limit string
 	// Counter covers the limit's name, what it measures, and whose budget it is. It may be derived from an argument.
 	Counter     Digest
 	Amount, Max Amount

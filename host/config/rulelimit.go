@@ -24,10 +24,18 @@ type Limit struct {
 	Name   string
 	Max    call.Amount
 	Window time.Duration
-	// Sum points to the argument that is added up. If it is empty, calls are counted.
+	// Sum points to what is added up. If it is empty, calls are counted.
 	Sum string
 	// Per is PerPrincipal, PerGateway, or a pointer to an argument.
 	Per string
+}
+
+// Batch returns Per up to its last "*": the items of a call that each name their own budget. It is empty if the call names one.
+func (l *Limit) Batch() string {
+	if i := strings.LastIndex(l.Per+"/", "/*/"); i >= 0 {
+		return l.Per[:i+len("/*")]
+	}
+	return ""
 }
 
 func (l *Limit) String() string {
@@ -71,6 +79,9 @@ func (l *loader) setLimit(r *Rule, rule ruleTable) {
 	}
 	if t.Sum.IsSet() {
 		l.checkPointer(t.Sum)
+		if batch := r.Limit.Batch(); batch != "" && !strings.HasPrefix(t.Sum.Value+"/", batch+"/") {
+			l.errs.Addf(t.Sum.At, "each item of %s has its own budget, and so needs its own amount: write a sum such as %q", batch, batch+"/amount")
+		}
 	}
 	if strings.HasPrefix(t.Per.Value, "/") {
 		l.checkPointer(t.Per)
@@ -90,8 +101,8 @@ func (l *loader) setLimit(r *Rule, rule ruleTable) {
 }
 
 func (l *loader) checkPointer(pointer text) {
-	if !strings.HasPrefix(pointer.Value, "/") || !jsontext.Pointer(pointer.Value).IsValid() || strings.Contains(pointer.Value+"/", "/*/") {
-		l.errs.Addf(pointer.At, `%q does not point to one argument: write a JSON pointer with no "*", such as "/path"`, pointer.Value)
+	if !strings.HasPrefix(pointer.Value, "/") || !jsontext.Pointer(pointer.Value).IsValid() {
+		l.errs.Addf(pointer.At, `%q does not point to an argument: write a JSON pointer, such as "/path"`, pointer.Value)
 	}
 }
 

@@ -208,7 +208,9 @@ func (l *loader) grant(t tomlfile.Field[grantTable]) *call.Grant {
 		l.errs.Addf(t.At, `the grant does not say which arguments must stay the same: add same = ["/path"], or same = [] to let all of them differ`)
 	}
 	for _, pointer := range t.Value.Same.Value {
-		l.checkPointer(pointer)
+		if l.checkPointer(pointer); strings.Contains(pointer.Value+"/", "/*/") {
+			l.errs.Addf(pointer.At, `%q does not point to one argument: write a JSON pointer with no "*", such as "/path"`, pointer.Value)
+		}
 	}
 	return &call.Grant{For: t.Value.For.Value, Same: values(t.Value.Same.Value)}
 }

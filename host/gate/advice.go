@@ -10,22 +10,24 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/policy"
 )
 
-// enter takes a decision to the ledger. Its providers are asked only if the ledger would else permit the call on the
-// word of the rules or a grant: not while a request binds it, nor once that is approved, nor in a later round.
-func (g *Gate) enter(ctx context.Context, target *known, c *call.Call, ticket *ledger.Ticket, d call.Decision) (ledger.Admission, error) {
-	admission, err := g.ledger.Admit(ctx, ticket, d)
-	if admission.State == ledger.NeedsAdvice {
-		advised := target.setup.Providers.Advise(ctx, c, d, g.log)
-		if d.Code == call.CodePreview {
-			advised = withoutReview(advised)
-		}
-		admission, err = g.ledger.Admit(ctx, ticket, advised)
+// withAdvice asks a decision's providers. The ledger wants that only if it would else permit the call on the word of
+// the rules or a grant: not while a request binds it, nor once that is approved, nor in a later round.
+func (g *Gate) withAdvice(ctx context.Context, p *passage, d call.Decision) call.Decision {
+	if d = p.target.setup.Providers.Advise(ctx, p.call, d, g.log); p.isPreview {
+		d = asPreview(d)
 	}
-	if d.Trials != nil && ticket.Advisable(admission) {
-		id := ticket.ID()
-		target.setup.Providers.Try(c, d.Trials, g.log, func(advice call.Advice) error { return g.ledger.RecordTrial(id, c, advice) })
+	if d.Verdict == call.Deny {
+		d.Basis = nil // or a mark that came meanwhile would get the call a second opinion
 	}
-	return admission, err
+	return d
+}
+
+// tryProviders asks those of the rules in monitor mode, beside a call that they could have stopped.
+func (g *Gate) tryProviders(p *passage, trials []call.Consult, admission ledger.Admission) {
+	if trials != nil && p.ticket.Advisable(admission) {
+		id, c := p.ticket.ID(), p.call
+		p.target.setup.Providers.Try(c, trials, g.log, func(advice call.Advice) error { return g.ledger.RecordTrial(id, c, advice) })
+	}
 }
 
 // WithUnasked adds to the caveat of an explained decision that its providers were not asked, if it has any.

@@ -85,14 +85,6 @@ func Plan(set *policy.Set, entry *upstream.Entry, shown jsontree.Value) *policy.
 		policy.Guard{Rule: policy.GatewayRule, Code: call.CodeSandbox, Check: entry.Vet})
 }
 
-func (k *known) judge(ctx context.Context, q *call.Question) call.Decision {
-	d := k.plan.Judge(ctx, q)
-	if q.Witness != nil {
-		q.Witness.Decided(d)
-	}
-	return k.withChange(d)
-}
-
 // withChange makes a tool that has changed need a person as well, unless the rules deny the call anyway.
 func (k *known) withChange(d call.Decision) call.Decision {
 	if k.change == nil || d.Verdict == call.Deny {

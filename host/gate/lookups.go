@@ -20,7 +20,11 @@ func (g *Gate) Subscribe(ctx context.Context, r *Request) call.Answer {
 		return refusal
 	}
 	c := r.call(target)
-	if d := target.judge(ctx, &call.Question{Call: c, Time: time.Now()}); d.Verdict == call.Deny {
+	d, _, err := g.foresee(ctx, target.plan, &call.Question{Call: c, Time: time.Now()})
+	if err != nil {
+		return g.unrecorded(ctx, c.Kind, err)
+	}
+	if d.Verdict == call.Deny {
 		return g.refuse(ctx, r, d.Code, denial(c.Kind, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason}))
 	}
 	if err := g.ledger.RecordFor(ctx, c.Caller, "subscribe", map[string]string{"principal": c.Caller.Principal, "server": c.Server, "uri": c.Name}); err != nil {

@@ -4,42 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
-	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 )
 
-// admit judges a call and takes the decision to the ledger. A call with a preview is first judged without it,
-// and the preview runs only if the ledger then asks: not for a denial, nor to go on waiting or to share an outcome.
-func (g *Gate) admit(ctx context.Context, r *Request, target *known, q *call.Question, ticket *ledger.Ticket) (ledger.Admission, error) {
-	if r.records(target) {
-		r.recorded = true
-		defer target.record(q, ticket.ID())()
-	}
-	if target.plan.Previews() {
-		q.Preview = call.PreviewToCome
-	}
-	if target.plan.ReadsMarks() {
-		q.Marks = g.ledger.LastMarks(q.Caller.Principal)
-	}
-	var d call.Decision
-	judge := func() call.Decision { d = target.judge(ctx, q); return d }
-	admission, err := g.submit(ctx, target, q, ticket, judge)
-	if admission.State != ledger.NeedsPreview {
-		return admission, err
-	}
-	if q.Preview, err = g.preview(ctx, r, target, q.Call); err != nil {
+// withPreview judges a call again, with its preview. If that fails, it turns d into a denial.
+func (g *Gate) withPreview(ctx context.Context, p *passage, q *call.Question, d call.Decision) call.Decision {
+	result, err := g.preview(ctx, p.request, p.target, p.call)
+	if err != nil {
 		d.Verdict, d.Rule, d.Code, d.Demands = call.Deny, policy.GatewayRule, call.CodePreviewFailed, nil
-		d.Reason = fmt.Sprintf("its preview, a call to %q, %v", target.plan.Profile.Preview.Tool, err)
+		d.Reason = fmt.Sprintf("its preview, a call to %q, %v", p.target.plan.Profile.Preview.Tool, err)
 		d.Basis = nil // no earlier call could change that
-		return g.ledger.Admit(ctx, ticket, d)
+		return d
 	}
-	q.Time = time.Now()
-	return g.submit(ctx, target, q, ticket, judge)
+	q.Preview = result
+	return p.judge(ctx, q)
 }
 
 // preview judges, records and runs a call's preview, which has none of its own and never waits for a person.
@@ -61,25 +43,16 @@ func (g *Gate) preview(ctx context.Context, r *Request, of *known, outer *call.C
 	if !target.plan.Previews() { // else it must not pass for an identical call that has a preview, and spend its approval
 		target.bind(c)
 	}
-	q := &call.Question{Call: c, Time: time.Now()}
-	ticket, _ := g.ledger.Ticket(c, "") // only a state can be bad
-	if target.setup.Replay.Keep > 0 {
-		defer target.record(q, ticket.ID())()
-	}
-	admission, err := g.submit(ctx, target, q, ticket, func() call.Decision {
-		d := target.judge(ctx, q)
-		if d.Verdict == call.Allow {
-			d.Code = call.CodePreview
-		}
-		return withoutReview(d)
-	})
+	p := passage{request: r, target: target, call: c, isPreview: true}
+	p.ticket, _ = g.ledger.Ticket(c, "") // only a state can be bad
+	admission, err := g.admit(ctx, &p)
 	if err != nil {
 		return result, fmt.Errorf("cannot be recorded: %w", err)
 	}
 	if admission.Permit == nil {
 		return result, fmt.Errorf("was not allowed (rule %q): %s", admission.Notice.Rule, admission.Notice.Reason)
 	}
-	answer := g.run(ctx, r.View, admission, ticket, g.screen(ctx, target.plan, c, ticket.ID(), admission.Marks, call.Deaf{}))
+	answer := g.run(ctx, &p, admission, call.Deaf{})
 	if answer.Outcome() != call.Executed {
 		return result, errors.New("did not succeed")
 	}
@@ -90,9 +63,11 @@ func (g *Gate) preview(ctx context.Context, r *Request, of *known, outer *call.C
 	return result, nil
 }
 
-// withoutReview denies a preview that would have to wait.
-func withoutReview(d call.Decision) call.Decision {
-	if d.Verdict == call.Review {
+// asPreview gives an allowed preview its code, and denies one that would have to wait.
+func asPreview(d call.Decision) call.Decision {
+	if d.Verdict == call.Allow {
+		d.Code = call.CodePreview
+	} else if d.Verdict == call.Review {
 		d.Verdict, d.Code, d.Reason = call.Deny, call.CodePreviewFailed, "it needs a review, and a preview cannot wait for one"
 	}
 	return d

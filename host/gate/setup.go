@@ -53,7 +53,20 @@ func (g *Gate) Configure(setup Setup) {
 	}
 	g.setup = &setup
 	g.mu.Unlock()
+	g.announce(setup.Rules)
+}
+
+// announce follows each change of the rules.
+func (g *Gate) announce(rules *policy.Set) {
 	g.executor.Changed()
+	for _, rule := range rules.Rules {
+		if rule.Limit == nil {
+			continue
+		}
+		if err := g.ledger.Lengthen(rule.Limit.Name, rule.Limit.Window); err != nil {
+			g.log.Error("if this limit's window was made longer, its budgets may come back at the old end: reload the config", "rule", rule.Name, "cause", err)
+		}
+	}
 }
 
 func (g *Gate) current() *Setup {

@@ -14,7 +14,7 @@ func (g *Gate) SetRules(rules *policy.Set) {
 	setup := *g.setup
 	setup.Rules, g.setup = rules, &setup
 	g.mu.Unlock()
-	g.executor.Changed()
+	g.announce(rules)
 }
 
 // Rules returns the rules in force.

@@ -83,6 +83,10 @@ func (c *toolCheck) find(server, name string, at config.Position) *call.Target {
 func (c *toolCheck) declared(tool *call.Target, pointer jsontext.Pointer, at config.Position) jsontree.Value {
 	schema := tool.Definition.Get("inputSchema")
 	for token := range pointer.Tokens() {
+		if token == "*" {
+			schema = schema.Get("items")
+			continue
+		}
 		var names []string
 		for property := range schema.Get("properties").Children() {
 			names = append(names, property.Key().AsString())

@@ -29,10 +29,10 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 		l.afterFailure(err, func(committed bool) { l.takeBack(a, committed) })
 		return Admission{}, err
 	}
-	if a.State == Stale && d.Basis.ReadsMarks {
+	if a.State == NeedsPast && d.Basis.ReadsMarks {
 		l.rememberMarks(t.call.Caller.Principal, a.Past.Marks)
 	}
-	if a.State == NeedsPreview || a.State == NeedsAdvice || a.State == Stale {
+	if a.State >= NeedsRules {
 		return a.Admission, nil
 	}
 	if !a.admitted {

@@ -17,6 +17,7 @@ const spansPerWindow = 60
 // A counter is what has been charged to one budget of a limit. It is one sealed row, since a sum is made of arguments.
 type counter struct {
 	id     string
+	limit  string
 	window int64  // like all times here, in microseconds
 	spans  []span // oldest first
 }
@@ -32,7 +33,7 @@ const spanSize = 16 + len(call.Amount{})
 
 // loadCounter returns the counter of a charge without what has left its window.
 func loadCounter(tx store.Tx, key *keys.Key, charge call.Charge, now time.Time) (*counter, error) {
-	c := &counter{id: key.Blind(charge.Counter[:]), window: charge.Window.Microseconds()}
+	c := &counter{id: key.Blind(charge.Counter[:]), limit: charge.Limit, window: charge.Window.Microseconds()}
 	for row, err := range tx.Query("SELECT sealed FROM counters WHERE id = $1 AND expires > $2", c.id, now.UnixMicro()) {
 		if err != nil {
 			return nil, err
@@ -79,8 +80,26 @@ func (x *txn) putCounter(c *counter) error {
 		s := &c.spans[i]
 		plain = append(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(plain, uint64(s.first)), uint64(s.last)), s.sum[:]...)
 	}
-	return x.Tx.Exec("INSERT INTO counters (id, expires, sealed) VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET expires = $2, sealed = $3",
-		c.id, c.spans[len(c.spans)-1].last+c.window, x.Key.Seal(plain, c.place()))
+	return x.Tx.Exec(`INSERT INTO counters (id, name, lasts, expires, sealed) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET lasts = $3, expires = $4, sealed = $5`,
+		c.id, c.limit, c.window, c.spans[len(c.spans)-1].last+c.window, x.Key.Seal(plain, c.place()))
+}
+
+// Lengthen makes the counters of a limit last for its window, if they were last charged under a shorter one.
+func (l *Ledger) Lengthen(limit string, window time.Duration) error {
+	const shorter = " WHERE name = $1 AND lasts < $2"
+	var found int64
+	err := l.db.Read(func(tx store.Tx) (err error) {
+		found, err = store.Int(tx, "SELECT 1 FROM counters"+shorter+" LIMIT 1", limit, window.Microseconds())
+		return err
+	})
+	if err != nil || found == 0 {
+		return err
+	}
+	return l.write(func(x *txn) error {
+		x.Tx.Flush()
+		return x.Tx.Exec("UPDATE counters SET expires = expires - lasts + $2, lasts = $2"+shorter, limit, window.Microseconds())
+	})
 }
 
 // A payment is a charge that has been made, to the span that begins at first.

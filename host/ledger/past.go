@@ -54,6 +54,7 @@ func recall(table review.Table, t *Ticket, basis *call.Basis, now time.Time) (pa
 			past.Exceeded = append(past.Exceeded, charge.Rule)
 		}
 	}
+	past.Exceeded = slices.Compact(past.Exceeded) // a batch has several charges for one rule
 	return past, counters, nil
 }
 
@@ -62,7 +63,8 @@ func recall(table review.Table, t *Ticket, basis *call.Basis, now time.Time) (pa
 func (a *admission) run(x *txn) (err error) {
 	*a = admission{txn: x, ctx: a.ctx, ticket: a.ticket, decision: a.decision, event: a.event}
 	d := &a.decision
-	if err := x.checkEdition(d.Edition); err != nil {
+	if holds, err := x.inForce(d.Edition); !holds {
+		a.State = NeedsRules
 		return err
 	}
 	var counters []*counter
@@ -71,7 +73,7 @@ func (a *admission) run(x *txn) (err error) {
 		if past, counters, err = recall(x.Table, a.ticket, d.Basis, x.now); err != nil {
 			return err
 		} else if !past.Equal(d.Basis.Past) {
-			a.State, a.Past = Stale, past
+			a.State, a.Past = NeedsPast, past
 			return nil
 		}
 	}

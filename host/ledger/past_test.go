@@ -21,7 +21,7 @@ func amount(n int) call.Amount {
 
 // costing is d with a charge against a budget for an hour, on the guess that it fits.
 func costing(d call.Decision, n, most int) call.Decision {
-	d.Basis = &call.Basis{Charges: []call.Charge{{Rule: "budget", Amount: amount(n), Max: amount(most), Window: time.Hour}}}
+	d.Basis = &call.Basis{Charges: []call.Charge{{Rule: "budget", Limit: "budget", Amount: amount(n), Max: amount(most), Window: time.Hour}}}
 	return d
 }
 
@@ -73,10 +73,10 @@ func TestAdmitRefusesADecisionThatAnotherProcessHasOvertaken(t *testing.T) {
 	g, other := start(t, dir), start(t, dir)
 	other.run(write(), costing(marking("untrusted"), 2, 3), call.Executed)
 	decisions := g.count("decision")
-	if a := g.admit(write(), unmarked(), Stale); !slices.Equal(a.Past.Marks, []string{"untrusted"}) || !slices.Equal(g.LastMarks("local"), a.Past.Marks) {
+	if a := g.admit(write(), unmarked(), NeedsPast); !slices.Equal(a.Past.Marks, []string{"untrusted"}) || !slices.Equal(g.LastMarks("local"), a.Past.Marks) {
 		t.Errorf("the past is %+v", a.Past)
 	}
-	if a := g.admit(write(), costing(allow, 2, 3), Stale); !slices.Equal(a.Past.Exceeded, []string{"budget"}) {
+	if a := g.admit(write(), costing(allow, 2, 3), NeedsPast); !slices.Equal(a.Past.Exceeded, []string{"budget"}) {
 		t.Errorf("the past is %+v", a.Past)
 	}
 	if g.count("decision") != decisions {
@@ -95,7 +95,7 @@ func TestOnlyACallThatMayHaveReachedItsServerStaysCharged(t *testing.T) {
 	g.run(write(), costing(ask, 1, 3), call.Unknown)
 	g.run(ticket(readTool, `{}`), costing(allow, 1, 3), call.Failed)
 	g.run(ticket(readTool, `{}`), costing(allow, 1, 3), call.Unknown)
-	g.admit(ticket(readTool, `{}`), costing(allow, 1, 3), Stale)
+	g.admit(ticket(readTool, `{}`), costing(allow, 1, 3), NeedsPast)
 }
 
 func TestALaterRoundStandsToALimitAsItsFirstDid(t *testing.T) {
@@ -106,10 +106,10 @@ func TestALaterRoundStandsToALimitAsItsFirstDid(t *testing.T) {
 	state, _ := g.asked(over)
 	next, err := g.Ticket(write().call, state)
 	check(t, err)
-	g.admit(next, costing(allow, 1, 1), Stale)
+	g.admit(next, costing(allow, 1, 1), NeedsPast)
 	g.run(next, over, call.Executed)
 	g.run(ticket(readTool, `{}`), costing(allow, 1, 3), call.Executed)
-	g.admit(ticket(readTool, `{}`), costing(allow, 1, 3), Stale)
+	g.admit(ticket(readTool, `{}`), costing(allow, 1, 3), NeedsPast)
 }
 
 func TestCountersAndMarksEndAndAreSwept(t *testing.T) {
@@ -121,14 +121,14 @@ func TestCountersAndMarksEndAndAreSwept(t *testing.T) {
 	}
 	g.run(write(), costing(marking("early", "renewed"), 1, 1), call.Executed)
 	shiftClock(t, 59*time.Minute)
-	g.admit(write(), costing(allow, 1, 1), Stale)
+	g.admit(write(), costing(allow, 1, 1), NeedsPast)
 	g.run(write(), marking("renewed"), call.Executed)
 	brief := marking("renewed")
 	brief.Marks[0].Seconds = 1
 	g.run(write(), brief, call.Executed)
 
 	shiftClock(t, 2*time.Minute)
-	if a := g.admit(write(), unmarked(), Stale); !slices.Equal(a.Past.Marks, []string{"renewed"}) || g.count(eventMarked) != 2 {
+	if a := g.admit(write(), unmarked(), NeedsPast); !slices.Equal(a.Past.Marks, []string{"renewed"}) || g.count(eventMarked) != 2 {
 		t.Errorf("the marks are %q, after %d events", a.Past.Marks, g.count(eventMarked))
 	}
 	g.run(write(), costing(allow, 1, 1), call.Executed)
@@ -137,8 +137,24 @@ func TestCountersAndMarksEndAndAreSwept(t *testing.T) {
 	}
 
 	shiftClock(t, -24*time.Hour)
-	g.admit(write(), costing(allow, 1, 1), Stale)
-	g.admit(write(), unmarked(), Stale)
+	g.admit(write(), costing(allow, 1, 1), NeedsPast)
+	g.admit(write(), unmarked(), NeedsPast)
+}
+
+func TestALongerWindowKeepsWhatWasCharged(t *testing.T) {
+	g := start(t, t.TempDir())
+	g.run(write(), costing(allow, 1, 1), call.Executed)
+	longer := costing(allow, 1, 1)
+	longer.Basis.Charges[0].Window = 3 * time.Hour
+	check(t, g.Lengthen("another", 9*time.Hour))
+	check(t, g.Lengthen("budget", 3*time.Hour))
+	shiftClock(t, 179*time.Minute)
+	g.sweep(t.Context())
+	g.admit(write(), longer, NeedsPast)
+	shiftClock(t, 2*time.Minute)
+	if g.sweep(t.Context()); g.rows("counters") != 0 {
+		t.Error("the counter outlived its window")
+	}
 }
 
 func TestAnEditedCounterOrMarkDenies(t *testing.T) {

@@ -16,21 +16,16 @@ import (
 
 const revisionsFolder = "policies"
 
-// ErrStale is Admit's word on a decision that was not made under the stored policies now in force. Nothing has been recorded.
-var ErrStale = errors.New("the stored policies have changed")
-
-// checkEdition asks the database only after this process has written a policy, or found a decision stale.
-func (x *txn) checkEdition(e call.Edition) (err error) {
+// inForce asks the database only after this process has written a policy, or found a decision stale.
+func (x *txn) inForce(e call.Edition) (_ bool, err error) {
 	if !x.revisionKnown {
 		if x.revision, err = stored.Revision(x.Tx); err != nil {
-			return err
+			return false, err
 		}
 	}
 	// A revision that does not fit is not kept, since it may be that of a write which is yet to be rolled back.
-	if x.revisionKnown = e.Holds(x.revision, x.now); !x.revisionKnown {
-		return ErrStale
-	}
-	return nil
+	x.revisionKnown = e.Holds(x.revision, x.now)
+	return x.revisionKnown, nil
 }
 
 // PolicyRevision returns the revision of the stored policies.

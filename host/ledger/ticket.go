@@ -97,9 +97,13 @@ const (
 	Shared                      // the request's call has run, and Answer is set
 	OutcomeUnknown              // the request's call may have run, and no answer is known
 	Settled                     // the request's call is over, and Notice says how it ended, but there is no answer to give
-	NeedsPreview                // nothing is recorded: admit the call again, with the decision that rests on its preview
-	NeedsAdvice                 // nothing is recorded: admit the call again, once its providers have been asked
-	Stale                       // nothing is recorded: admit the call again, with a decision that rests on Past
+
+	// From here on nothing is recorded: admit the call again, with a decision that has what this one lacked.
+
+	NeedsRules   // the stored policies that are now in force
+	NeedsPast    // the marks and limits in Past
+	NeedsPreview // the call's preview
+	NeedsAdvice  // the word of its providers
 )
 
 // An Admission is the ledger's word on a call.

@@ -102,8 +102,12 @@ func (v *Vote) account() VoteAccount {
 	if v.fallback != nil {
 		account.Fallback = call.Marshal(v.fallback)
 	}
-	if v.charge != nil {
-		account.Limit, account.Charge = v.rule.Limit.String(), v.charge.Amount.String()
+	if v.charges != nil {
+		var sum call.Amount
+		for _, charge := range v.charges {
+			sum = sum.Plus(charge.Amount)
+		}
+		account.Limit, account.Charge = v.rule.Limit.String(), sum.String()
 	}
 	if v.Trace != nil {
 		account.Trace = *v.Trace

@@ -28,7 +28,7 @@ type Vote struct {
 
 	rule     *Rule // nil for the gateway's own votes
 	fallback *call.Fallback
-	charge   *call.Charge
+	charges  []call.Charge
 	exceeded bool
 }
 

@@ -70,6 +70,7 @@ func (j *judge) splitPast(r *Record, basis *call.Basis) (known, open call.Past) 
 			open.Exceeded = append(open.Exceeded, charge.Rule)
 		}
 	}
+	open.Exceeded = slices.Compact(open.Exceeded) // a batch has several charges for one rule
 	return known, open
 }
 
