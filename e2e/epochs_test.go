@@ -144,3 +144,9 @@ func TestAClientCannotForgeAStampOrUseToolsBeyondItsScopes(t *testing.T) {
 	g.ownTool("epoch_exit", `{}`)
 	equal(t, "who is left", g.ownTool("epoch_list", `{}`).Raw("/epochs/0/entered_by"), `["ci"]`)
 }
+
+func TestTheConsoleRunsACaseOfTheGatewaysOwnTool(t *testing.T) {
+	g, _, ana, _ := withAPI(t, "cases = './own_test.toml'\nprincipals.local."+spanScopes+"\n")
+	g.write("own_test.toml", "config = './tollgate.toml'\ncases = [{ name = 'own', server = 'tollgate', tool = 'epoch_exit', want = 'allow' }]")
+	equal(t, "the case's run", ana.post(200, "/cases/run", `{}`).Raw("/results/0/matched"), "true")
+}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/harness"
-	"github.com/tollgate-mcp/tollgate/host/owntools"
 	"github.com/tollgate-mcp/tollgate/host/watch"
 )
 
@@ -90,7 +89,6 @@ func (t *tester) keepTesting(inv *invocation) error {
 }
 
 func (t *tester) once(inv *invocation) error {
-	t.AddOwn = owntools.Declare
 	report, err := harness.Run(inv.ctx, inv.args, t.Options)
 	if err != nil {
 		return err

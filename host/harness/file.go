@@ -9,6 +9,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/owntools"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
@@ -48,7 +49,6 @@ type reader struct {
 	lines map[string]int // by case name
 	// configPath is the config that the file names, even if that does not load.
 	configPath string
-	addOwn     func(*config.Config)
 	// addStored, if set, gives a config the stored rules that are in force.
 	addStored func(*config.Config) (*config.Config, error)
 }
@@ -106,8 +106,8 @@ func (r *reader) readConfig(t fileTable) (err error) {
 		return errors.Join(t.Config.At.Errorf("the config does not load: correct it, or its path"), err)
 	}
 	callsOwn := func(c tomlfile.Field[caseTable]) bool { return c.Value.Server.Value == config.OwnServer }
-	if r.addOwn != nil && slices.ContainsFunc(t.Cases, callsOwn) {
-		r.addOwn(r.cfg)
+	if slices.ContainsFunc(t.Cases, callsOwn) {
+		owntools.Declare(r.cfg)
 	}
 	if r.addStored != nil && (t.Stored.Value || !t.Stored.IsSet() && ledger.Given(r.cfg.Storage)) {
 		if r.cfg, err = r.addStored(r.cfg); err != nil {

@@ -27,8 +27,6 @@ type Options struct {
 	Run    *regexp.Regexp    // selects cases by name
 	Policy *config.PluginUse // takes the place of each file's policy
 	Mutate bool
-	// AddOwn gives a config the gateway's own tools, if a case calls one.
-	AddOwn func(*config.Config)
 	// Explain gives each case an account, and not only those that fail.
 	Explain bool
 	// Cover asks for coverage, and CoverAll for that of a language's runtime and the SDK too.
@@ -146,7 +144,7 @@ func Uses(files []string, o Options) (uses []string) {
 }
 
 func (r *runner) runFile(ctx context.Context, report *FileReport) error {
-	f := reader{addOwn: r.AddOwn}
+	var f reader
 	f.addStored = func(cfg *config.Config) (*config.Config, error) { return loader.WithStored(ctx, cfg) }
 	if err := f.read(report.Path, r.Policy); err != nil {
 		return err
