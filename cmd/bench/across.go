@@ -9,60 +9,53 @@ import (
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
 )
 
-const acrossMethod = `
-## Rules across calls
-
-200 B reads on stdio, one at a time, with the Go policy and one more rule.
-
-- limits: a count for each of 16 paths. "limit-new-keys" has a new key in each call. "limit-used" has had %d calls in its window.
-- marks: "looks-for-marks" has a rule with triggers, and a caller with no mark. In "gives-a-mark", each call marks its caller.
-`
-
 func acrossSection(b *bench) error {
-	earlier := int(time.Duration(b.rounds) * b.slice / (36 * time.Microsecond)) // 50,000 by default
-	fmt.Printf(acrossMethod, earlier)
-	return b.measureParts(part{"limits", func(b *bench, echo string) ([]goal, error) { return limits(b, echo, earlier) }}, part{"marks", marks})
+	const cell = "across"
+	contenders := []contender{
+		{"neither", guarded("")},
+		{"limit", limited("/path")}, {"limit-used", prepared(limited("/path"), useLimit)}, {"limit-new-keys", limited("/text")},
+		{"looks-for-marks", marking(wire.WriteTool, wire.ReadTool)}, {"gives-a-mark", marking(wire.ReadTool, wire.WriteTool)},
+	}
+	r, err := b.race(contenders, []job{{cell, newWorkload(wire.ReadTool, project, 200), 1}})
+	if err != nil {
+		return err
+	}
+	rows, p50 := names(contenders), r.microseconds("p50, µs", cell, 0.5)
+	r.printLatencies(cell, rows)
+	b.publishTable("With", rows, p50, p50.ratio("× neither", "neither"))
+	b.printGoals(atMost("A limit costs the same after many calls: limit-used ÷ limit", p50.figure("limit-used")/p50.figure("limit"), sameSpeed))
+	return nil
 }
 
 func fixedRule(name, tool, rest string) string {
 	return fmt.Sprintf("\n[[rules]]\nname = %q\ntools = [%q]\n%s\n", name, tool, rest)
 }
 
-func limits(b *bench, echo string, earlier int) ([]goal, error) {
-	limited := func(per string) starter {
-		rule := fixedRule("budget", wire.ReadTool, fmt.Sprintf("decision = \"deny\"\nlimit = { max = 1_000_000_000, window = \"5m\", per = %q }", per))
-		unfitKey := strings.Repeat("a/", 600) + "a"
-		return guarded(rule, func(c *client) error { return c.refuse(wire.ReadTool, project+"/"+unfitKey, unfitKey, "budget") })
-	}
-	used := func(b *bench, echo string) (*client, func() error, error) {
-		c, stop, err := limited("/path")(b, echo)
-		for w := newWorkload(wire.ReadTool, project, 200); err == nil && c.echoed < earlier; {
-			if _, err = c.load(w, 32, b.slice); err != nil {
-				err = errors.Join(err, stop())
-			}
-		}
-		return c, stop, err
-	}
-	if _, err := b.oneAtATime("limits", echo, 200,
-		contender{"no-limit", guarded("")}, contender{"limit", limited("/path")}, contender{"limit-new-keys", limited("/text")}); err != nil {
-		return nil, err
-	}
-	ratio, err := b.oneAtATime("limits-used", echo, 200, contender{"limit", limited("/path")}, contender{"limit-used", used})
-	return []goal{atMost("A limit costs the same after many calls: p50 then ÷ at first", ratio, sameSpeed)}, err
+func limited(per string) starter {
+	rule := fixedRule("budget", wire.ReadTool, fmt.Sprintf("decision = \"deny\"\nlimit = { max = 1_000_000_000, window = \"5m\", per = %q }", per))
+	unfitKey := strings.Repeat("a/", 600) + "a"
+	return guarded(rule, func(c *client) error { return c.refuse(wire.ReadTool, project+"/"+unfitKey, unfitKey, "budget") })
 }
 
-func marks(b *bench, echo string) ([]goal, error) {
-	// Once a call to the first tool has run, one to the second must be denied.
-	after := func(first, second string) starter {
-		rules := fixedRule("marks", first, "decision = \"pass\"\ntokens = [\"seen\"]\nlasts = \"1h\"") +
-			fixedRule("marked", second, "triggers = [\"seen\"]\ndecision = \"deny\"")
-		return guarded(rules, func(c *client) error {
-			_, err := c.ask("tools/call", callParams("", first, project+"/a", "a"))
-			c.echoed++
-			return errors.Join(err, c.refuse(second, project+"/a", "a", "marked"))
-		})
+func useLimit(b *bench, c caller) error {
+	w := newWorkload(wire.ReadTool, project, 200)
+	for left := int(time.Duration(b.rounds) * b.slice / (36 * time.Microsecond)); left > 0; { // 50,000 by default
+		s, err := c.load(w, many, b.slice)
+		if err != nil {
+			return err
+		}
+		left -= s.calls
 	}
-	_, err := b.oneAtATime("marks", echo, 200, contender{"no-marks", guarded("")},
-		contender{"looks-for-marks", after(wire.WriteTool, wire.ReadTool)}, contender{"gives-a-mark", after(wire.ReadTool, wire.WriteTool)})
-	return nil, err
+	return nil
+}
+
+// marking denies a call to the second tool once one to the first has run.
+func marking(first, second string) starter {
+	rules := fixedRule("marks", first, "decision = \"pass\"\ntokens = [\"seen\"]\nlasts = \"1h\"") +
+		fixedRule("marked", second, "triggers = [\"seen\"]\ndecision = \"deny\"")
+	return guarded(rules, func(c *client) error {
+		_, err := c.ask("tools/call", callParams("", first, project+"/a", "a"))
+		c.echoed++
+		return errors.Join(err, c.refuse(second, project+"/a", "a", "marked"))
+	})
 }

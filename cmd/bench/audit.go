@@ -17,18 +17,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
-const auditMethod = `
-## A long audit log
-
-The log has %s events: decisions and outcomes of 8 principals and 64 tools, a millisecond apart.
-They are written through the log's own writer, with no index. Each command is timed from its exec.
-
-- index: the first tollgate audit checkpoint, which does the work that a gateway does as it goes.
-- read: pages of up to 50 events. "rare" is one event in the log, "rare pair" a principal and a tool that are both
-  common and meet once, "text" the one filter with no index. The receipt is of an approved call near the start.
-- call: 200 B reads, one at a time, in a gateway on that log and in one on an empty log.
-`
-
 var longLogStart = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func auditSection(b *bench) error {
@@ -43,7 +31,6 @@ func auditSection(b *bench) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf(auditMethod, number(float64(b.events)))
 	if err := errors.Join(long.session(func(*client) error { return nil }), long.fillLog(b.events)); err != nil {
 		return err
 	}

@@ -53,8 +53,14 @@ func buildZigGuest(name string) (string, error) {
 		"--stack", "262144", "--dep", "tollgate", "-Mroot=guest/zig/"+name+".zig", "-Mtollgate="+checkout+"/sdk/zig/tollgate/root.zig", "-femit-bin="+output)
 }
 
-// build runs a compiler, and returns the path of its output.
+// built has the path of each output of this run.
+var built = map[string]string{}
+
+// build runs a compiler once, and returns the path of its output.
 func build(name string, env []string, command ...string) (string, error) {
+	if path, ok := built[name]; ok {
+		return path, nil
+	}
 	if _, err := os.Stat("standin"); err != nil {
 		return "", fmt.Errorf("%w: run the bench from cmd/bench", err)
 	}
@@ -73,5 +79,6 @@ func build(name string, env []string, command ...string) (string, error) {
 	if said, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%s does not build: %w\n%s", name, err, said)
 	}
+	built[name] = path
 	return path, nil
 }

@@ -11,6 +11,13 @@ import (
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
 )
 
+// The rows that stand on stdio beside tollgate and its rivals.
+const (
+	direct     = "direct"
+	stdioFloor = "relay"
+	sdkProxy   = "go-sdk-proxy"
+)
+
 // A contender is a way to reach the echo server.
 type contender struct {
 	name  string
@@ -18,13 +25,13 @@ type contender struct {
 }
 
 // A starter connects to a contender. stop ends it, and checks what it left behind.
-type starter func(b *bench, echo string) (c *client, stop func() error, err error)
+type starter func(b *bench, echo string) (c caller, stop func() error, err error)
 
 func (b *bench) contenders() ([]contender, error) {
 	all := []contender{
-		{"direct", plain(func(echo string) (*exec.Cmd, error) { return exec.Command(echo), nil })},
-		{"relay", standin("relay")},
-		{"go-sdk-proxy", standin("proxy")},
+		{direct, plain(func(echo string) (*exec.Cmd, error) { return exec.Command(echo), nil })},
+		{stdioFloor, standin("relay")},
+		{sdkProxy, standin("proxy")},
 		{"tollgate", guarded("")},
 	}
 	for _, rival := range b.rivals {
@@ -36,7 +43,7 @@ func (b *bench) contenders() ([]contender, error) {
 			return rivalCommand(command, echo), nil
 		})})
 	}
-	return slices.DeleteFunc(all, func(c contender) bool { return !b.wants(c.name) }), nil
+	return all, nil
 }
 
 func rivalCommand(command, echo string) *exec.Cmd {
@@ -46,7 +53,7 @@ func rivalCommand(command, echo string) *exec.Cmd {
 }
 
 func plain(command func(echo string) (*exec.Cmd, error)) starter {
-	return func(b *bench, echo string) (*client, func() error, error) {
+	return func(b *bench, echo string) (caller, func() error, error) {
 		cmd, err := command(echo)
 		if err != nil {
 			return nil, nil, err
@@ -71,7 +78,7 @@ func standin(name string) starter {
 // guarded is tollgate with the Go policy and any further rules. Before it stops, it must show that the policy is in force,
 // and pass the checks that show it for the rules.
 func guarded(rules string, checks ...func(*client) error) starter {
-	return func(b *bench, echo string) (*client, func() error, error) {
+	return func(b *bench, echo string) (caller, func() error, error) {
 		s, err := b.newGuardedSite(echo, rules)
 		if err != nil {
 			return nil, nil, err

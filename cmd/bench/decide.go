@@ -38,24 +38,7 @@ var engines = []engine{
 
 var decideSizes = []size{{"150B", 150}, {"100kB", 100_000}}
 
-const decideMethod = `
-## One decision
-
-The policy allows two tools on paths under a prefix with no "..". Each decision starts from JSON bytes, parse included,
-and cycles through %d calls of which half are denied.
-
-| Engine | Use |
-|---|---|
-| tollgate-go, -c, -rust, -zig | A guest on the SDK, with fuel and reset on. A denial gives a reason |
-| tollgate-std-paths | The same, but it follows links on real files |
-| tollgate-rego | A bundle from opa build -t wasm, with fuel and reset on. It is given the whole input |
-| cel-go | Compiled with OptOptimize and no cost limit; encoding/json into a map |
-| cel-go-struct | The same, into a Go struct with only the two fields that this policy reads |
-| cedar-go | encoding/json into a map, and from it the request's context |
-| opa | A prepared query with a parsed input, one transaction and no metrics |
-| opa-same-source | The same, on the very policy of tollgate-rego, which answers with an object |
-| extism | One instance for all calls, with no fuel or reset; a Go guest with encoding/json |
-`
+const decideTitle = "%v, µs"
 
 func decideSection(b *bench) error {
 	var rows []string
@@ -86,25 +69,24 @@ func decideSection(b *bench) error {
 	if err != nil {
 		return err
 	}
-	took := func(size string) column {
-		return column{size + ", µs", func(row string) float64 { return 1e6 / r.rate(key{row, size}) }}
+	took := func(s size) column {
+		return column{fmt.Sprintf(decideTitle, s), func(row string) float64 { return 1e6 / r.rate(key{row, s.name}) }}
 	}
-	small, large := took("150B"), took("100kB")
+	small, large := took(decideSizes[0]), took(decideSizes[1])
 	share := func(c column, row, peer string) float64 { return c.figure(row) / c.figure(peer) }
-	fmt.Printf(decideMethod, inputCount)
-	printTable("Engine", rows, small, small.ratio("× tollgate-go", "tollgate-go"), large, large.ratio("× tollgate-go", "tollgate-go"))
-	printGoals(
-		atMost("tollgate-go ÷ cel-go, 150B", share(small, "tollgate-go", "cel-go"), 0.5),
-		atMost("tollgate-go ÷ cel-go, 100kB", share(large, "tollgate-go", "cel-go"), 0.25),
-		atMost("tollgate-go ÷ cel-go-struct, 150B", share(small, "tollgate-go", "cel-go-struct"), 0.5),
-		atMost("tollgate-go ÷ cel-go-struct, 100kB", share(large, "tollgate-go", "cel-go-struct"), 0.25),
-		atMost("tollgate-c ÷ cel-go, 150B", share(small, "tollgate-c", "cel-go"), 0.25),
-		atMost("tollgate-rust ÷ cel-go, 150B", share(small, "tollgate-rust", "cel-go"), 0.25),
-		atMost("tollgate-zig ÷ cel-go, 150B", share(small, "tollgate-zig", "cel-go"), 0.25),
-		atLeast("opa ÷ tollgate-go, 150B", share(small, "opa", "tollgate-go"), 8),
-		atLeast("opa-same-source ÷ tollgate-rego, 150B", share(small, "opa-same-source", "tollgate-rego"), 1),
-		atLeast("opa-same-source ÷ tollgate-rego, 100kB", share(large, "opa-same-source", "tollgate-rego"), 1),
-		atLeast("extism ÷ tollgate-go, 150B", share(small, "extism", "tollgate-go"), 25),
+	b.publishTable("Engine", rows, small, small.ratio("× tollgate-go", "tollgate-go"), large, large.ratio("× tollgate-go", "tollgate-go"))
+	b.printGoals(
+		atMost("tollgate-go ÷ cel-go, 150 B", share(small, "tollgate-go", "cel-go"), 0.5),
+		atMost("tollgate-go ÷ cel-go, 100 kB", share(large, "tollgate-go", "cel-go"), 0.25),
+		atMost("tollgate-go ÷ cel-go-struct, 150 B", share(small, "tollgate-go", "cel-go-struct"), 0.5),
+		atMost("tollgate-go ÷ cel-go-struct, 100 kB", share(large, "tollgate-go", "cel-go-struct"), 0.25),
+		atMost("tollgate-c ÷ cel-go, 150 B", share(small, "tollgate-c", "cel-go"), 0.25),
+		atMost("tollgate-rust ÷ cel-go, 150 B", share(small, "tollgate-rust", "cel-go"), 0.25),
+		atMost("tollgate-zig ÷ cel-go, 150 B", share(small, "tollgate-zig", "cel-go"), 0.25),
+		atLeast("opa ÷ tollgate-go, 150 B", share(small, "opa", "tollgate-go"), 8),
+		atLeast("opa-same-source ÷ tollgate-rego, 150 B", share(small, "opa-same-source", "tollgate-rego"), 1),
+		atLeast("opa-same-source ÷ tollgate-rego, 100 kB", share(large, "opa-same-source", "tollgate-rego"), 1),
+		atLeast("extism ÷ tollgate-go, 150 B", share(small, "extism", "tollgate-go"), 25),
 	)
 	return nil
 }

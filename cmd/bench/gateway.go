@@ -2,10 +2,8 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
@@ -21,85 +19,50 @@ var (
 	gatewayTools = []struct{ name, tool string }{{"read", wire.ReadTool}, {"write", wire.WriteTool}}
 )
 
-const gatewayMethod = `
-## Calls through a gateway
-
-A client calls an echo server on stdio, and the text travels both ways. All processes share the machine's cores.
-A cell is TOOL/TEXT/IN FLIGHT, and only the tool "read" is marked read-only. CPU is the time that the contender's
-own process spends on a call; for "direct", that is the echo server.
-
-| Through | Is |
-|---|---|
-| relay | A copy of bytes each way: the floor |
-| go-sdk-proxy | The MCP go-sdk's client and server, with no policy and no log |
-| tollgate | The real binary with a Go policy and the audit on. Afterwards its log must verify, and hold every call |
-| bare-fsync | 4 KiB written over a file beside tollgate's state, and flushed: the floor for a write |
-`
-
-func cellName(tool, size string, inFlight int) string {
-	return fmt.Sprintf("%s/%s/%d", tool, size, inFlight)
-}
-
-func gatewaySection(b *bench) (err error) {
-	defer debug.SetGCPercent(debug.SetGCPercent(400)) // keeps the load generator's collector off the cores
+func gatewaySection(b *bench) error {
 	contenders, err := b.contenders()
 	if err != nil {
 		return err
 	}
-	echo, err := buildStandin("echo")
+	jobs := append(callJobs("read", wire.ReadTool), callJobs("write", wire.WriteTool)...)
+	r, err := b.race(contenders, jobs, trial{key{bareFsync, "write/200B/1"}, b.fsyncs})
 	if err != nil {
 		return err
 	}
-	var rows []string
-	var clients []*client
-	for _, contender := range contenders {
-		c, stop, startErr := contender.start(b, echo)
-		if startErr != nil {
-			return fmt.Errorf("%s: %w", contender.name, startErr)
-		}
-		defer func() { err = errors.Join(err, stop()) }()
-		rows, clients = append(rows, contender.name), append(clients, c)
-	}
-	var trials []trial
+	rows := names(contenders)
 	for _, tool := range gatewayTools {
 		for _, s := range gatewaySizes {
-			w := newWorkload(tool.tool, project, s.bytes)
-			for _, inFlight := range []int{1, many} {
-				for i, c := range clients {
-					trials = append(trials, trial{key{rows[i], cellName(tool.name, s.name, inFlight)},
-						func(length time.Duration) (sample, error) { return c.load(w, inFlight, length) }})
-				}
-			}
+			r.printCalls(tool.name+"/"+s.name, append(rows, bareFsync), sdkProxy, "× proxy")
 		}
 	}
-	r, err := b.interleave(append(trials, trial{key{bareFsync, "write/200B/1"}, b.fsyncs}))
-	if err != nil {
-		return err
-	}
-	printGateway(r, append(rows, bareFsync))
+	b.publishTable("A read-only tool", rows, r.callColumns("read", gatewaySizes...)...)
+	b.publishTable("Any other tool", []string{"tollgate", bareFsync}, r.callColumns("write", gatewaySizes...)...)
+	b.printGoals(gatewayGoals(r, rows[len(rows)-len(b.rivals):])...)
 	return nil
 }
 
-func printGateway(r results, rows []string) {
-	const proxy = "go-sdk-proxy"
-	fmt.Print(gatewayMethod)
-	for _, tool := range gatewayTools {
+func gatewayGoals(r results, rivals []string) (goals []goal) {
+	p50 := func(row, cell string) float64 { return r.latency(key{row, cell}, 0.5) }
+	for _, rival := range rivals {
 		for _, s := range gatewaySizes {
-			r.printCalls(tool.name+"/"+s.name, rows, proxy, "× proxy")
+			cell := cellName("read", s.name, 1)
+			added := func(row string) float64 { return p50(row, cell) - p50(direct, cell) }
+			goals = append(goals, atMost("Added delay ÷ "+rival+"'s, "+s.String(), added("tollgate")/added(rival), 0.5))
 		}
 	}
-	p50 := func(row, cell string) float64 { return r.latency(key{row, cell}, 0.5) }
-	slower := func(cell string) float64 { return p50("tollgate", cell) / p50(proxy, cell) }
-	busier := func(cell string) float64 { return r.rate(key{"tollgate", cell}) / r.rate(key{proxy, cell}) }
+	slower := func(than, cell string) float64 { return p50("tollgate", cell) / p50(than, cell) }
+	busier := func(cell string) float64 { return r.rate(key{"tollgate", cell}) / r.rate(key{sdkProxy, cell}) }
 	fsync := p50(bareFsync, "write/200B/1")
 	added := 1e6/r.rate(key{"tollgate", "write/200B/32"}) - 1e6/r.rate(key{"tollgate", "read/200B/32"})
-	printGoals(
-		atMost("p50 ÷ the proxy's, read/200B/1", slower("read/200B/1"), 1),
-		atMost("p50 ÷ the proxy's, read/100kB/1", slower("read/100kB/1"), 0.2),
-		atLeast("Calls a second ÷ the proxy's, read/200B/32", busier("read/200B/32"), 4),
-		atLeast("Calls a second ÷ the proxy's, read/100kB/32", busier("read/100kB/32"), 4),
-		atMost("A write adds one fsync: its p50 less a read's, in bare fsyncs", (p50("tollgate", "write/200B/1")-p50("tollgate", "read/200B/1"))/fsync, 2),
-		atLeast("Writes share it: a bare fsync ÷ the time that a write adds with 32 in flight", fsync/max(added, 1), 2),
+	return append(goals,
+		atMost("p50 ÷ the proxy's, 200 B", slower(sdkProxy, "read/200B/1"), 1),
+		atMost("p50 ÷ the proxy's, 100 kB", slower(sdkProxy, "read/100kB/1"), 0.2),
+		atLeast("Rate ÷ the proxy's, 200 B", busier("read/200B/32"), 4),
+		atLeast("Rate ÷ the proxy's, 100 kB", busier("read/100kB/32"), 4),
+		atMost("p50 ÷ the relay's, 200 B", slower(stdioFloor, "read/200B/1"), 1.5),
+		atMost("p50 ÷ the relay's, 100 kB", slower(stdioFloor, "read/100kB/1"), 2.5),
+		atMost("What a write adds to p50, in bare fsyncs", (p50("tollgate", "write/200B/1")-p50("tollgate", "read/200B/1"))/fsync, 2),
+		atLeast("A bare fsync ÷ what a write adds with 32 in flight", fsync/max(added, 1), 2),
 	)
 }
 

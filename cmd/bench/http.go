@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -22,77 +21,23 @@ const (
 	httpTarget = "supergateway"
 )
 
-const httpMethod = `
-## Calls over HTTP
-
-A client calls the echo server's read-only tool at /mcp on loopback, by HTTP/1.1 with a connection for each call in flight.
-A cell is TEXT/IN FLIGHT. All but one row use a single session of ` + legacyRevision + `. The echo server is each contender's child.
-Each first warms up for 15 turns. The goals need a rival with the name ` + httpTarget + `.
-
-| Through | Is |
-|---|---|
-| http-relay | net/http, and answers matched by id: the floor |
-| tollgate | The real binary with a static token, a Go policy and the audit on. Afterwards its log must verify, and hold every call |
-| ` + modernRow + ` | The same, called in that revision and bridged to the echo server's |
-`
-
-// An httpContender is a way to reach the echo server over HTTP. stop ends it, and checks what it left behind.
-type httpContender struct {
-	name  string
-	start func(b *bench, echo, address string) (c *httpClient, stop func() error, err error)
-}
-
-func httpSection(b *bench) (err error) {
-	defer debug.SetGCPercent(debug.SetGCPercent(400)) // keeps the load generator's collector off the cores
-	contenders, err := b.httpContenders()
+func httpSection(b *bench) error {
+	rivals, err := b.rivalsOverHTTP()
 	if err != nil {
 		return err
 	}
-	echo, err := buildStandin("echo")
+	contenders := append([]contender{
+		{httpFloor, warmed(httpRelay)}, {"tollgate", warmed(guardedHTTP(inSession))}, {modernRow, warmed(guardedHTTP(sessionless))},
+	}, rivals...)
+	r, err := b.race(contenders, callJobs("read", wire.ReadTool))
 	if err != nil {
 		return err
 	}
-	var rows []string
-	var clients []*httpClient
-	for _, contender := range contenders {
-		address, portErr := freeAddress()
-		if portErr != nil {
-			return portErr
-		}
-		c, stop, startErr := contender.start(b, echo, address)
-		if startErr != nil {
-			return fmt.Errorf("%s: %w", contender.name, startErr)
-		}
-		defer func() { err = errors.Join(err, stop()) }()
-		// A runtime that compiles hot code needs thousands of calls to reach its speed, more than the first round gives.
-		if _, err := c.load(newWorkload(wire.ReadTool, project, 200), many, 15*b.slice); err != nil {
-			return fmt.Errorf("%s: %w", contender.name, err)
-		}
-		rows, clients = append(rows, contender.name), append(clients, c)
-	}
-	var trials []trial
+	rows := names(contenders)
 	for _, s := range gatewaySizes {
-		w := newWorkload(wire.ReadTool, project, s.bytes)
-		for _, inFlight := range []int{1, many} {
-			for i, c := range clients {
-				trials = append(trials, trial{key{rows[i], fmt.Sprint(s.name, "/", inFlight)},
-					func(length time.Duration) (sample, error) { return c.load(w, inFlight, length) }})
-			}
-		}
+		r.printCalls("read/"+s.name, rows, httpFloor, "× relay")
 	}
-	r, err := b.interleave(trials)
-	if err != nil {
-		return err
-	}
-	printHTTP(r, rows)
-	return nil
-}
-
-func printHTTP(r results, rows []string) {
-	fmt.Print(httpMethod)
-	for _, s := range gatewaySizes {
-		r.printCalls(s.name, rows, httpFloor, "× relay")
-	}
+	b.publishTable("Through", rows, r.callColumns("read", gatewaySizes...)...)
 	var goals []goal
 	for _, row := range []string{"tollgate", modernRow} {
 		slower := func(cell string) float64 {
@@ -100,43 +45,53 @@ func printHTTP(r results, rows []string) {
 		}
 		versus := row + " ÷ " + httpTarget
 		goals = append(goals,
-			atMost("p50, "+versus+", 200B/1", slower("200B/1"), 1),
-			atLeast("Calls a second, "+versus+", 200B/32", r.rate(key{row, "200B/32"})/r.rate(key{httpTarget, "200B/32"}), 3),
-			atMost("p50, "+versus+", 100kB/1", slower("100kB/1"), 2))
+			atMost("p50, "+versus+", 200 B", slower("read/200B/1"), 1),
+			atMost("p50, "+versus+", 100 kB", slower("read/100kB/1"), 2),
+			atLeast("Rate, "+versus+", 200 B", r.rate(key{row, "read/200B/32"})/r.rate(key{httpTarget, "read/200B/32"}), 3))
 	}
-	printGoals(goals...)
+	b.printGoals(goals...)
+	return nil
 }
 
-func (b *bench) httpContenders() ([]httpContender, error) {
-	all := []httpContender{
-		{httpFloor, plainHTTP(func(echo, address string) (*exec.Cmd, error) {
-			path, err := buildStandin("httprelay")
-			return exec.Command(path, address, echo), err
-		})},
-		guardedHTTP("tollgate", false),
-		guardedHTTP(modernRow, true),
-	}
+// warmed is for runtimes that compile hot code: they need thousands of calls to reach their speed, more than the first round gives.
+func warmed(start starter) starter {
+	return prepared(start, func(b *bench, c caller) error {
+		_, err := c.load(newWorkload(wire.ReadTool, project, 200), many, b.warmUp)
+		return err
+	})
+}
+
+func (b *bench) rivalsOverHTTP() (all []contender, _ error) {
 	for _, rival := range b.httpRivals {
 		name, command, _ := strings.Cut(rival, "=")
-		if name == "" || !strings.Contains(command, "{port}") || slices.ContainsFunc(all, func(c httpContender) bool { return c.name == name }) {
+		if !strings.Contains(command, "{port}") || slices.Contains(append(names(all), "", httpFloor, "tollgate", modernRow), name) {
 			return nil, fmt.Errorf("--http-rival %q: write NAME=COMMAND, with {port} in the command and a name that no other row has", rival)
 		}
-		all = append(all, httpContender{name, plainHTTP(func(echo, address string) (*exec.Cmd, error) {
+		all = append(all, contender{name, warmed(plainHTTP(func(echo, address string) (*exec.Cmd, error) {
 			_, port, err := net.SplitHostPort(address)
 			return rivalCommand(strings.ReplaceAll(command, "{port}", port), echo), err
-		})})
+		}))})
 	}
-	return slices.DeleteFunc(all, func(c httpContender) bool { return !b.wants(c.name) }), nil
+	return all, nil
 }
 
-func plainHTTP(command func(echo, address string) (*exec.Cmd, error)) func(*bench, string, string) (*httpClient, func() error, error) {
-	return func(b *bench, echo, address string) (*httpClient, func() error, error) {
+var httpRelay = plainHTTP(func(echo, address string) (*exec.Cmd, error) {
+	path, err := buildStandin("httprelay")
+	return exec.Command(path, address, echo), err
+})
+
+func plainHTTP(command func(echo, address string) (*exec.Cmd, error)) starter {
+	return func(b *bench, echo string) (caller, func() error, error) {
+		address, err := freeAddress()
+		if err != nil {
+			return nil, nil, err
+		}
 		cmd, err := command(echo, address)
 		if err != nil {
 			return nil, nil, err
 		}
 		c := &httpClient{address: address}
-		end, err := b.dialHTTP(cmd, c, false)
+		end, err := b.dialHTTP(cmd, c)
 		return c, func() error {
 			_ = end() // how others leave is not what is measured
 			return nil
@@ -144,22 +99,23 @@ func plainHTTP(command func(echo, address string) (*exec.Cmd, error)) func(*benc
 	}
 }
 
-func guardedHTTP(name string, modern bool) httpContender {
-	return httpContender{name, func(b *bench, echo, address string) (*httpClient, func() error, error) {
+func guardedHTTP(speaks dialect) starter {
+	return func(b *bench, echo string) (caller, func() error, error) {
 		token, sum := newToken()
-		s, err := b.newGuardedSite(echo, fmt.Sprintf("\n[principals.bench]\ntoken_sha256 = %q\n", sum))
-		if err != nil {
+		s, siteErr := b.newGuardedSite(echo, fmt.Sprintf("\n[principals.bench]\ntoken_sha256 = %q\n", sum))
+		address, portErr := freeAddress()
+		if err := errors.Join(siteErr, portErr); err != nil {
 			return nil, nil, err
 		}
-		c := &httpClient{address: address, headers: "Authorization: Bearer " + token + "\r\n"}
-		end, err := b.dialHTTP(s.serve("--http", address), c, modern)
+		c := &httpClient{address: address, dialect: speaks, headers: "Authorization: Bearer " + token + "\r\n"}
+		end, err := b.dialHTTP(s.serve("--http", address), c)
 		return c, func() error {
 			if err := errors.Join(c.checkGuards(), end()); err != nil {
 				return err
 			}
 			return s.checkAudit(c.tally)
 		}, err
-	}}
+	}
 }
 
 func freeAddress() (string, error) {
@@ -171,7 +127,7 @@ func freeAddress() (string, error) {
 }
 
 // dialHTTP starts a contender, waits until it listens, and shakes hands.
-func (b *bench) dialHTTP(cmd *exec.Cmd, c *httpClient, modern bool) (end func() error, err error) {
+func (b *bench) dialHTTP(cmd *exec.Cmd, c *httpClient) (end func() error, err error) {
 	var stderr bytes.Buffer
 	if cmd.Stderr, cmd.WaitDelay = &stderr, time.Second; b.verbose {
 		cmd.Stderr = os.Stderr
@@ -194,7 +150,7 @@ func (b *bench) dialHTTP(cmd *exec.Cmd, c *httpClient, modern bool) (end func() 
 	for start := time.Now(); len(left) == 0 && time.Since(start) < patience; time.Sleep(20 * time.Millisecond) {
 		if conn, err := c.connect(0); err == nil {
 			conn.Close()
-			if err := c.greet(modern); err != nil {
+			if err := c.greet(); err != nil {
 				return nil, errors.Join(err, end())
 			}
 			return end, nil

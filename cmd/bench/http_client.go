@@ -25,9 +25,21 @@ const (
 		`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/clientInfo":` + clientInfo + `},`
 )
 
-// An httpClient calls the echo server's read tool over Streamable HTTP, in one session or in the revision that has none.
+var errTooLarge = errors.New("the call was refused as too large")
+
+// A dialect is a way to make a call over HTTP.
+type dialect int
+
+const (
+	inSession   dialect = iota // Streamable HTTP, in one session
+	sessionless                // the revision that has none
+	rest                       // POST /api/v1/call
+)
+
+// An httpClient calls the echo server's read tool.
 type httpClient struct {
 	address string
+	dialect dialect
 	pid     int
 	headers string // each with its line's end
 	meta    string // goes first in a call's params
@@ -51,8 +63,8 @@ func (c *httpClient) connect(length time.Duration) (*connection, error) {
 	return &connection{Conn: conn, in: bufio.NewReader(conn)}, conn.SetDeadline(time.Now().Add(length + patience))
 }
 
-func (c *httpClient) greet(modern bool) error {
-	if modern {
+func (c *httpClient) greet() error {
+	if c.dialect == sessionless {
 		c.headers += "Mcp-Protocol-Version: " + modernRevision + "\r\nMcp-Method: tools/call\r\nMcp-Name: " + wire.ReadTool + "\r\n"
 		c.meta = modernMeta
 		return nil
@@ -85,12 +97,13 @@ func (c *httpClient) postAlone(message string) (answer, *http.Response, error) {
 		return answer{}, nil, err
 	}
 	defer conn.Close()
-	conn.out = append(c.appendHead(nil, len(message)), message...)
+	conn.out = append(c.appendHead(nil, "/mcp", len(message)), message...)
 	return conn.post()
 }
 
-func (c *httpClient) appendHead(out []byte, length int) []byte {
-	out = append(append(out, "POST /mcp HTTP/1.1\r\nHost: "...), c.address...)
+func (c *httpClient) appendHead(out []byte, path string, length int) []byte {
+	out = append(append(out, "POST "...), path...)
+	out = append(append(out, " HTTP/1.1\r\nHost: "...), c.address...)
 	out = append(out, "\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"...)
 	out = append(append(out, c.headers...), "Content-Length: "...)
 	return append(strconv.AppendInt(out, int64(length), 10), "\r\n\r\n"...)
@@ -115,6 +128,8 @@ func (conn *connection) post() (a answer, response *http.Response, err error) {
 	case err != nil, response.StatusCode == http.StatusAccepted:
 	case response.StatusCode == http.StatusOK:
 		a, err = parseAnswer(&conn.envelope, conn.message.Bytes())
+	case response.StatusCode == http.StatusRequestEntityTooLarge:
+		err = errTooLarge
 	default:
 		err = fmt.Errorf("%s: %.300s", response.Status, conn.message.Bytes())
 	}
@@ -124,7 +139,7 @@ func (conn *connection) post() (a answer, response *http.Response, err error) {
 // readEvents returns the first message in a stream that is an answer.
 func (conn *connection) readEvents(stream io.Reader) (answer, error) {
 	if conn.events == nil {
-		conn.events = bufio.NewReaderSize(nil, 256<<10)
+		conn.events = bufio.NewReaderSize(nil, 256<<10+len(conn.out)) // a connection's calls are all of one size
 	}
 	conn.events.Reset(stream)
 	for conn.message.Reset(); ; {
@@ -148,14 +163,21 @@ func (c *httpClient) calls(conn *connection, w *workload, length time.Duration) 
 	var body []byte
 	return repeat(length, func() (time.Duration, error) {
 		id := int(c.lastID.Add(1))
-		body = w.appendCall(body[:0], c.meta, w.tool, id)
-		conn.out = append(c.appendHead(conn.out[:0], len(body)), body...)
+		path := "/mcp"
+		if c.dialect == rest {
+			path, body = "/api/v1/call", w.appendRESTCall(body[:0], id)
+		} else {
+			body = w.appendCall(body[:0], c.meta, w.tool, id)
+		}
+		conn.out = append(c.appendHead(conn.out[:0], path, len(body)), body...)
 		start := time.Now()
 		a, _, err := conn.post()
 		if err != nil {
 			return 0, err
 		}
-		if a.id != id {
+		if c.dialect == rest {
+			a.id = id // only its text has one
+		} else if a.id != id {
 			return 0, errUnasked(a)
 		}
 		return a.arrived.Sub(start), w.check(a)

@@ -16,6 +16,11 @@ type size struct {
 	bytes int
 }
 
+func (s size) String() string {
+	digits := strings.TrimRight(s.name, "kMB")
+	return digits + " " + s.name[len(digits):]
+}
+
 // An input is the params of a tools/call, and the verdict that is right for it.
 type input struct {
 	json    []byte

@@ -26,7 +26,7 @@ func (c *client) call(w *workload, other func(answer) error) (time.Duration, err
 		switch {
 		case err != nil:
 		case a.id == id:
-			c.echoed++
+			c.count(w)
 			return a.arrived.Sub(start), w.check(a)
 		case other == nil:
 			err = errUnasked(a)
@@ -36,6 +36,14 @@ func (c *client) call(w *workload, other func(answer) error) (time.Duration, err
 		if err != nil {
 			return 0, err
 		}
+	}
+}
+
+func (t *tally) count(w *workload) {
+	if w.deniedBy == "" {
+		t.echoed++
+	} else {
+		t.denied++
 	}
 }
 
@@ -107,7 +115,7 @@ func (c *client) flood(w *workload, inFlight int, length time.Duration) (s sampl
 		}
 		delete(waiting, a.id)
 		s.calls++
-		c.echoed++
+		c.count(w)
 		if s.elapsed = a.arrived.Sub(start); s.elapsed < length {
 			send()
 		}

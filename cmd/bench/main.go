@@ -1,22 +1,26 @@
-// Bench measures tollgate beside its peers, and prints Markdown. A wrong answer fails it; a missed goal does not.
+// Bench measures tollgate beside its peers, prints Markdown, and writes the main figures into docs/performance.md,
+// which describes each section. A wrong answer fails it; a missed goal does not.
 // It is a module of its own, so that the peers stay out of the product's dependencies. Run it from its folder.
 package main
 
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 )
 
-const usage = `Usage: go run . [decide] [gateway] [http] [rules] [across] [replay] [audit] [review] [start] [postgres] [flags]
+const usage = `Usage: go run . [SECTION...] [flags]
 
-With no section, all run.
+The sections are %s. With none, all run.
+Each rewrites its part of docs/performance.md, unless the run has --quick, --only, --cell or --env.
 
   go run . --quick
   go run . decide --only tollgate-go,cel-go --cell 150B
@@ -28,23 +32,32 @@ With no section, all run.
 
 `
 
-var sections = map[string]func(*bench) error{
-	"decide": decideSection, "gateway": gatewaySection, "http": httpSection, "rules": rulesSection, "review": reviewSection, "start": startSection,
-	"postgres": postgresSection,
-	"across":   acrossSection, "replay": replaySection, "audit": auditSection,
+// A section has a part of the page under its name.
+type section struct {
+	name    string
+	measure func(*bench) error
 }
+
+var sections = []section{
+	{"decide", decideSection}, {"gateway", gatewaySection}, {"http", httpSection}, {"wide", wideSection},
+	{"rules", rulesSection}, {"across", acrossSection}, {"review", reviewSection}, {"replay", replaySection},
+	{"audit", auditSection}, {"postgres", postgresSection}, {"start", startSection},
+}
+
+const defaultEvents = 1_000_000
 
 // A bench is one run's options and folder.
 type bench struct {
 	rounds        int
 	events        int64
-	slice         time.Duration
+	slice, warmUp time.Duration
 	only          []string
 	cell          *regexp.Regexp
 	rivals, env   []string
 	httpRivals    []string
 	tollgate, dir string
 	verbose       bool
+	page          io.Writer // the section's part of the page, and the terminal
 }
 
 func main() {
@@ -58,15 +71,15 @@ func run(args []string) (err error) {
 	var b bench
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	flags.SortFlags = false
-	flags.Usage = func() { fmt.Fprint(os.Stderr, usage, flags.FlagUsages()) }
+	flags.Usage = func() { fmt.Fprintf(os.Stderr, usage+"%s", sectionNames(), flags.FlagUsages()) }
 	quick := flags.Bool("quick", false, "one short round, which checks the answers but gives no useful figures")
 	flags.IntVar(&b.rounds, "rounds", 9, "how many turns each contender gets in each cell")
 	flags.DurationVar(&b.slice, "time", 200*time.Millisecond, "the length of a turn")
-	flags.Int64Var(&b.events, "events", 1_000_000, "the length of the log in the section audit; ten million take about 4 GB of disk")
+	flags.Int64Var(&b.events, "events", defaultEvents, "the length of the log in the section audit; ten million take about 4 GB of disk")
 	flags.StringSliceVar(&b.only, "only", nil, "measure only the rows with these `NAMES`")
 	cell := flags.String("cell", "", "measure only the cells that match `REGEXP`")
 	flags.StringArrayVar(&b.rivals, "rival", nil, "add a gateway as `NAME=COMMAND`: sh execs it, with {upstream} for the echo server's path")
-	flags.StringArrayVar(&b.httpRivals, "http-rival", nil, "the same for the section http: `NAME=COMMAND` must serve /mcp at 127.0.0.1:{port}")
+	flags.StringArrayVar(&b.httpRivals, "http-rival", nil, "the same for HTTP: `NAME=COMMAND` must serve /mcp at 127.0.0.1:{port}")
 	flags.StringVar(&b.tollgate, "tollgate", "", "measure the binary at `PATH`, and build none")
 	flags.StringArrayVar(&b.env, "env", nil, "give tollgate the variable `NAME=VALUE`")
 	parent := flags.String("dir", workDir, "put configs and state under `DIR`, which must be on a disk")
@@ -81,15 +94,13 @@ func run(args []string) (err error) {
 	if b.rounds < 1 || b.slice <= 0 {
 		return errors.New("--rounds and --time must be above zero")
 	}
+	b.warmUp = 15 * b.slice
 	if b.cell, err = regexp.Compile(*cell); err != nil {
 		return fmt.Errorf("--cell: %w", err)
 	}
-	names := flags.Args()
-	if len(names) == 0 {
-		names = []string{"decide", "gateway", "http", "rules", "across", "replay", "audit", "review", "start", "postgres"}
-	}
-	if i := slices.IndexFunc(names, func(name string) bool { return sections[name] == nil }); i >= 0 {
-		return fmt.Errorf("there is no section %q: name decide, gateway, http, rules, across, review, start or postgres", names[i])
+	chosen, err := choose(flags.Args())
+	if err != nil {
+		return err
 	}
 	if b.dir, err = newRunDir(*parent); err != nil {
 		return err
@@ -99,13 +110,68 @@ func run(args []string) (err error) {
 	} else {
 		defer os.RemoveAll(b.dir)
 	}
-	b.printHeader()
+	return b.measureAll(chosen, !*quick && len(b.only) == 0 && *cell == "" && len(b.env) == 0)
+}
+
+func sectionNames() string {
+	var all []string
+	for _, s := range sections {
+		all = append(all, s.name)
+	}
+	return strings.Join(all, ", ")
+}
+
+func choose(names []string) (chosen []section, _ error) {
+	if len(names) == 0 {
+		return sections, nil
+	}
 	for _, name := range names {
-		if err := sections[name](&b); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		i := slices.IndexFunc(sections, func(s section) bool { return s.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no section %q: name some of %s", name, sectionNames())
+		}
+		chosen = append(chosen, sections[i])
+	}
+	return chosen, nil
+}
+
+// measureAll goes on after a section fails, since a run is long. Only a whole run that succeeds speaks for the page's
+// machine and method: until then, each part that it writes names its own.
+func (b *bench) measureAll(chosen []section, publishes bool) (failed error) {
+	machine, parts := b.machine(), map[string]string{}
+	setUp := b.setUp(machine)
+	fmt.Print("# Measurements\n\n", setUp)
+	for _, s := range chosen {
+		var part strings.Builder
+		b.page = io.MultiWriter(os.Stdout, &part)
+		fmt.Printf("\n## %s\n", s.name)
+		start := time.Now()
+		err := s.measure(b)
+		if name := b.partOf(s); err == nil && publishes && part.Len() > 0 {
+			parts[name] = part.String()
+			err = publish(checkout, name, fmt.Sprintf("%s\nMeasured apart, in %d rounds of %v: %s.", &part, b.rounds, b.slice, machine))
+		}
+		if err != nil {
+			failed = errors.Join(failed, fmt.Errorf("%s: %w", s.name, err))
+			fmt.Fprintln(os.Stderr, "bench:", err)
+		}
+		fmt.Fprintf(os.Stderr, "bench: %s took %.0f s\n", s.name, time.Since(start).Seconds())
+	}
+	if len(parts) == len(sections) && failed == nil {
+		parts["set-up"] = setUp
+		for name, text := range parts {
+			failed = errors.Join(failed, publish(checkout, name, text))
 		}
 	}
-	return nil
+	return failed
+}
+
+// partOf keeps the figures of each length of log apart.
+func (b *bench) partOf(s section) string {
+	if s.name == "audit" && b.events != defaultEvents {
+		return fmt.Sprint("audit-", b.events)
+	}
+	return s.name
 }
 
 func newRunDir(parent string) (string, error) {

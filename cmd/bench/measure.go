@@ -77,7 +77,7 @@ func (b *bench) measureParts(parts ...part) error {
 	if len(goals) == 0 {
 		return fmt.Errorf("--cell leaves nothing to measure: name one of %s", strings.Join(cells, ", "))
 	}
-	printGoals(goals...)
+	b.printGoals(goals...)
 	return nil
 }
 

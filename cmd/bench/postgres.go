@@ -17,15 +17,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
-const postgresMethod = `
-## Replicas on PostgreSQL
-
-The calls of the section gateway, at 200 B. PostgreSQL runs on loopback with its default settings, and shares the cores.
-In postgres-N, each of N replicas has its own client, server and calls in flight, and the figures are of all together.
-CPU is the replicas' own. Afterwards each log must verify, and hold every call.
-The cell "log" has no gateway, client or server: 32 writers for each replica do nothing but commit decisions, unflushed.
-`
-
 const maxReplicas = 3
 
 // A fleet is the replicas of one store.
@@ -74,16 +65,17 @@ func postgresSection(b *bench) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Print(postgresMethod)
 	var goals []goal
 	for _, tool := range gatewayTools {
 		r.printCalls(tool.name+"/200B", rows, "sqlite", "× sqlite")
 		cell := cellName(tool.name, "200B", many)
-		goals = append(goals, atLeast("Calls a second, one replica on PostgreSQL ÷ on SQLite, "+cell, r.rate(key{"postgres-1", cell})/r.rate(key{"sqlite", cell}), 0.5))
+		goals = append(goals, atLeast("Rate of "+tool.name+"s, postgres-1 ÷ sqlite", r.rate(key{"postgres-1", cell})/r.rate(key{"sqlite", cell}), 0.5))
 	}
-	events := column{"Events a second", func(row string) float64 { return r.rate(key{row, "log"}) }}
-	printTable("log", rows, events, events.ratio("× postgres-1", "postgres-1"))
-	printGoals(goals...)
+	b.publishTable("Store", rows,
+		r.microseconds("Reads: p50, µs", "read/200B/1", 0.5), r.perSecond("Calls a second", "read/200B/32"),
+		r.microseconds("Writes: p50, µs", "write/200B/1", 0.5), r.perSecond("Calls a second", "write/200B/32"),
+		r.perSecond("The log alone: events a second", "log"))
+	b.printGoals(goals...)
 	return nil
 }
 

@@ -11,39 +11,14 @@ import (
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
 )
 
-const replayMethod = `
-## Replay
-
-A gateway on stdio has the Go policy, and records 200 B reads.
-
-- recording: calls one at a time, beside a gateway that does not record.
-- replay: all of tollgate audit replay, from its exec, over the calls that the gateway took in %v at 32 in flight.
-  "same" has the rules that judged them, and "stricter" one more, which changes every verdict.
-`
-
 const recordAll = "\n[replay]\nkeep = \"1h\"\nmax_size = \"4GiB\"\n"
 
 func replaySection(b *bench) error {
 	w, length := newWorkload(wire.ReadTool, project, 200), 4*time.Duration(b.rounds)*b.slice
-	fmt.Printf(replayMethod, length)
 	return b.measureParts(
-		part{"recording", func(b *bench, echo string) (_ []goal, err error) {
-			rows := []string{"off", "on"}
-			var trials []trial
-			for i, more := range []string{"", recordAll} {
-				s, siteErr := b.newGuardedSite(echo, more)
-				if siteErr != nil {
-					return nil, siteErr
-				}
-				c, dialErr := s.dial(s.serve())
-				if dialErr != nil {
-					return nil, dialErr
-				}
-				defer func() { err = errors.Join(err, c.close()) }()
-				trials = append(trials, trial{key{rows[i], "recording"}, func(length time.Duration) (sample, error) { return c.load(w, 1, length) }})
-			}
-			r, err := b.interleave(trials)
-			return []goal{atMost("p50 of a call, recorded ÷ not", r.printLatencies("recording", rows), 1.25)}, err
+		part{"recording", func(b *bench, _ string) ([]goal, error) {
+			ratio, err := b.oneAtATime("recording", 200, contender{"off", guarded("")}, contender{"on", guarded(recordAll)})
+			return []goal{atMost("p50 of a call, recorded ÷ not", ratio, 1.25)}, err
 		}},
 		part{"replay", func(b *bench, echo string) ([]goal, error) { return b.measureReplay(echo, w, length) }})
 }
@@ -69,7 +44,9 @@ func (b *bench) measureReplay(echo string, w *workload, length time.Duration) (g
 		return nil, err
 	}
 	rows := []string{"same", "stricter"}
-	r, err := b.interleave([]trial{
+	few := *b
+	few.rounds = (b.rounds + 2) / 3 // each turn takes seconds
+	r, err := few.interleave([]trial{
 		{key{rows[0], "replay"}, func(time.Duration) (sample, error) { return s.replay(same, 0) }},
 		{key{rows[1], "replay"}, func(time.Duration) (sample, error) { return s.replay(stricter, s.echoed) }},
 	})

@@ -2,11 +2,14 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"math"
+	"os"
+	"os/exec"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
@@ -14,23 +17,23 @@ import (
 
 var peerModules = []string{
 	"cel.dev/cel-go", "github.com/cedar-policy/cedar-go", "github.com/open-policy-agent/opa",
-	"github.com/extism/go-sdk", "github.com/tetratelabs/wazero",
+	"github.com/extism/go-sdk", "github.com/tetratelabs/wazero", "github.com/modelcontextprotocol/go-sdk",
 }
 
-func (b *bench) printHeader() {
-	fmt.Printf("# Measurements\n\n- Machine: %d cores, %s/%s%s.\n- Versions: %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, hardware(b.dir), runtime.Version())
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range info.Deps {
-			if slices.Contains(peerModules, module.Path) {
-				fmt.Printf(", %s %s", strings.TrimPrefix(module.Path, "github.com/"), module.Version)
-			}
-		}
-	}
-	fmt.Printf(".\n- Method: contenders take turns of %v. Rounds: %d, after one that warms up. "+
-		"p50 and p99 are over all turns; other figures are the median turn's. Every answer is checked.\n", b.slice, b.rounds)
+func (b *bench) machine() string {
+	return fmt.Sprintf("%d cores, %s/%s%s, on %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, hardware(b.dir), time.Now().Format(time.DateOnly))
+}
+
+// setUp lists the machine, the versions and the method.
+func (b *bench) setUp(machine string) string {
+	modules, _ := exec.Command("go", append([]string{"list", "-m", "-f", ", {{.Path}} {{.Version}}"}, peerModules...)...).Output() // a build reports what is wrong
+	text := fmt.Sprintf("- Machine: %s.\n- Versions: %s%s", machine, runtime.Version(), strings.NewReplacer("\n", "", "github.com/", "").Replace(string(modules)))
+	text += fmt.Sprintf(".\n- Method: contenders take turns of %v. Rounds: %d, after one that warms up. "+
+		"p50 and p99 are over all turns; other figures are the median turn's.\n", b.slice, b.rounds)
 	if len(b.env) > 0 {
-		fmt.Printf("- tollgate's environment: `%s`.\n", strings.Join(b.env, " "))
+		text += fmt.Sprintf("- tollgate's environment: `%s`.\n", strings.Join(b.env, " "))
 	}
+	return text
 }
 
 // A column works out one figure for each row.
@@ -44,8 +47,18 @@ func (c column) ratio(title, base string) column {
 	return column{title, func(row string) float64 { return c.figure(row) / c.figure(base) }}
 }
 
-// printTable leaves out the rows and columns that have no figure.
+// printTable is for the terminal alone.
 func printTable(title string, rows []string, columns ...column) {
+	writeTable(os.Stdout, title, rows, columns)
+}
+
+// publishTable is for the page too.
+func (b *bench) publishTable(title string, rows []string, columns ...column) {
+	writeTable(b.page, title, rows, columns)
+}
+
+// writeTable leaves out the rows and columns that have no figure.
+func writeTable(w io.Writer, title string, rows []string, columns []column) {
 	has := func(c column, row string) bool { return !math.IsNaN(c.figure(row)) }
 	columns = slices.DeleteFunc(columns, func(c column) bool {
 		return !slices.ContainsFunc(rows, func(row string) bool { return has(c, row) })
@@ -53,18 +66,18 @@ func printTable(title string, rows []string, columns ...column) {
 	if len(columns) == 0 {
 		return
 	}
-	fmt.Printf("\n| %s |", title)
+	fmt.Fprintf(w, "\n| %s |", title)
 	for _, c := range columns {
-		fmt.Printf(" %s |", c.title)
+		fmt.Fprintf(w, " %s |", c.title)
 	}
-	fmt.Printf("\n|---|%s\n", strings.Repeat("--:|", len(columns)))
+	fmt.Fprintf(w, "\n|---|%s\n", strings.Repeat("--:|", len(columns)))
 	for _, row := range rows {
 		if slices.ContainsFunc(columns, func(c column) bool { return has(c, row) }) {
-			fmt.Printf("| %s |", row)
+			fmt.Fprintf(w, "| %s |", row)
 			for _, c := range columns {
-				fmt.Printf(" %s |", number(c.figure(row)))
+				fmt.Fprintf(w, " %s |", number(c.figure(row)))
 			}
-			fmt.Println()
+			fmt.Fprintln(w)
 		}
 	}
 }
@@ -72,24 +85,44 @@ func printTable(title string, rows []string, columns ...column) {
 // printCalls prints the cells of some work at one call in flight and at many, with each row's ratio to base.
 func (r results) printCalls(work string, rows []string, base, ratio string) {
 	one, all := work+"/1", fmt.Sprint(work, "/", many)
-	p50 := column{"1: p50, µs", func(row string) float64 { return r.latency(key{row, one}, 0.5) }}
-	rate := column{"32: calls a second", func(row string) float64 { return r.rate(key{row, all}) }}
+	p50 := r.microseconds("1: p50, µs", one, 0.5)
+	rate := r.perSecond("32: calls a second", all)
 	printTable(work, rows,
 		p50, p50.ratio(ratio, base),
-		column{"1: p99, µs", func(row string) float64 { return r.latency(key{row, one}, 0.99) }},
+		r.microseconds("1: p99, µs", one, 0.99),
 		column{"1: CPU, µs", func(row string) float64 { return r.cpu(key{row, one}) }},
 		rate, rate.ratio(ratio, base),
 		column{"32: CPU, µs", func(row string) float64 { return r.cpu(key{row, all}) }})
 }
 
+const p50Title = "%v: p50, µs"
+
+// callColumns are the page's share of printCalls.
+func (r results) callColumns(tool string, sizes ...size) (columns []column) {
+	for _, s := range sizes {
+		one := cellName(tool, s.name, 1)
+		columns = append(columns, r.microseconds(fmt.Sprintf(p50Title, s), one, 0.5), r.microseconds("p99, µs", one, 0.99),
+			r.perSecond("Calls a second", cellName(tool, s.name, many)))
+	}
+	return columns
+}
+
 // printLatencies prints a cell of calls made one at a time, and returns the last row's p50 over the first one's.
 func (r results) printLatencies(cell string, rows []string) float64 {
-	p50 := column{"p50, µs", func(row string) float64 { return r.latency(key{row, cell}, 0.5) }}
+	p50 := r.microseconds("p50, µs", cell, 0.5)
 	ratio := p50.ratio("× "+rows[0], rows[0])
 	printTable(cell, rows, p50, ratio,
-		column{"p99, µs", func(row string) float64 { return r.latency(key{row, cell}, 0.99) }},
+		r.microseconds("p99, µs", cell, 0.99),
 		column{"CPU, µs", func(row string) float64 { return r.cpu(key{row, cell}) }})
 	return ratio.figure(rows[len(rows)-1])
+}
+
+func (r results) perSecond(title, cell string) column {
+	return column{title, func(row string) float64 { return r.rate(key{row, cell}) }}
+}
+
+func (r results) microseconds(title, cell string, q float64) column {
+	return column{title, func(row string) float64 { return r.latency(key{row, cell}, q) }}
 }
 
 func (r results) milliseconds(title, cell string, q float64) column {
@@ -114,19 +147,22 @@ func atLeast(text string, figure, limit float64) goal {
 	return goal{text, fmt.Sprint("at least ", limit), figure, figure >= limit}
 }
 
-// printGoals leaves out the goals that were not measured.
-func printGoals(goals ...goal) {
+// printGoals is for the page too. It leaves out the goals that were not measured.
+func (b *bench) printGoals(goals ...goal) {
 	goals = slices.DeleteFunc(goals, func(g goal) bool { return math.IsNaN(g.figure) })
 	if len(goals) > 0 {
-		fmt.Print("\n| Goal | Bound | Measured | Met |\n|---|---|--:|---|\n")
+		fmt.Fprint(b.page, "\n| Goal | Bound | Measured |\n|---|---|--:|\n")
 	}
 	for _, g := range goals {
-		met := "**no**"
-		if g.met {
-			met = "yes"
-		}
-		fmt.Printf("| %s | %s | %s | %s |\n", g.text, g.bound, number(g.figure), met)
+		fmt.Fprintf(b.page, "| %s | %s | %s |\n", g.text, g.bound, boldIf(!g.met, number(g.figure)))
 	}
+}
+
+func boldIf(bold bool, text string) string {
+	if bold {
+		return "**" + text + "**"
+	}
+	return text
 }
 
 func number(x float64) string {

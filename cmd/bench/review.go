@@ -18,16 +18,6 @@ import (
 
 const waitingCount = 1000
 
-const reviewMethod = `
-## Calls that wait for a person
-
-Two gateways on stdio have the Go policy, and hold every write for review. In one, 1,000 writes wait throughout.
-
-- allowed: 200 B reads, one at a time.
-- approval: from the exec of tollgate approve, whose own start is thus counted, to the answer of the call that waited.
-- idle: the gateway's own CPU time in %v with no message.
-`
-
 // A desk is a gateway whose writes wait for a reviewer.
 type desk struct {
 	*client
@@ -56,7 +46,6 @@ func reviewSection(b *bench) (err error) {
 		approvals = append(approvals, trial{key{d.name, "approval"}, func(length time.Duration) (sample, error) { return repeat(2*length, d.approve) }})
 	}
 	quiet := 5 * time.Duration(b.rounds) * b.slice
-	fmt.Printf(reviewMethod, quiet)
 	return b.measureParts(
 		part{"allowed", func(b *bench, _ string) ([]goal, error) {
 			r, err := b.interleave(reads)

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -15,21 +14,10 @@ import (
 
 const ruleCount = 200
 
-const startMethod = `
-## Start, memory and a spinning plugin
-
-- first-call: from exec to the answer of the first call, after the handshake and the list of tools, with one rule on
-  std/paths. "cold" has no cache and no state; "warm" has both.
-- memory: %d rules on std/paths with different settings, which all vote on every call. Each denies one call, and then
-  32 calls are kept in flight.
-- spin: calls one at a time, alone and while another entry of the same module is always spinning to the end of its default fuel.
-`
-
 func startSection(b *bench) error {
 	if err := makeFiles(b.realProject()); err != nil {
 		return err
 	}
-	fmt.Printf(startMethod, ruleCount)
 	return b.measureParts(part{"first-call", firstCall}, part{"memory", memory}, part{"spin", spin})
 }
 
@@ -145,13 +133,10 @@ func spin(b *bench, echo string) ([]goal, error) {
 	if err != nil {
 		return nil, err
 	}
-	latency := func(title string, q float64) column {
-		return column{title, func(row string) float64 { return r.latency(key{row, cell}, q) }}
-	}
-	p50, length := latency("p50, µs", 0.5), quantile(spins, 0.5)
-	printTable(cell, []string{"alone", "beside-a-spin"}, p50, p50.ratio("× alone", "alone"), latency("p99, µs", 0.99), latency("Slowest, µs", 1))
-	if !math.IsNaN(length) {
-		fmt.Printf("\nA spin is denied after %s ms.\n", number(length/1000))
+	length := quantile(spins, 0.5)
+	b.publishTable("Calls", []string{"alone", "beside-a-spin"}, r.microseconds("p50, µs", cell, 0.5), r.microseconds("p99, µs", cell, 0.99))
+	if len(spins) > 0 {
+		fmt.Fprintf(b.page, "\nA spin is denied after %s ms.\n", number(length/1000))
 	}
 	return []goal{atLeast("Other calls go on: answers in the time of one spin", r.rate(key{"beside-a-spin", cell})*length/1e6, 10)}, nil
 }

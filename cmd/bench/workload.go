@@ -14,18 +14,32 @@ import (
 // A workload makes calls and checks their answers, on any transport.
 // A call's text ends with its id, so no two calls are the same and no answer fits another call.
 type workload struct {
-	tool   string
-	paths  [][]byte // as JSON
-	bodies [][]byte
+	tool     string
+	paths    [][]byte // as JSON
+	bodies   [][]byte
+	deniedBy string // the rule that must deny the calls, if any
 }
 
 func newWorkload(tool, root string, textBytes int) *workload {
-	w, random := &workload{tool: tool}, rand.New(rand.NewPCG(3, 4))
-	for n := range 16 {
-		w.paths = append(w.paths, jsontree.AppendQuote(nil, root+"/"+fileName(n)))
-		w.bodies = append(w.bodies, makeText(random, textBytes))
+	return newWorkloadOf(tool, root, textBytes, makeText)
+}
+
+// A shape makes a body of about the given length.
+type shape func(random *rand.Rand, length int) []byte
+
+func newWorkloadOf(tool, root string, textBytes int, makeBody shape) *workload {
+	w, random := &workload{tool: tool, paths: pathsUnder(root)}, rand.New(rand.NewPCG(3, 4))
+	for n := 0; n < 16 && n*textBytes < 16e6; n++ {
+		w.bodies = append(w.bodies, makeBody(random, textBytes))
 	}
 	return w
+}
+
+func pathsUnder(root string) (paths [][]byte) {
+	for n := range 16 {
+		paths = append(paths, jsontree.AppendQuote(nil, root+"/"+fileName(n)))
+	}
+	return paths
 }
 
 // appendCall puts meta, which is empty or members that end with a comma, first in the params.
@@ -33,9 +47,17 @@ func (w *workload) appendCall(line []byte, meta, listedName string, id int) []by
 	line = strconv.AppendInt(append(line, `{"jsonrpc":"2.0","id":`...), int64(id), 10)
 	line = append(append(line, `,"method":"tools/call","params":{`...), meta...)
 	line = append(append(line, `"name":"`...), listedName...)
-	line = append(append(line, `","arguments":{"path":`...), w.paths[id%len(w.paths)]...)
-	line = appendText(append(line, `,"text":`...), w.body(id), id)
-	return append(line, "}}}\n"...)
+	return append(w.appendArguments(line, id), "}}\n"...)
+}
+
+func (w *workload) appendRESTCall(body []byte, id int) []byte {
+	return append(w.appendArguments(append(append(body, `{"tool":"`...), w.tool...), id), '}')
+}
+
+// appendArguments follows a tool's name.
+func (w *workload) appendArguments(json []byte, id int) []byte {
+	json = append(append(json, `","arguments":{"path":`...), w.paths[id%len(w.paths)]...)
+	return append(appendText(append(json, `,"text":`...), w.body(id), id), '}')
 }
 
 func callParams(meta, tool, path, text string) string {
@@ -77,15 +99,19 @@ func (a answer) resultOf(id int) (jsontree.Value, error) {
 	return result, nil
 }
 
-// check fails unless the answer holds the text of the call with its id.
+// check fails unless the answer holds the text of the call with its id, or the denial that is due.
 func (w *workload) check(a answer) error {
+	if w.deniedBy != "" {
+		return checkDenied(a.envelope.Get("result"), "rule", w.deniedBy)
+	}
 	body := w.body(a.id)
 	if bytes.Equal(a.body, body) && bytes.Equal(echoedText(a.envelope).Raw(), appendText(make([]byte, 0, 64), nil, a.id)) {
 		return nil
 	}
 	// A gateway may spell the same text with other escapes.
 	whole, err := jsontree.Parse(a.line)
-	if err != nil || echoedText(whole).AsString() != jsontree.MustParse(string(appendText(nil, body, a.id))).AsString() {
+	sent, notText := jsontree.Parse(appendText(nil, body, a.id))
+	if err != nil || notText != nil || echoedText(whole).AsString() != sent.AsString() {
 		return fmt.Errorf("the answer is not the text that was sent: %.400s", a.line)
 	}
 	return nil

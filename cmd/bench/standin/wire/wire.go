@@ -20,7 +20,7 @@ const (
 const AskedSuffix = ".asked"
 
 // BufferBytes bounds a line.
-const BufferBytes = 4 << 20
+const BufferBytes = 12 << 20
 
 // Cut returns the body in a line, and appends the rest to envelope, marks included.
 func Cut(envelope, line []byte) (rest, body []byte) {
