@@ -53,7 +53,7 @@ func (g *Log) Restored(ctx context.Context, reason string) error {
 		tx.Flush()
 		secrets := g.Key.Secrets()
 		if last := secrets[len(secrets)-1]; last.Generation > w.secret.Generation { // the backup is from before a rotation
-			if err := w.rotate(tx, last, g.Now()); err != nil {
+			if err := g.rotate(tx, w, last); err != nil {
 				return err
 			}
 		}

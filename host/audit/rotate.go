@@ -1,37 +1,65 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
-// follow puts in force the newest secret that the database lists or that its last event names.
-func (w *Writer) follow(tx store.Tx, named string) error {
+// InForce returns the newest secret that the database lists or that its last event names.
+func InForce(tx store.Tx, key *keys.Key) (*keys.Secret, error) {
+	_, named, err := lastLink(tx, "")
+	if err != nil {
+		return nil, err
+	}
+	return newestSecret(tx, key, named)
+}
+
+func newestSecret(tx store.Tx, key *keys.Key, named string) (*keys.Secret, error) {
 	ids, err := store.Texts(tx, "SELECT id FROM keys")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	newest := w.key.Secret(named)
-	if newest == nil { // there is no event, or one that verification will name
-		newest = w.key.First()
+	newest := key.First()
+	if named != "" { // looking for no secret would read the key's file again
+		newest = cmp.Or(key.Secret(named), newest) // verification will name an event whose secret is unknown
 	}
 	for _, id := range ids {
-		s := w.key.Secret(id)
+		s := key.Secret(id)
 		if s == nil {
-			return ErrLacksSecret(id)
+			return nil, ErrLacksSecret(id)
 		}
 		if s.Generation > newest.Generation {
 			newest = s
 		}
 	}
-	w.use(newest)
-	w.key.Use(newest)
-	return nil
+	return newest, nil
+}
+
+// follow puts the newest secret in force.
+func (w *Writer) follow(tx store.Tx, named string) error {
+	newest, err := newestSecret(tx, w.key, named)
+	if err == nil {
+		w.use(newest)
+		w.key.Use(newest)
+	}
+	return err
+}
+
+// Secret returns the one in force.
+func (w *Writer) Secret() *keys.Secret { return w.secret }
+
+// Signed returns the generation of the secret that signed the newest checkpoint outside the database, or 0.
+func (g *Log) Signed() int {
+	if len(g.Key.Secrets()) == 1 {
+		return 0
+	}
+	kept, _ := g.Checkpoints.newest(1, ownKeys(g.Key)) // the next signing reports a fault
+	return append([]Checkpoint{{}}, kept...)[len(kept)].generation
 }
 
 // ErrLacksSecret says that the log has been rotated to a secret that this process was not given.
@@ -39,13 +67,17 @@ func ErrLacksSecret(id string) error {
 	return fmt.Errorf("the key was rotated, and this copy of it lacks the secret %q: give it all the secrets, oldest first", id)
 }
 
-// rotate logs the first event under next.
-func (w *Writer) rotate(tx store.Tx, next *keys.Secret, at time.Time) error {
+// rotate logs the first event under next, and has next vouch for all that is stored.
+func (g *Log) rotate(tx store.Tx, w *Writer, next *keys.Secret) error {
 	tx.Flush()
+	believed := w.key.Since(w.secret)
 	details := map[string]string{"retired": w.secret.ID, "public_key": newSigner(w.key, next).public}
 	w.use(next)
 	w.key.Use(next)
-	if err := w.Append(&Event{Type: Rotated, Time: at, Details: call.Marshal(details)}); err != nil {
+	if err := w.Append(&Event{Type: Rotated, Time: g.Now(), Details: call.Marshal(details)}); err != nil {
+		return err
+	}
+	if err := store.Reseal(tx, believed.Carry); err != nil {
 		return err
 	}
 	return tx.Exec("INSERT INTO keys (id, since) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET since = $2", next.ID, w.head.Seq)
@@ -63,7 +95,7 @@ func (g *Log) Rotate(ctx context.Context, grow func() (*keys.Secret, error)) err
 				return nil
 			}
 		}
-		return w.rotate(tx, next, g.Now())
+		return g.rotate(tx, w, next)
 	})
 	if err != nil {
 		return err

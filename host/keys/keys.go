@@ -19,6 +19,12 @@ import (
 
 // A Key is safe for concurrent use.
 type Key struct {
+	*ring
+	floor int // the oldest generation whose seals it believes
+}
+
+// A ring is what a Key shares with those that [Key.Since] makes of it.
+type ring struct {
 	// ID is that of the first secret, and so never changes.
 	ID string
 	// Path is the file that the key came from, if any.
@@ -61,7 +67,7 @@ func Parse(text, where string) (*Key, error) {
 	if len(words) == 0 || len(secrets) < len(words) {
 		return nil, fmt.Errorf("%s does not hold a key, which is one or more secrets of %d hex digits and nothing else: restore it from a backup", where, 2*secretSize)
 	}
-	k := &Key{ID: secrets[0].ID, first: secrets[0]}
+	k := &Key{ring: &ring{ID: secrets[0].ID, first: secrets[0]}}
 	k.secrets.Store(&secrets)
 	k.inForce.Store(k.first)
 	k.blinds.New = func() any { return k.MAC("blind") }
@@ -120,25 +126,4 @@ func (k *Key) Blind(digest []byte) string {
 	var text [2 * secretSize]byte
 	hex.Encode(text[:], mac.Sum(nil))
 	return string(text[:])
-}
-
-// Seal encrypts plain with AES-GCM, and authenticates it together with the place where it is kept.
-func (k *Key) Seal(plain, place []byte) []byte {
-	return k.inForce.Load().aead.Seal(nil, nil, plain, place)
-}
-
-// Unseal reverses Seal, under whichever secret that was. It fails if the bytes or their place have changed.
-func (k *Key) Unseal(sealed, place []byte) (plain []byte, err error) {
-	open := func(secrets []*Secret) bool {
-		for _, s := range slices.Backward(secrets) {
-			if plain, err = s.aead.Open(nil, nil, sealed, place); err == nil {
-				return true
-			}
-		}
-		return false
-	}
-	if known := *k.secrets.Load(); !open(known) {
-		open(k.Secrets()[len(known):])
-	}
-	return plain, err
 }

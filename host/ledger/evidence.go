@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
-	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
@@ -68,6 +66,7 @@ func (l *Ledger) repeat(ctx context.Context, every time.Duration, do func(contex
 
 func (l *Ledger) sign(ctx context.Context) error {
 	c, err := l.Checkpoint(ctx)
+	l.noteRotation()
 	if err == nil && c.Size > 0 {
 		l.keeping.Load().Signed(c)
 	}
@@ -134,20 +133,6 @@ func (l *Ledger) Bodies(ctx context.Context, f audit.Filter) iter.Seq2[[]byte, e
 // Follow calls show with f narrowed to the log as it is, and then to each part that is added.
 func (l *Ledger) Follow(ctx context.Context, f audit.Filter, show func(audit.Filter) error) error {
 	return audit.Follow(ctx, l.db, f, show)
-}
-
-// Rotate puts a new secret in force, for every gateway. It makes one only for a key of the state folder's own, beside SQLite:
-// of any other, there may be copies that would lack it.
-func (l *Ledger) Rotate(ctx context.Context) error {
-	dir := filepath.Dir(string(l.notes))
-	return l.log.Rotate(ctx, func() (*keys.Secret, error) {
-		if l.replicated || l.key.Path != filepath.Join(dir, keyFile) {
-			return nil, errors.New("the key has no new secret: add a line from `openssl rand -hex 32` to its end, " +
-				"give that key to every gateway, and run this again")
-		}
-		secret, err := l.key.Grow()
-		return secret, errors.Join(err, syncFolder(dir))
-	})
 }
 
 // Verify checks the whole audit log against its checkpoints and those given, and that it has every event of which there is a note.

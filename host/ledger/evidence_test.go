@@ -56,22 +56,6 @@ func TestRetentionPrunesOldEventsAndTheLogStillVerifies(t *testing.T) {
 	})
 }
 
-func TestWhatWasStoredBeforeARotationStillWorks(t *testing.T) {
-	g := start(t, t.TempDir())
-	other := start(t, g.dir)
-	id := g.hold(write(), ask)
-	check(t, other.Rotate(t.Context()))
-	other.approve(id)
-	if g.request(id).Digest == "" {
-		t.Fatal("the request cannot be read")
-	}
-	g.run(write(), ask, call.Executed)
-	g.wantLog("decision review rule", "rotated", "approval approved", "decision allow approved", "outcome executed")
-	if events := g.events(); events[0].Key == events[4].Key || events[0].Digest != events[3].Digest {
-		t.Fatal(events)
-	}
-}
-
 // Four processes write while this one signs, rotates, prunes and verifies, and then they are killed.
 func TestNoFalseAlarmWithFourWritersOrAfterACrash(t *testing.T) {
 	g := start(t, t.TempDir())

@@ -83,6 +83,7 @@ func over(ctx context.Context, db *store.DB, key *keys.Key, s config.Storage, mi
 	}
 	l.log = l.newLog(s.State)
 	l.txn = txn{Table: review.Table{Key: key}, log: audit.NewWriter(key), notes: l.notes}
+	l.noteRotation()
 	l.waiters = waiters{byRequest: map[string][]*waiter{}, news: make(chan struct{}, 1)}
 	l.outcomes.first, l.outcomes.full = make(chan struct{}, 1), make(chan struct{}, 1)
 	ctx, l.stop = context.WithCancel(context.WithoutCancel(ctx))

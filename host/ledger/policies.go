@@ -10,6 +10,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
 	"github.com/tollgate-mcp/tollgate/host/stored"
 )
@@ -43,7 +44,9 @@ func (l *Ledger) ReadPolicies(do func(stored.Table) error) error {
 	if err != nil {
 		return err
 	}
-	return l.db.Read(contained(func(tx store.Tx) error { return do(stored.Table{Tx: tx, Key: l.key, Floor: floor, Now: l.now()}) }))
+	return l.readInForce(func(tx store.Tx, key *keys.Key) error {
+		return do(stored.Table{Tx: tx, Key: key, Floor: floor, Now: l.now()})
+	})
 }
 
 // ChangePolicies runs do, perhaps more than once, and logs the event that it returns in the same transaction.
@@ -59,7 +62,7 @@ func (l *Ledger) ChangePolicies(do func(stored.Table) (audit.Event, error)) erro
 		if before, err = stored.Revision(x.Tx); err != nil {
 			return err
 		}
-		e, err := do(stored.Table{Tx: x.Tx, Key: l.key, Floor: floor, Now: x.now})
+		e, err := do(stored.Table{Tx: x.Tx, Key: x.Key, Floor: floor, Now: x.now})
 		if err == nil {
 			after, err = stored.Revision(x.Tx)
 		}

@@ -3,10 +3,12 @@ package ledger
 import (
 	"errors"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
@@ -18,6 +20,8 @@ type txn struct {
 	notes        notes
 	now          time.Time
 	clockChecked bool
+	secret       *keys.Secret // in force
+	signed       atomic.Int64 // the newest generation of secret that has signed a checkpoint, which any goroutine may read
 	changes      []review.Change
 
 	// requested holds every digest that a request binds as of the head seen, and maybe some that are gone,
@@ -41,6 +45,9 @@ const news = `SELECT digest FROM requests WHERE binding = 1 AND seq > coalesce((
 
 func (x *txn) begin(tx store.Tx, clock func() time.Time) error {
 	if err := x.log.Begin(tx); err != nil { // whose query is the first, and so waits for the lock
+		return err
+	}
+	if err := x.followSecret(); err != nil {
 		return err
 	}
 	x.Tx, x.now, x.clockChecked, x.changes = tx, clock(), false, x.changes[:0]
