@@ -10,7 +10,9 @@ import (
 )
 
 func TestAFloodOnStderrStopsNothingAndItsEndIsKept(t *testing.T) {
-	g, _ := simple(t, allowAll)
+	s := newSite(t)
+	s.server("up", script{Tools: tools("echo")})
+	g := s.configure(allowAll).serve("--log-output")
 	flood := step{Complain: "noise ", Times: 2 << 20}
 	ran(t, g.Call("echo", do(flood)))
 	g.Call("echo", do(flood, step{Complain: "out of disk"}, step{Exit: 1}))
@@ -32,7 +34,7 @@ func TestAnUnreadStderrStopsNothing(t *testing.T) {
 			if closed {
 				unread.Close()
 			}
-			cmd := s.configure(allowAll).command("serve")
+			cmd := s.configure(allowAll).command("serve", "--log-output")
 			cmd.Stderr = stderr
 			g := s.start(cmd)
 			for range 3 {
@@ -47,7 +49,7 @@ func TestStrayLinesOnStdoutAreLoggedAndSkipped(t *testing.T) {
 	s := newSite(t)
 	stray := []step{{Say: "Server v1 \x1b[32mready"}, {Say: "\n"}, {Say: `{"level":"info","id":1,"result":"a log object"}`}, {Say: `[1,2]`}, {Say: `{"jsonrpc":`}}
 	s.server("up", script{Tools: tools("echo"), Start: stray})
-	g := s.configure(allowAll).serve()
+	g := s.configure(allowAll).serve("--log-output")
 	ran(t, g.Call("echo", do(stray...)))
 	g.stop()
 	equal(t, "other lines at the client", len(g.Unread()), 0)

@@ -107,6 +107,17 @@ func TestProbesAreOpenAndMetricsAreNot(t *testing.T) {
 }
 
 func TestNoMetricSpanOrLogLineHoldsAnArgumentOrASecret(t *testing.T) {
+	t.Run("by default", func(t *testing.T) { leakNothing(t) })
+	t.Run("in JSON", func(t *testing.T) {
+		for line := range strings.Lines(leakNothing(t, "--log", "json")) {
+			if m := mcptest.Parse(line); m.Get("/time") == "" || m.Get("/level") == "" || m.Get("/msg") == "" {
+				t.Errorf("this is no line of a log in JSON: %s", line)
+			}
+		}
+	})
+}
+
+func leakNothing(t *testing.T, flags ...string) (log string) {
 	const marker = "MARKER"
 	s, traces := newSite(t), newReceiver(t)
 	s.addGuests()
@@ -117,7 +128,7 @@ func TestNoMetricSpanOrLogLineHoldsAnArgumentOrASecret(t *testing.T) {
 	}))
 	defer far.Close()
 	s.url("far", far.URL+"/"+marker, "headers.Key = '"+marker+"'")
-	g := s.configure("review.hold = '1ms'\n"+guestAndPerson).serveMonitored("--log", "json", "--traces", traces.URL)
+	g := s.configure("review.hold = '1ms'\n"+guestAndPerson).serveMonitored(append(flags, "--traces", traces.URL)...)
 	g.Request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"`+marker+`"}}`)
 
 	contains(t, ran(t, g.Call("echo", `{"`+marker+`":"`+marker+`"}`)), marker)
@@ -140,10 +151,6 @@ func TestNoMetricSpanOrLogLineHoldsAnArgumentOrASecret(t *testing.T) {
 	}
 	contains(t, metrics, `code="trap"`)
 	contains(t, string(traces.raw), "tools/call pay", "resources/read", "unknown_tool", "unknown_outcome")
-	contains(t, g.stderr.String(), `"output_bytes":6`, `"server":"far"`)
-	for line := range strings.Lines(g.stderr.String()) {
-		if m := mcptest.Parse(line); m.Get("/time") == "" || m.Get("/level") == "" || m.Get("/msg") == "" {
-			t.Errorf("this is no line of a log in JSON: %s", line)
-		}
-	}
+	contains(t, g.stderr.String(), "6 bytes withheld", "HTTP 500")
+	return g.stderr.String()
 }

@@ -87,7 +87,7 @@ func TestBrokenUpstreamsAreNamedAndTheRestWork(t *testing.T) {
 	s := newSite(t)
 	s.server("good", script{Tools: tools("echo")})
 	s.server("crashing", script{Start: []step{{Complain: "no API key"}, {Exit: 3}}})
-	g := s.configure(allowAll + "\n[servers.missing]\ncommand = './no-such-program'").serve()
+	g := s.configure(allowAll + "\n[servers.missing]\ncommand = './no-such-program'").serve("--log-output")
 	equal(t, "tools", g.ToolNames(), []string{"good_echo"})
 	ran(t, g.Call("good_echo", "{}"))
 	refused(t, g.Call("missing_echo", "{}"), -32602)

@@ -156,9 +156,9 @@ type gateway struct {
 }
 
 // serve starts a gateway and shakes hands.
-func (s *site) serve() *gateway {
+func (s *site) serve(flags ...string) *gateway {
 	s.t.Helper()
-	g := s.start(s.command("serve"))
+	g := s.start(s.command(append([]string{"serve"}, flags...)...))
 	g.Initialize()
 	return g
 }

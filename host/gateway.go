@@ -36,7 +36,7 @@ const drainLimit = 3 * time.Second
 
 // Options adjusts a Gateway. The zero value is ready to use.
 type Options struct {
-	// Log takes the gateway's diagnostics and its servers' stderr. If nil, they are dropped.
+	// Log takes the gateway's diagnostics, which hold no argument and nothing that a server wrote. If nil, they are dropped.
 	Log *slog.Logger
 	// Only, if set, names the one server to serve. Its tools then keep their own names.
 	Only string

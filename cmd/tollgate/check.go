@@ -27,6 +27,7 @@ func check(inv *invocation) error {
 	if cfg, err = loader.WithStored(inv.ctx, cfg); err != nil {
 		return err
 	}
+	inv.log.ShowOutput = true
 	log, done := inv.supervise(slog.LevelWarn)
 	defer done()
 	report, err := inspect.Check(inv.ctx, cfg, log)

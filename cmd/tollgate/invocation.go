@@ -19,7 +19,7 @@ type invocation struct {
 	args       []string
 	configFlag string
 	json       bool
-	logJSON    bool
+	log        terminal.LogOptions
 	help       bool
 	version    bool
 	commands   table
@@ -43,7 +43,7 @@ func (inv *invocation) supervise(level slog.Level) (*slog.Logger, func()) {
 	ctx, stop := signal.NotifyContext(inv.ctx, stopSignals...)
 	inv.ctx = ctx
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout or stderr is then an error, not a death
-	log, flush := terminal.NewLog(os.Stderr, level, inv.logJSON)
+	log, flush := terminal.NewLog(os.Stderr, level, inv.log)
 	return log, func() {
 		flush()
 		stop()

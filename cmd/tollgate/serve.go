@@ -31,11 +31,12 @@ var serveCommand = command{
 		flags.StringVar(&s.address, "http", "", "serve /mcp at `ADDR`: a port on loopback, or HOST:PORT")
 		flags.StringVar(&s.Metrics, "metrics", "", "serve /metrics, /healthz and /readyz at an `ADDR` of their own, with no token")
 		flags.StringVar(&s.Traces, "traces", "", "send traces to the OTLP/HTTP receiver at `URL`")
-		format := flags.String("log", "text", "the log's `FORMAT`: text, or json, which leaves out what servers write")
+		format := flags.String("log", "text", "the log's `FORMAT`: text or json")
+		flags.BoolVar(&s.logOutput, "log-output", false, "also log what servers write to stderr, which may hold arguments and secrets")
 		flags.DurationVar(&s.drain, "drain", defaultDrain, "after a signal, how long running calls may go on, as a `DURATION`")
 		flags.DurationVar(&s.notice, "drain-delay", 0, "after a signal, fail /readyz but take calls for `DURATION` first")
 		return func(inv *invocation) error {
-			if s.overHTTP, inv.logJSON = flags.Changed("http"), *format == "json"; !inv.logJSON && *format != "text" {
+			if s.overHTTP, inv.log.JSON = flags.Changed("http"), *format == "json"; !inv.log.JSON && *format != "text" {
 				return usagef("%q is not a format of the log: write text or json", *format)
 			}
 			if s.drain < 0 || s.notice < 0 {
@@ -50,15 +51,20 @@ var serveCommand = command{
 type service struct {
 	host.Options
 	overHTTP      bool
+	logOutput     bool
 	address       string
 	drain, notice time.Duration
 }
 
 func (s *service) run(inv *invocation) (err error) {
-	log, done := inv.supervise(slog.LevelInfo)
+	level := slog.LevelInfo
+	if s.logOutput {
+		level, inv.log.ShowOutput = slog.LevelDebug, true
+	}
+	log, done := inv.supervise(level)
 	defer done()
 	defer func() {
-		if err != nil && inv.logJSON {
+		if err != nil && inv.log.JSON {
 			log.Error("tollgate has stopped", "cause", err)
 			err = errors.Join(err, errReported)
 		}
@@ -102,7 +108,7 @@ func serveStdio(ctx context.Context, gateway *host.Gateway) error {
 }
 
 func (s *service) announce(inv *invocation, url, metrics string) {
-	if inv.logJSON {
+	if inv.log.JSON {
 		s.Log.Info("listening", "url", url)
 	} else {
 		fmt.Fprintln(os.Stderr, "tollgate: listening at", url)

@@ -1,25 +1,48 @@
 package terminal
 
 import (
+	"fmt"
 	"io"
 	"log/slog"
 	"sync/atomic"
 	"time"
 )
 
-// Output is the key of a log's attribute that quotes another program, and so may hold an argument or a secret.
-// A log in JSON is meant to be collected, and has only its length.
-const Output = "output"
+// Output is a log's attribute that quotes a server, and so may hold an argument or a secret.
+// Every handler gets only its length, but that of a log with ShowOutput.
+func Output(text string) slog.Attr { return slog.Any("output", withheld{text}) }
+
+type withheld struct{ text string }
+
+func (w withheld) String() string {
+	return fmt.Sprintf("%d bytes withheld: see `tollgate check`, or serve with --log-output", len(w.text))
+}
+
+func (w withheld) MarshalText() ([]byte, error) { return []byte(w.String()), nil }
+
+func showOutput(_ []string, a slog.Attr) slog.Attr {
+	if w, ok := a.Value.Any().(withheld); ok {
+		return slog.String(a.Key, w.text)
+	}
+	return a
+}
+
+// LogOptions adjusts NewLog.
+type LogOptions struct{ JSON, ShowOutput bool }
 
 // NewLog returns a log that never blocks, and a function that waits a moment for its last lines.
 // Many clients never read a server's stderr, and a full pipe must not stop the gateway.
-func NewLog(out io.Writer, level slog.Level, asJSON bool) (*slog.Logger, func()) {
+func NewLog(out io.Writer, level slog.Level, options LogOptions) (*slog.Logger, func()) {
 	q := &queue{lines: make(chan string, 1024)}
+	shared := &slog.HandlerOptions{Level: level}
+	if options.ShowOutput {
+		shared.ReplaceAttr = showOutput
+	}
 	handler := func(out io.Writer) slog.Handler {
-		if asJSON {
-			return slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level, ReplaceAttr: withholdOutput})
+		if options.JSON {
+			return slog.NewJSONHandler(out, shared)
 		}
-		return slog.NewTextHandler(out, &slog.HandlerOptions{Level: level})
+		return slog.NewTextHandler(out, shared)
 	}
 	flushed := make(chan struct{}, 1)
 	go func() {
@@ -41,13 +64,6 @@ func NewLog(out io.Writer, level slog.Level, asJSON bool) (*slog.Logger, func())
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
-}
-
-func withholdOutput(_ []string, a slog.Attr) slog.Attr {
-	if a.Key == Output {
-		return slog.Int(Output+"_bytes", len(a.Value.String()))
-	}
-	return a
 }
 
 type queue struct {

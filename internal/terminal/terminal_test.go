@@ -25,7 +25,7 @@ func TestEscape(t *testing.T) {
 func TestLogNeverBlocksAndSaysWhatItDropped(t *testing.T) {
 	unread, out := io.Pipe()
 	defer unread.Close()
-	log, _ := NewLog(out, slog.LevelInfo, false)
+	log, _ := NewLog(out, slog.LevelInfo, LogOptions{})
 	for range 5000 {
 		log.Info("line")
 	}
@@ -36,4 +36,14 @@ func TestLogNeverBlocksAndSaysWhatItDropped(t *testing.T) {
 		}
 	}
 	t.Error("no word of the dropped lines")
+}
+
+func TestAnEmbeddersLogGetsNoOutput(t *testing.T) {
+	var out strings.Builder
+	for _, handler := range []slog.Handler{slog.NewTextHandler(&out, nil), slog.NewJSONHandler(&out, nil)} {
+		slog.New(handler).Info("it failed", Output("hush"))
+	}
+	if strings.Contains(out.String(), "hush") || strings.Count(out.String(), "4 bytes") != 2 {
+		t.Error(&out)
+	}
 }

@@ -217,7 +217,7 @@ func (s *session) receive(line rpc.Line, origin *exchange) {
 	answer, answered := rpc.AnswerIn(message)
 	switch method, id := message.Get("method").AsString(), rpc.ID(message); {
 	case string(message.Get("jsonrpc").Text()) != "2.0" || method == "" && !answered:
-		s.slot.log.Warn("skipped output that is not a protocol message", terminal.Output, fmt.Sprintf("%.200s", line.Text))
+		s.slot.log.Warn("skipped output that is not a protocol message", terminal.Output(fmt.Sprintf("%.200s", line.Text)))
 	case method != "" && id != nil && err != nil:
 		s.reply(id, call.ErrorAnswer(call.InvalidRequest, "tollgate could not read this request: "+err.Error()))
 	case method != "" && id != nil:

@@ -30,7 +30,7 @@ func (s *stderrLog) Write(p []byte) (int, error) {
 		s.line = append(s.line, piece[:min(len(piece), stderrKept-len(s.line))]...)
 		if piece[len(piece)-1] == '\n' {
 			if text := bytes.TrimSpace(s.line); len(text) > 0 {
-				s.log.Info("the server wrote", terminal.Output, string(text))
+				s.log.Debug("the server wrote", terminal.Output(string(text)))
 			}
 			s.line = s.line[:0]
 		}
@@ -52,7 +52,7 @@ func causeOf(err error) slog.Attr {
 	if own == text {
 		return slog.String("cause", text)
 	}
-	return slog.Group("", "cause", own, terminal.Output, strings.TrimLeft(text[len(own):], "; "))
+	return slog.Group("", "cause", own, terminal.Output(strings.TrimLeft(text[len(own):], "; ")))
 }
 
 // ending returns a clause to append to an error.
