@@ -20,11 +20,12 @@ const (
 	sessionLife = 12 * time.Hour
 	maxSessions = 10_000 // and as many links; the least recently used goes first
 	keyHeader   = "Tollgate-Session"
+	oneReplica  = " (behind a load balancer, the console must stay on one replica)"
 )
 
 var (
-	signedOut = &identity.Refusal{Code: identity.Expired, Reason: "the session has ended: sign in again with `tollgate console`"}
-	badLink   = &identity.Refusal{Code: identity.BadToken, Reason: "the link has been used or has expired: get a new one with `tollgate console`"}
+	signedOut = &identity.Refusal{Code: identity.Expired, Reason: "the session has ended: sign in again with `tollgate console`" + oneReplica}
+	badLink   = &identity.Refusal{Code: identity.BadToken, Reason: "the link has been used or has expired: get a new one with `tollgate console`" + oneReplica}
 )
 
 type hash = [sha256.Size]byte

@@ -23,6 +23,8 @@ type queue struct {
 	transaction func(store.Tx) error
 	group       []*member
 	failed      int
+	// unproven says that the store has failed, and has taken no event since.
+	unproven bool
 }
 
 type member struct {
@@ -81,8 +83,10 @@ func (l *Ledger) commit(group []*member) {
 		ended := min(len(group), size)
 		q.group, q.failed = group[:ended], -1
 		err := l.db.Write(q.transaction)
+		q.unproven = q.unproven || err != nil && q.failed < 0
 		switch q.group = nil; {
 		case err == nil:
+			q.unproven = q.unproven && x.seen == x.log.Head()
 			x.seen = x.log.Head()
 			l.waiters.wake(x.changes)
 		case errors.Is(err, store.ErrStatement) && ended > 1:
@@ -107,6 +111,9 @@ func (l *Ledger) commit(group []*member) {
 func (l *Ledger) runGroup(tx store.Tx) error {
 	q, x := &l.queue, &l.txn
 	if err := x.begin(tx, l.now); err != nil {
+		return err
+	}
+	if err := x.checkTakeover(); err != nil {
 		return err
 	}
 	for i, m := range q.group {

@@ -1,9 +1,23 @@
 package ledger
 
-import "github.com/tollgate-mcp/tollgate/host/review"
+import (
+	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/review"
+)
 
-// Ping takes its turn in the write queue and the store's write lock, as a call would, and writes nothing.
-func (l *Ledger) Ping() error { return l.write(func(*txn) error { return nil }) }
+const eventStoreBack = "store_back"
+
+// Ping takes its turn as a call would, and rewrites one row. A full disk may still have room for that,
+// so once the store has failed, only an event that is flushed will do.
+func (l *Ledger) Ping() error {
+	return l.write(func(x *txn) error {
+		if err := x.checkClock(); err != nil || !l.queue.unproven {
+			return err
+		}
+		x.Tx.Flush()
+		return x.record(audit.Event{Type: eventStoreBack})
+	})
+}
 
 // CountPending returns how many requests wait for a person.
 func (l *Ledger) CountPending() (count int, err error) {

@@ -27,7 +27,7 @@ func (l *Ledger) Mark(_ context.Context, c *call.Call, id string, marks []call.M
 	return l.write(func(x *txn) error { return x.mark(c, id, marks) })
 }
 
-// mark logs and flushes a mark that is new. One that the caller carries already is only ever made to last longer.
+// mark logs a mark that is new. One that the caller carries already is only ever made to last longer. Both are flushed.
 // Ends are rounded up to the second, so that a run of calls or of progress messages writes little.
 func (x *txn) mark(c *call.Call, id string, given []call.Mark) error {
 	if len(given) == 0 {
@@ -52,11 +52,11 @@ func (x *txn) mark(c *call.Call, id string, given []call.Mark) error {
 		case len(carried) >= review.MaxMarks:
 			return fmt.Errorf("rule %q would give the caller more than %d marks: clear some with `tollgate marks clear`, and make it give fewer", g.Rule, review.MaxMarks)
 		default:
-			x.Tx.Flush()
 			if carried, err = append(carried, m), x.record(aboutMark(m, eventMarked)); err != nil {
 				return err
 			}
 		}
+		x.Tx.Flush()
 		if err := x.PutMark(m); err != nil {
 			return err
 		}

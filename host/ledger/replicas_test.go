@@ -41,6 +41,8 @@ func TestReplicas(t *testing.T) {
 		"a clock that is decades behind":     clocksMayDiffer,
 		"a log that lost its unflushed tail": lostTailHidesNoRequest,
 		"a failover to an older copy":        failoverVoidsApprovalsOnAllReplicas,
+		"a standby that takes over":          takeoverVoidsApprovalsBeforeAnyCall,
+		"a mark that is made to last longer": longerMarkOutlivesACrash,
 		"a statement that is refused late":   refusedStatementFailsAlone,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -182,6 +184,43 @@ func failoverVoidsApprovalsOnAllReplicas(t *testing.T, c cluster) {
 	mcptest.Eventually(t, "the approval to be void", func() bool { return other.request(id).State == review.Void })
 	if report, err := g.Verify(t.Context()); err != nil || report.Valid || other.hold(write(), ask) == id {
 		t.Fatal(report, err)
+	}
+}
+
+// No replica has a note, as if the one that spent the approval had gone down with the primary.
+func takeoverVoidsApprovalsBeforeAnyCall(t *testing.T, c cluster) {
+	g := c.replica(t)
+	id := g.hold(write(), ask)
+	g.approve(id)
+	c.Crash()
+	check(t, errors.Join(c.Resume(), g.Ping()))
+	g.wantState(id, review.Approved)
+
+	check(t, c.StandBy())
+	wantRefusal(t, errors.Join(g.Ping(), g.Ping()), "read only")
+	check(t, c.Promote())
+	again := g.hold(write(), ask)
+	g.wantState(id, review.Void)
+	g.approve(again)
+	check(t, pgtest.Exec(c.url, "CHECKPOINT"))
+	c.replica(t).run(write(), ask, call.Executed)
+	if g.events(); g.count(eventFailover) != 1 {
+		t.Fatal(g.events())
+	}
+}
+
+func longerMarkOutlivesACrash(t *testing.T, c cluster) {
+	l, err := Create(t.Context(), c.storage(t)) // which flushes nothing by itself
+	check(t, err)
+	defer l.Close()
+	for _, seconds := range []int64{60, 7200} {
+		check(t, l.Mark(t.Context(), write().call, "call", []call.Mark{{Token: "untrusted", Seconds: seconds}}))
+	}
+	c.Crash()
+	check(t, c.Resume())
+	marks, err := c.replica(t).Marks(t.Context())
+	if check(t, err); len(marks) != 1 || time.Until(marks[0].Expires) < time.Hour {
+		t.Fatal(marks)
 	}
 }
 

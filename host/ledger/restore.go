@@ -123,6 +123,7 @@ func (l *Ledger) closeTarget(err error) error {
 func (l *Ledger) fill(source *Ledger, aside string, amend func(*txn) error) error {
 	return through(source.db.Read, func(from store.Tx) error {
 		return through(l.write, func(x *txn) error {
+			store.Unhurried(x.Tx)
 			used, err := holdsAnything(x.Tx)
 			switch {
 			case err != nil:

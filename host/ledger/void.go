@@ -16,6 +16,21 @@ type Voided struct {
 	Grants   int `json:"grants"`
 }
 
+const eventFailover = "failover"
+
+// checkTakeover comes before any write. A standby that lagged may have an approval that was spent,
+// and the replica that has the note of that need not be the first to come back.
+func (x *txn) checkTakeover() error {
+	if taken, err := x.Tx.TakenOver(); !taken {
+		return err
+	}
+	if err := x.record(audit.Event{Type: eventFailover}); err != nil {
+		return err
+	}
+	_, err := x.voidOpen()
+	return err
+}
+
 // voidOpen ends all that may have been approved, spent or revoked in a part of the log that is lost.
 // What was running then may have run.
 func (x *txn) voidOpen() (n Voided, err error) {

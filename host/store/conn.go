@@ -179,6 +179,8 @@ func (c *conn) Flush() { c.flush = true }
 
 func (c *conn) Announce() {}
 
+func (c *conn) TakenOver() (bool, error) { return false, nil }
+
 type row struct{ s *sqlite3.Stmt }
 
 func (r row) Int(column int) int64    { return r.s.ColumnInt64(column) }

@@ -16,6 +16,9 @@ type whole interface {
 	scan(table string, each func(values []any) error) error
 }
 
+// Unhurried lifts the time limits from a transaction that is about to wait for a Copy.
+func Unhurried(tx Tx) { tx.(whole).unhurried() }
+
 // Copy makes every table of to hold just the rows of from, whichever kind of database either is.
 // Both are up to date, so they have the same tables, with the columns in the same order.
 func Copy(to, from Tx) error {

@@ -30,7 +30,7 @@ func (p *postgres) setUp(s *session, create bool) error {
 	}
 	script := fmt.Sprintf("UPDATE format SET version = %d;", len(migrations)) // first, to keep writers out
 	if version == 0 {
-		script = "CREATE TABLE format (version BIGINT NOT NULL); INSERT INTO format VALUES (0);" + script
+		script = "CREATE TABLE format (version BIGINT NOT NULL, history TEXT NOT NULL); INSERT INTO format VALUES (0, " + history + ");" + script
 		// IF NOT EXISTS would ask for the right to make a schema even of a role that has been given one.
 		script = "DO $$ BEGIN IF current_schema() IS NULL THEN CREATE SCHEMA tollgate; END IF; END $$;" + script
 	}

@@ -46,6 +46,7 @@ type session struct {
 	// turn, if set, takes the next row, which is that of the lock.
 	turn        func(Row) error
 	flush, slow bool
+	sameHistory bool // the store is known to be on the server that last wrote it
 	failure     error
 	lastUsed    time.Time
 	parameters  parameters
@@ -88,6 +89,7 @@ func (s *session) unhurried() {
 	s.queue("SET LOCAL statement_timeout = 0")
 	s.queue("SET LOCAL lock_timeout = '10min'")
 	s.queue("SET LOCAL idle_in_transaction_session_timeout = '1min'")
+	s.queue("SET LOCAL tcp_user_timeout = '1min'") // which also runs while a slow disk keeps the rows from being read
 }
 
 // transact runs do after the queued start of a transaction, and commits unless it fails.

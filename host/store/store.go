@@ -44,6 +44,9 @@ type Tx interface {
 	Flush()
 	// Announce tells those who Listen of the commit.
 	Announce()
+	// TakenOver reports whether another server has taken the database over since the last write that asked, as a standby does.
+	// It may then lack commits that were flushed.
+	TakenOver() (bool, error)
 }
 
 // A Row gives its columns by position, until the next row is read.

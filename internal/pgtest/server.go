@@ -105,6 +105,15 @@ func (s *Server) Resume() error {
 	}
 }
 
+// StandBy starts the server anew as a standby, which takes no writes until Promote.
+func (s *Server) StandBy() error {
+	s.Stop()
+	return errors.Join(os.WriteFile(filepath.Join(s.dir, "data", "standby.signal"), nil, 0o644), s.Resume())
+}
+
+// Promote makes a standby the primary.
+func (s *Server) Promote() error { return Exec(s.URL("postgres"), "SELECT pg_promote()") }
+
 // Stop shuts the server down in good order, and cuts off its clients.
 func (s *Server) Stop() { s.end(syscall.SIGINT) }
 
