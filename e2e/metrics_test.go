@@ -128,7 +128,7 @@ func leakNothing(t *testing.T, flags ...string) (log string) {
 	}))
 	defer far.Close()
 	s.url("far", far.URL+"/"+marker, "headers.Key = '"+marker+"'")
-	g := s.configure("review.hold = '1ms'\n"+guestAndPerson).serveMonitored(append(flags, "--traces", traces.URL)...)
+	g := s.configure("review.hold = '1ms'\n" + guestAndPerson).serveMonitored(append(flags, "--traces", traces.URL)...)
 	g.Request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"`+marker+`"}}`)
 
 	contains(t, ran(t, g.Call("echo", `{"`+marker+`":"`+marker+`"}`)), marker)
