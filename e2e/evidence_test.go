@@ -17,6 +17,9 @@ func TestCheckpointsArePostedAndVouchForTheLog(t *testing.T) {
 	defer witness.Close()
 	g, _ := simple(t, allowAll+fmt.Sprintf("\naudit.post = %q", witness.URL))
 	ran(t, g.Call("echo", "{}"))
+	if g.postgres != "" { // replicas are given their new secret
+		g.write("store.key", replicaKey+"\n"+strings.Repeat("5e", 32))
+	}
 	g.run("audit", "rotate")
 	ran(t, g.Call("echo", "{}"))
 	equal(t, "exit status", g.stop(), 0)

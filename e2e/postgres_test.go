@@ -21,7 +21,7 @@ var onPostgreSQL = []string{
 	"AHeldCallRuns", "AnApprovalSurvivesAKilledGateway", "AnApprovedCallThatIsLost", "AGrantStopsThePrompts", "AnUnknownOutcomeIsReconciled",
 	"ResumeGoesThroughRounds", "AnIdempotencyKeyRunsACallOnce", "G17", "G15After", "ACallIsChargedOnce",
 	"ARatificationReachesEveryProcess", "AnEpochGoesFromActive",
-	"ARatificationReachesEveryProcess", "AConfigUnderWhichAStoredPolicy",
+	"AConfigUnderWhichAStoredPolicy", "AnAgentProposesAndOnly", "RatifyingWithAPasskey", "CheckpointsArePosted", "ReplayUsesTheFacts",
 }
 
 func TestOnPostgreSQL(t *testing.T) {

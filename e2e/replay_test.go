@@ -34,7 +34,7 @@ func (s *site) savedCasesPass() {
 		s.run("audit", "replay", "save", id, s.path("calls_test.toml"))
 	}
 	test := exec.Command(s.binary, "test", s.path("calls_test.toml"))
-	test.Env = s.env
+	test.Env = s.command().Env
 	if out, err := test.CombinedOutput(); err != nil {
 		s.t.Fatalf("%v\n%s\n%s", err, out, s.read("calls_test.toml"))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,10 +14,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
-// Those left out poll through hours of faked time. To run one, name it: -run TestOnPostgreSQL/TestExpiry.
-func TestOnPostgreSQL(t *testing.T) {
-	pgtest.Rerun(t, "^Test", "TestExpiry", "TestAwaitSeesOtherGatewaysAndExpiry", "TestOnlyADeadGatewaysCallIsLost", "TestOneApprovalCoversAllRounds")
-}
+func TestOnPostgreSQL(t *testing.T) { pgtest.Rerun(t, "^Test") }
 
 // storage gives each state folder one database, of the kind that the suite is running on, in whichever process.
 func storage(t testing.TB, dir string) config.Storage {
@@ -36,16 +34,44 @@ func storage(t testing.TB, dir string) config.Storage {
 }
 
 // Under a faked clock the database's own must not count, and a goroutine that waits for the network would stop time.
-type underFakedClock struct{ store.Engine }
+// So notices go by way of listeners, which maps each channel to the URL of its database.
+type underFakedClock struct {
+	store.Engine
+	url string
+}
 
-func (underFakedClock) Skew() time.Duration                { return 0 }
-func (underFakedClock) Listen(context.Context, func(bool)) {}
+var listeners sync.Map
+
+func (underFakedClock) Skew() time.Duration { return 0 }
+
+func (db underFakedClock) Write(do func(store.Tx) error) error {
+	err := db.Engine.Write(do)
+	for notices, url := range listeners.Range {
+		if url == db.url {
+			signal(notices.(chan struct{}))
+		}
+	}
+	return err
+}
+
+func (db underFakedClock) Listen(ctx context.Context, heard func(bool)) {
+	notices := make(chan struct{}, 1)
+	listeners.Store(notices, db.url)
+	defer listeners.Delete(notices)
+	for heard(true); ; heard(false) {
+		select {
+		case <-notices:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
 
 func init() {
 	connectPostgres = func(url string, create bool) (*store.DB, error) {
 		db, err := store.Connect(url, create)
 		if err == nil && pgtest.Rerunning() && time.Now().Year() < 2010 {
-			db.Engine = underFakedClock{db.Engine}
+			db.Engine = underFakedClock{db.Engine, url}
 		}
 		return db, err
 	}

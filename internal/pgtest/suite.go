@@ -38,11 +38,11 @@ func StartIn(t testing.TB, parent string, settings ...string) *Server {
 
 // Rerun runs those tests of this package that match pattern again, in a process in which Database gives databases.
 // A subtest's name narrows the pattern, as in -run TestOnPostgreSQL/Grant.
-func Rerun(t *testing.T, pattern string, except ...string) {
+func Rerun(t *testing.T, pattern string) {
 	if _, narrower, ok := strings.Cut(flag.Lookup("test.run").Value.String(), "/"); ok {
-		pattern, except = narrower, nil
+		pattern = narrower
 	}
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.short", "-test.timeout=8m", "-test.run="+pattern, "-test.skip="+strings.Join(except, "|"))
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.short", "-test.timeout=8m", "-test.run="+pattern)
 	cmd.Env = append(os.Environ(), serverVariable+"="+Start(t).URL("postgres"))
 	said, err := cmd.CombinedOutput()
 	if t.Logf("%s", said); err != nil || !strings.Contains(string(said), "--- PASS") {
