@@ -83,6 +83,24 @@ func TestArgumentsReachAHandlerExactlyOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestAHandlerGetsNothingThatBreaksItsSchema(t *testing.T) {
+	strict := echo
+	strict.InputSchema = `{"type": "object", "patternProperties": {"^x": {"type": "boolean"}}, "properties": {
+		"id": {"pattern": "^[a-z]+$"}, "n": {"maximum": 5}, "one": {"oneOf": [{"type": "integer"}, {"minimum": 0}]}}}`
+	gateway, _, err := openWith(t, "default = 'allow'\n"+embedding, strict)
+	must(t, err)
+	for arguments, want := range map[string]string{
+		`{"id":"a","n":5,"one":-1,"x":true}`: `"id":"a"`,
+		`{"id":"../é"}`:                      "/id must match the pattern", `{"id":"../a\n"}`: "/id must match the pattern",
+		`{"x":1}`: "/x must be of type boolean", `{"one":1}`: "/one must fit", `{"n":6,"other":1e9999}`: "too long",
+		`{"n":6,"other":[0` + strings.Repeat(",0", 400_000) + `]}`: "too many values",
+	} {
+		if r := value(gateway.As("local").Call(t.Context(), "echo", json.RawMessage(arguments))); !strings.Contains(r.Text(), want) {
+			t.Errorf("%.60s gave %.200s", arguments, r.Text())
+		}
+	}
+}
+
 func TestOpenRefusesToolsThatCannotWork(t *testing.T) {
 	schema := func(text string) []host.Tool { return []host.Tool{{Name: "a", InputSchema: text, Run: echo.Run}} }
 	for want, tools := range map[string][]host.Tool{

@@ -72,6 +72,31 @@ rules = [
 	}
 }
 
+func TestAHandlerCallsForItsPrincipalAsTheConfigNowHasIt(t *testing.T) {
+	var kept *host.Caller
+	keep := anyArguments("keep", func(_ context.Context, c *host.Call) (any, error) { kept = c.Caller(); return "kept", nil })
+	const rules = embedding + `rules = [
+  { tools = ["keep"], decision = "allow" },
+  { tools = ["echo"], principals = ["group:via:app"], require_scopes = ["echo"], decision = "allow" },
+]
+`
+	gateway, rewrite, err := openWith(t, rules+"principals.ana.scopes = ['echo']", echo, keep)
+	must(t, err)
+	value(gateway.As("ana").Call(t.Context(), "keep", nil))
+	if r := value(kept.Call(t.Context(), "echo", nil)); r.Outcome != host.Executed || r.Permit == nil || kept.Name() != "ana" {
+		t.Errorf("the handler's call gave %+v", r)
+	}
+	if _, err := gateway.As("ana").Call(t.Context(), "echo", nil); !errors.Is(err, host.ErrUnknownTool) {
+		t.Errorf("the principal's own call gave %v", err)
+	}
+	for _, now := range []string{"principals.ana.scopes = []", ""} {
+		rewrite(rules + now)
+		if r, err := kept.Call(t.Context(), "echo", nil); err == nil {
+			t.Errorf("with %q, the handler's call gave %+v", now, r)
+		}
+	}
+}
+
 func TestFilesWrittenJustBeforeTheStartAreNotReloaded(t *testing.T) {
 	module := value(os.ReadFile("wasm/testdata/guests.wasm"))
 	config := []byte(embedding + "rules = [{ policy = './policy.wasm#prefix', settings = { root = 'notes' } }]\n")

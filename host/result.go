@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
@@ -41,7 +43,7 @@ type Decision struct {
 	Rule, Code string
 	// Reason may quote the arguments.
 	Reason string
-	// Guidance has the call's Tokens, those that are Uncovered, and the Fallback that a rule advises.
+	// Guidance has the call's Tokens, those that are Uncovered, the Risk that a policy gave it, and the Fallback that a rule advises.
 	call.Guidance
 	// Advice is what each provider said. An agent that is shown it could tune its calls by the confidence.
 	Advice []Advice
@@ -61,14 +63,27 @@ type Result struct {
 	Outcome Outcome
 	// JSON is what an MCP client would get: a tool's result, or a server's JSON-RPC error.
 	JSON json.RawMessage
+	// Digest is the call's in the audit log, and equal for identical calls.
+	Digest string
+	// Permit is nil unless this very call was permitted.
+	Permit *Permit
 }
+
+// A Permit tells of one that the gateway has minted and spent. It allows nothing.
+type Permit struct{ Issued, Expires time.Time }
 
 func resultOf(answer call.Answer, admitted *call.Notice) Result {
 	notice := *cmp.Or(answer.Notice, admitted)
 	if answer.Notice == nil {
 		notice.Outcome = answer.Outcome()
 	}
-	return Result{decisionOf(notice), notice.Outcome, answer.JSON}
+	r := Result{Decision: decisionOf(notice), Outcome: notice.Outcome, JSON: answer.JSON}
+	if admitted != nil {
+		if r.Digest = admitted.Digest; !admitted.Permitted.IsZero() {
+			r.Permit = &Permit{admitted.Permitted, admitted.Permitted.Add(permit.Lifetime)}
+		}
+	}
+	return r
 }
 
 // Text returns the result's blocks of text, one on each line, or the message of an error.

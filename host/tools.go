@@ -9,13 +9,12 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/builtin"
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/schema"
 )
 
 // A Tool is an MCP tool that runs in this process, and only for a call that the gateway has permitted.
 type Tool struct {
 	Name, Title, Description string
-	// InputSchema is a JSON Schema that each call is held to before any rule can allow it. If it is empty, the tool takes no arguments.
+	// InputSchema is a JSON Schema that each call is held to in full before Run sees it. If it is empty, the tool takes no arguments.
 	InputSchema string
 	// OutputSchema, if set, describes what Run returns to clients.
 	OutputSchema string
@@ -44,9 +43,22 @@ type Call struct {
 	// Preview is the result of the tool's preview, as the rules and any reviewer saw it, or nil if the config gives it none.
 	// A handler that holds it up to the state, in the transaction that changes the state, does exactly what was judged.
 	Preview json.RawMessage
+	// Risk is what a policy rated the call, or nil.
+	Risk json.RawMessage
 
 	caller *Caller
 	server string
+}
+
+// Caller returns the one with which a handler calls tools for its principal, also after it has returned. Those calls are judged,
+// limited and logged as the principal's, and are also in the group "via:SERVER", by which rules tell them from its own.
+func (c *Call) Caller() *Caller {
+	then, g := c.caller.identity(), c.caller.gateway
+	now := g.As(then.Principal).identity
+	if now() == nil { // only the issuer knows it
+		now = c.caller.identity
+	}
+	return &Caller{g, then.Principal, func() *call.Caller { return now().Via(c.server, then) }, context.Background()}
 }
 
 // Decide is [Caller.Decide] for this call's caller and another tool of the same server, by its own name.
@@ -88,27 +100,20 @@ func (g *Gateway) embed(tools map[string][]Tool) (map[string]builtin.Server, err
 			}
 			server = append(server, tool)
 		}
-		servers[name] = server
+		servers[name] = server.Checked()
 	}
 	return servers, nil
 }
 
 func (t Tool) check(built builtin.Tool, earlier builtin.Server) error {
-	definition, err := built.Definition()
 	switch {
 	case t.Name == "" || t.Run == nil:
 		return errors.New("give it both a Name and a Run")
 	case slices.ContainsFunc(earlier, func(other builtin.Tool) bool { return other.Name == t.Name }):
 		return errors.New("another has the same name: give each its own")
-	case err != nil:
-		return err
-	case definition.Get("inputSchema", "type").AsString() != "object":
-		return errors.New(`MCP takes arguments as an object: give its InputSchema "type": "object"`)
 	}
-	if err := schema.Verify(definition.Get("inputSchema").Raw()); err != nil {
-		return fmt.Errorf("its InputSchema is not a JSON Schema that stands alone, so no call could be held to it: %w", err)
-	}
-	return nil
+	_, err := built.Checker()
+	return err
 }
 
 func (t Tool) builtin(g *Gateway) builtin.Tool {
@@ -118,7 +123,7 @@ func (t Tool) builtin(g *Gateway) builtin.Tool {
 			// The copies keep a handler from changing what was judged, which screening reads afterwards.
 			return t.Run(ctx, &Call{
 				Principal: c.Caller.Principal, Epoch: c.Meta.Get(call.MetaEpoch).AsString(), Session: c.Meta.Get(call.MetaSession).AsString(),
-				Arguments: slices.Clone(c.Input().Raw()), Meta: slices.Clone(c.Meta.Raw()), Preview: slices.Clone(c.Previewed.Raw()),
+				Arguments: slices.Clone(c.Input().Raw()), Meta: slices.Clone(c.Meta.Raw()), Preview: slices.Clone(c.Previewed.Raw()), Risk: slices.Clone(c.Risk),
 				caller: &Caller{g, c.Caller.Principal, func() *call.Caller { return c.Caller }, context.Background()}, server: c.Server,
 			})
 		},

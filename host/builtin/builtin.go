@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/schema"
 )
 
 // A Tool is an MCP tool that runs in this process.
@@ -73,8 +75,43 @@ func (t Tool) Definition() (jsontree.Value, error) {
 	return jsontree.Parse(text)
 }
 
+// Checker returns the exact check of t's arguments, or what is wrong with its schemas.
+func (t Tool) Checker() (func(jsontree.Value) error, error) {
+	definition, err := t.Definition()
+	if err != nil {
+		return nil, err
+	}
+	if definition.Get("inputSchema", "type").AsString() != "object" {
+		return nil, errors.New(`MCP takes arguments as an object: give its InputSchema "type": "object"`)
+	}
+	check, err := schema.Exact(definition.Get("inputSchema"))
+	if err != nil {
+		return nil, fmt.Errorf("its InputSchema is not a JSON Schema that stands alone, so no call could be held to it: %w", err)
+	}
+	return check, nil
+}
+
 // A Server is a list of tools.
 type Server []Tool
+
+// Checked returns s with each Run held to all of its InputSchema. The gate passes what is in doubt, and leaves that to the server.
+func (s Server) Checked() Server {
+	checked := slices.Clone(s)
+	for i, t := range s {
+		exact := sync.OnceValues(t.Checker)
+		checked[i].Run = func(ctx context.Context, c *call.Call) (any, error) {
+			check, err := exact()
+			if err == nil {
+				err = check(c.Input())
+			}
+			if err != nil {
+				return nil, fmt.Errorf("nothing ran, since the arguments do not fit the tool's schema: %w", err)
+			}
+			return t.Run(ctx, c)
+		}
+	}
+	return checked
+}
 
 // Tools returns the definition of each tool.
 func (s Server) Tools(context.Context) (definitions []jsontree.Value, err error) {

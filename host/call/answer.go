@@ -2,6 +2,7 @@ package call
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
@@ -69,6 +70,9 @@ type Notice struct {
 	Guidance
 	// Advice is what providers said. It is kept from the agent, which could tune a call by their confidence.
 	Advice []Advice `json:"-"`
+	// Digest is the call's in the log, and Permitted when its permit was minted, if one was. Both are for the Go API.
+	Digest    string    `json:"-"`
+	Permitted time.Time `json:"-"`
 }
 
 // Answer tells the model text and carries the notice. For a tool it is a result with no structuredContent,

@@ -26,15 +26,17 @@ type Call struct {
 	Profile Digest
 	// Previewed is the result of the preview that a permitted call was judged by, if it has one.
 	Previewed jsontree.Value
+	// Risk is a permitted call's, if a policy rated it.
+	Risk []byte
 }
 
-// JudgedBy returns c with its preview.
-func (c *Call) JudgedBy(preview jsontree.Value) *Call {
-	if !preview.Exists() {
+// JudgedBy returns c with the preview and the risk of d.
+func (c *Call) JudgedBy(d *Decision) *Call {
+	if !d.Preview.Exists() && d.Risk == nil {
 		return c
 	}
 	judged := *c
-	judged.Previewed = preview
+	judged.Previewed, judged.Risk = d.Preview, d.Risk
 	return &judged
 }
 

@@ -86,8 +86,6 @@ type Decision struct {
 	// RuleSet identifies the rules, with their modules, that were in force.
 	RuleSet Digest
 	Edition Edition
-	// Risk is the JSON from the strictest rule that rated the call, the first among equals. Like Reason, it is never logged.
-	Risk []byte
 	// Preview is the question's. An approval holds only while it stays the same.
 	Preview jsontree.Value
 	Guidance

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Guidance is what a decision tells the agent besides its reason. Plugins have a say in it, so it is never logged.
@@ -16,6 +17,8 @@ type Guidance struct {
 	Uncovered []string `json:"uncovered_tokens,omitempty"`
 	// Fallback is set only for a call that is denied or held.
 	Fallback *Fallback `json:"fallback,omitzero"`
+	// Risk is the JSON from the strictest rule that rated the call, the first among equals.
+	Risk jsontext.Value `json:"risk,omitzero"`
 }
 
 // A Fallback is advice on what to do in place of a call. The gateway does not act on it.

@@ -131,7 +131,7 @@ func (l *loader) addServer(entry tomlfile.Entry[serverTable], alone bool) {
 	case t.URL.IsSet():
 		l.setURL(s, t, x)
 	case t.Embedded:
-		s.Embedded, s.Shared = true, true
+		s.Embedded, s.Shared, l.callers[groupPrefix+call.ViaGroup+s.Name] = true, true, true
 	default:
 		s.Sandbox = x.path(t.Sandbox)
 	}

@@ -56,7 +56,8 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 		}
 		t.stamp = a.stamped
 		l.inFlight.Add(1)
-		a.Permit = l.minter.Mint(a.stamped.On(t.call).JudgedBy(d.Preview), t.digest, d.RuleSet)
+		a.Permit = l.minter.Mint(a.stamped.On(t.call).JudgedBy(&d), t.digest, d.RuleSet)
+		a.Notice.Permitted = a.Permit.Minted()
 	}
 	return a.Admission, nil
 }
@@ -266,7 +267,7 @@ func (a *admission) conclude(state State, r *review.Request, n call.Notice) audi
 	if state == Waiting && r.State != review.Executing {
 		n.Guidance = r.Guidance
 	}
-	n.Advice = a.decision.Advice
+	n.Advice, n.Digest = a.decision.Advice, a.ticket.blinded
 	a.State, a.Notice = state, n
 
 	e := a.event

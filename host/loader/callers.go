@@ -17,6 +17,13 @@ func Callers(cfg *config.Config) []*call.Caller {
 	if cfg.Anonymous {
 		callers = append(callers, Caller(cfg, config.AnonymousPrincipal))
 	}
+	for _, caller := range callers {
+		for _, s := range cfg.Servers {
+			if s.Embedded && s.Name != config.OwnServer {
+				callers = append(callers, caller.Via(s.Name, caller))
+			}
+		}
+	}
 	if cfg.OIDC == nil {
 		return callers
 	}

@@ -20,7 +20,9 @@ type Gateway struct {
 }
 
 // Add puts the tools of g in cfg.
-func (g *Gateway) Add(cfg *config.Config) { cfg.AddOwn(append(g.epochTools(), g.policyTools()...)) }
+func (g *Gateway) Add(cfg *config.Config) {
+	cfg.AddOwn(append(g.epochTools(), g.policyTools()...).Checked())
+}
 
 // Declare lets a command that runs no calls see the tools in cfg, as a gateway would.
 func Declare(cfg *config.Config) { new(Gateway).Add(cfg) }

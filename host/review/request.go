@@ -62,9 +62,7 @@ type Request struct {
 	// Preview is the result of the tool's preview call. It is kept like the arguments.
 	Preview       jsontext.Value `json:"preview,omitzero"`
 	PreviewDigest string         `json:"preview_digest,omitzero"`
-	// Risk is what a policy made of the call. It is absent once the request is over.
-	Risk jsontext.Value `json:"risk,omitzero"`
-	// Guidance is the decision's, and is kept like the risk.
+	// Guidance is the decision's, and is absent once the request is over.
 	call.Guidance
 	// Marks are those that the call gave its caller, and that its answer gives again.
 	Marks          []call.Mark        `json:"marks,omitempty"`
@@ -139,7 +137,7 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 func New(id, digest string, c *call.Call, d call.Decision, now time.Time) *Request {
 	r := Unasked(id, digest, c, now)
 	r.State, r.Binding, r.Expires = Pending, true, now.Add(pendingLife)
-	r.Arguments, r.Preview, r.PreviewDigest, r.Risk = c.Input().Raw(), d.Preview.Raw(), previewDigest(d), d.Risk
+	r.Arguments, r.Preview, r.PreviewDigest = c.Input().Raw(), d.Preview.Raw(), previewDigest(d)
 	r.Demands, r.Guidance = demandsOf(d), d.Guidance
 	size := len(r.Arguments) + len(r.Preview)
 	for _, demand := range r.Demands {

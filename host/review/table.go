@@ -69,7 +69,7 @@ func (t Table) Put(r *Request) error {
 	bare := *r
 	bare.Arguments, bare.Preview = nil, nil
 	if !r.Open() {
-		bare.Demands, bare.Risk, bare.Guidance = terms(r.Demands), nil, call.Guidance{}
+		bare.Demands, bare.Guidance = terms(r.Demands), call.Guidance{}
 		if err := t.Tx.Exec("DELETE FROM payloads WHERE request = $1", r.ID); err != nil {
 			return err
 		}

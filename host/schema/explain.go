@@ -95,6 +95,8 @@ func expectation(fault jsonschema.ErrorKind) string {
 		return "must be " + written(k.Want)
 	case *kind.Format:
 		return k.Err.Error()
+	case *kind.Pattern:
+		return "must match the pattern " + k.Want
 	case *kind.Minimum:
 		return "must be at least " + decimal(k.Want)
 	case *kind.Maximum:

@@ -10,7 +10,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 )
 
-const lifetime = 60 * time.Second
+// Lifetime is how long a permit may wait to be redeemed.
+const Lifetime = 60 * time.Second
 
 // The reasons to refuse a permit.
 var (
@@ -31,6 +32,9 @@ type Permit struct {
 
 // Binding returns the digests of the call and of the rule set under which it was permitted.
 func (p *Permit) Binding() (digest, ruleSet call.Digest) { return p.digest, p.ruleSet }
+
+// Minted returns when p was.
+func (p *Permit) Minted() time.Time { return p.minted }
 
 // A Minter makes permits. Only the ledger holds one.
 type Minter struct {
@@ -58,7 +62,7 @@ func (r *Redeemer) Redeem(p *Permit) (*call.Call, error) {
 	switch {
 	case p == nil || p.self != p || p.minter == nil || p.minter != r.minter:
 		return nil, ErrInvalid
-	case time.Since(p.minted) >= lifetime:
+	case time.Since(p.minted) >= Lifetime:
 		return nil, ErrExpired
 	case p.spent.Swap(true):
 		return nil, ErrSpent

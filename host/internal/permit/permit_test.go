@@ -23,7 +23,7 @@ func TestRedeem(t *testing.T) {
 		time.Sleep(time.Nanosecond)
 		good, copied := mint(minter), new(Permit)
 		reflect.ValueOf(copied).Elem().Set(reflect.ValueOf(good).Elem())
-		time.Sleep(lifetime - time.Nanosecond)
+		time.Sleep(Lifetime - time.Nanosecond)
 
 		for _, step := range []struct {
 			name   string
