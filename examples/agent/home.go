@@ -39,7 +39,10 @@ func (h home) add(mark, text string) (added bool, err error) {
 		return false, err
 	}
 	old, err := io.ReadAll(file)
-	if added = err == nil && (len(old) == 0 || !strings.Contains(string(old), mark)); added {
+	narrow := strings.ReplaceAll(string(old), "\x00", "") // the mark is found in UTF-16 too
+	if added = err == nil && (len(old) == 0 || !strings.Contains(narrow, mark)); added && len(narrow) < len(old) {
+		err = fmt.Errorf("%s is not UTF-8, so nothing can be added to it: save it as UTF-8", h.config())
+	} else if added {
 		_, err = file.WriteString(text)
 	}
 	return added, errors.Join(err, file.Close())

@@ -28,7 +28,6 @@ var (
 // A loop asks a planner for actions, and has the gateway run them.
 type loop struct {
 	plan   planner
-	hands  *host.Caller
 	paused *lru.Cache[string, *run]
 }
 
@@ -38,7 +37,7 @@ func newLoop(plan planner) *loop {
 }
 
 type run struct {
-	owner    string
+	owner    *host.Caller
 	maxSteps int
 
 	mu   sync.Mutex
@@ -47,7 +46,7 @@ type run struct {
 }
 
 // start runs a task for a principal until it ends or needs a person.
-func (l *loop) start(ctx context.Context, owner, task string, maxSteps int) trace {
+func (l *loop) start(ctx context.Context, owner *host.Caller, task string, maxSteps int) trace {
 	r := &run{owner: owner, maxSteps: maxSteps, trace: trace{RunID: uuid.NewString(), Task: task}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -66,10 +65,10 @@ func (l *loop) resume(ctx context.Context, runID, actionID string, admit func(ow
 		return trace{}, errNotPending
 	}
 	request := r.PendingDecision.ID
-	if err := admit(r.owner, request); err != nil {
+	if err := admit(r.owner.Name(), request); err != nil {
 		return trace{}, err
 	}
-	result, err := l.hands.Resume(ctx, request)
+	result, err := r.owner.Resume(ctx, request)
 	if err != nil {
 		return trace{}, err
 	} else if result.Verdict == host.Review {
@@ -121,7 +120,7 @@ func (l *loop) step(ctx context.Context, r *run) error {
 		s.ExecutionStatus, r.Status, r.StopReason = blocked, blocked, "max_steps reached"
 		return nil
 	}
-	result, err := l.hands.Call(ctx, action.Tool, action.Arguments)
+	result, err := r.owner.Call(ctx, action.Tool, action.Arguments)
 	if errors.Is(err, host.ErrUnknownTool) {
 		result.Verdict, result.Reason = host.Deny, "the loop has no such tool"
 	} else if err != nil {

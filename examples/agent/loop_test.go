@@ -10,7 +10,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/internal/testenv"
 )
 
@@ -82,6 +84,34 @@ func TestTheBundledPlannerSummarizesOnceAndThenNeedsAReviewer(t *testing.T) {
 	if all := text([]trace{first, paused, resumed, rejected}); strings.Contains(all, marker) || !strings.Contains(rejected.FinalOutput, "enough") {
 		t.Errorf("the traces are %s", all)
 	}
+}
+
+func TestARunActsAsWhoeverStartedIt(t *testing.T) {
+	r := newRig(t, newAgent(keywordChooser{}, summarize), "[principals.other]\n")
+	const task = "summarize the readme"
+	write := r.run(task, 5).Steps[1]
+	var logged host.Event
+	for event, err := range r.owner.Events(t.Context()) {
+		if value(0, err); event.Type == "decision" && event.Tool == "write_file" {
+			logged = event
+		}
+	}
+	p := write.Permit
+	if logged.Principal != "local" || p.PermitID != logged.Call || p.ProposalDigest != logged.Digest || write.Decision.ProposalDigest != logged.Digest ||
+		p.ActionID != write.Proposal.ActionID || p.ExpiresAt.Sub(p.IssuedAt) != time.Minute || p.IssuedAt.Before(write.Proposal.CreatedAt) {
+		t.Errorf("the log has %s of the step %s", text(logged), text(write))
+	}
+
+	other := connect(t, r.gateway.As("other").Serve)
+	mine, theirs := r.run(task, 5), other.run(task, 5)
+	value(r.owner.Approve(t.Context(), mine.PendingDecision.ID, ""))
+	if shown, err := other.resume(theirs); err == nil {
+		t.Errorf("another principal's approval gave %s", text(shown))
+	}
+	if _, err := try[any](r.client, "tollgate_resume", fields{"id": mine.PendingDecision.ID}); err == nil || !strings.Contains(err.Error(), "Unknown tool") {
+		t.Errorf("a resume around the loop gave %v", err)
+	}
+	expect(t, value(r.resume(mine)), success, success, finished, completed)
 }
 
 func TestASummaryIsTheTitleAndAtMost400Characters(t *testing.T) {

@@ -83,16 +83,15 @@ func serve(ctx context.Context, h home, root, address string, in io.Reader, out,
 	return gateway.ListenAndServe(ctx, address, func(url string) { fmt.Fprintln(log, "listening at", strings.TrimSuffix(url, "/mcp")) }, a.routes()...)
 }
 
-// open puts the agent behind a gateway, and its loop in front of the same one.
+// open puts the agent behind a gateway.
 func (a *agent) open(ctx context.Context, h home, root string, options host.Options) (*host.Gateway, error) {
 	root, err := filepath.Abs(root)
 	if err := cmp.Or(err, os.Setenv("AGENT_ROOT", root)); err != nil {
 		return nil, err
 	}
-	options.Tools = map[string][]host.Tool{"agent": a.tools()}
-	gateway, err := host.Open(ctx, h.config(), options)
-	if err == nil {
-		a.loop.hands = gateway.As("loop")
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%s is no folder to work in: name one with -root", root)
 	}
-	return gateway, err
+	options.Tools = map[string][]host.Tool{"agent": a.tools()}
+	return host.Open(ctx, h.config(), options)
 }

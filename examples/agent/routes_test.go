@@ -126,6 +126,16 @@ func TestAFailingProviderIsABadGatewayThatQuotesNothing(t *testing.T) {
 	}
 }
 
+func TestAConfigInUTF16IsLeftAlone(t *testing.T) {
+	for config, wantErr := range map[string]bool{"state = 's'": true, "principals.api.token_sha256 = ''": false} {
+		h, wide := home(t.TempDir()), "\xff\xfe"+strings.Join(strings.Split(config, ""), "\x00")+"\x00"
+		value(0, os.WriteFile(h.config(), []byte(wide), 0o600))
+		if err := h.addTokens(io.Discard); (err != nil) != wantErr || string(value(os.ReadFile(h.config()))) != wide {
+			t.Errorf("adding to %q changed it, or gave %v", config, err)
+		}
+	}
+}
+
 func TestOneTokenForBothJobsIsRefusedAtStart(t *testing.T) {
 	_, sum := host.NewToken()
 	h := home(t.TempDir())

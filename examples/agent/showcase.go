@@ -20,6 +20,7 @@ const readme, before, after = "# Showcase\n", "the old text", "the new text"
 type stage struct {
 	dir      string
 	loop     *loop
+	caller   *host.Caller
 	reviewer *host.Reviewer
 	asked    atomic.Int32
 	ran      int
@@ -52,7 +53,7 @@ func showcase(ctx context.Context, out io.Writer) (err error) {
 	if s.reviewer, err = gateway.Owner(); err != nil {
 		return err
 	}
-	s.loop = a.loop
+	s.loop, s.caller = a.loop, gateway.As("local")
 	fmt.Fprintln(table, "ACTION\tPOLICY\tPROVIDER CALLS\tPERMIT\tRAN\tSTEP\tOBSERVED")
 	return errors.Join(s.perform(ctx), table.Flush())
 }
@@ -74,13 +75,10 @@ func (s *stage) perform(ctx context.Context) error {
 	} else if held.PendingAction == nil {
 		return errors.New("the overwrite was not held: " + held.StopReason)
 	}
-	resumed, err := s.loop.resume(ctx, held.RunID, held.PendingAction.ActionID, func(_, request string) error {
-		_, err := s.reviewer.Approve(ctx, request, "the showcase stands in for a person")
-		return err
-	})
-	if err != nil {
+	if _, err := s.reviewer.Approve(ctx, held.PendingDecision.ID, "the showcase stands in for a person"); err != nil {
 		return err
 	}
+	resumed := s.call(ctx, "approve_action", pausedAction{held.RunID, held.PendingAction.ActionID})
 	if err := s.row(ctx, "  once approved", resumed, fmt.Sprintf("%s; same run: %t", s.existing(), resumed.RunID == held.RunID)); err != nil {
 		return err
 	}
@@ -97,7 +95,19 @@ func (s *stage) act(ctx context.Context, tool string, arguments map[string]any) 
 		s.lastSeen = seen[0].Output
 		return move{}, nil
 	}
-	return s.loop.start(ctx, "local", "Show one action", 1)
+	return s.call(ctx, "controlled_agent_run", assignment{"Show one action", 1})
+}
+
+// call returns the trace that one of the agent's tools gives, or an empty one that says why there is none.
+func (s *stage) call(ctx context.Context, tool string, arguments any) (t trace) {
+	result, err := s.caller.Call(ctx, tool, arguments)
+	if err == nil {
+		err = result.Decode(&t)
+	}
+	if err != nil {
+		t.StopReason = err.Error()
+	}
+	return t
 }
 
 func (s *stage) existing() string {
@@ -108,16 +118,18 @@ func (s *stage) existing() string {
 	return fmt.Sprintf("the file holds %q", text)
 }
 
-// row prints a run's first step. How often a tool ran since the last row is counted in the audit log.
+// row prints a run's first step. How often the sandbox ran since the last row is counted in the audit log.
 func (s *stage) row(ctx context.Context, action string, t trace, observed string) error {
-	first, ran := t.Steps[0], 0
-	if first.PolicyResult == nil {
+	if len(t.Steps) == 0 || t.Steps[0].PolicyResult == nil {
 		return errors.New(t.StopReason)
 	}
+	first, ran, onFiles := t.Steps[0], 0, map[string]bool{}
 	for event, err := range s.reviewer.Events(ctx) {
 		if err != nil {
 			return err
-		} else if event.Type == "outcome" {
+		} else if event.Type == "decision" {
+			onFiles[event.Call] = event.Server == "files"
+		} else if event.Type == "outcome" && onFiles[event.Call] {
 			ran++
 		}
 	}

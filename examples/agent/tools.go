@@ -102,7 +102,7 @@ func (a *agent) runLoop(ctx context.Context, c *host.Call, in assignment) (any, 
 	if strings.TrimSpace(in.Task) == "" { // the schema knows only ASCII's spaces
 		return nil, errors.New("the task is blank: say what is to be done")
 	}
-	return a.loop.start(ctx, c.Principal, in.Task, cmp.Or(int(in.MaxSteps), 5)), nil
+	return a.loop.start(ctx, c.Caller(), in.Task, cmp.Or(int(in.MaxSteps), 5)), nil
 }
 
 type pausedAction struct {

@@ -57,25 +57,36 @@ type proposal struct {
 
 // A policyResult is what the rules said, before any provider or person.
 type policyResult struct {
-	Status         string `json:"status"`
-	Rule           string `json:"rule"`
-	Reason         string `json:"reason"`
-	NormalizedPath string `json:"normalized_path"`
+	Status string `json:"status"`
+	Rule   string `json:"rule"`
+	Reason string `json:"reason"`
+	// RiskContext is null unless a policy in the config rates the call.
+	RiskContext    json.RawMessage `json:"risk_context"`
+	NormalizedPath string          `json:"normalized_path"`
 }
 
 type decision struct {
 	ActionID string `json:"action_id"`
-	// ID is the gateway's. It names the request for a reviewer, and finds the call with its digest in the audit log.
-	ID         string       `json:"id"`
-	Outcome    host.Verdict `json:"outcome"`
-	Confidence float64      `json:"confidence"`
-	Reason     string       `json:"reason"`
-	Source     string       `json:"source"`
+	// ID is the gateway's, and names the request for a reviewer. ProposalDigest is that of the unredacted call in the audit log.
+	ID             string       `json:"id"`
+	ProposalDigest string       `json:"proposal_digest"`
+	Outcome        host.Verdict `json:"outcome"`
+	Confidence     float64      `json:"confidence"`
+	Reason         string       `json:"reason"`
+	Source         string       `json:"source"`
 }
 
-// A permit only tells that the gateway minted and spent one, which never leaves it.
+// A permit only tells of the one that the gateway minted and spent, which never leaves it.
 type permit struct {
-	ApprovalSource string `json:"approval_source"`
+	PermitID       string       `json:"permit_id"`
+	ActionID       string       `json:"action_id"`
+	Tool           string       `json:"tool"`
+	Decision       host.Verdict `json:"decision"`
+	Approved       bool         `json:"approved"`
+	ApprovalSource string       `json:"approval_source"`
+	ProposalDigest string       `json:"proposal_digest"`
+	IssuedAt       time.Time    `json:"issued_at"`
+	ExpiresAt      time.Time    `json:"expires_at"`
 }
 
 type toolResult struct {
@@ -100,11 +111,10 @@ func (p proposal) shown() *proposal {
 
 // record fills in what the gateway did with the step's action, and returns what the planner is to see of that.
 func (s *step) record(r host.Result) observation {
-	s.Decision = &decision{ActionID: s.Proposal.ActionID, ID: r.ID, Outcome: r.Verdict, Confidence: 1, Reason: r.Reason, Source: "policy"}
-	advice := r.Advice
+	s.Decision = &decision{ActionID: s.Proposal.ActionID, ID: r.ID, ProposalDigest: r.Digest, Outcome: r.Verdict, Confidence: 1, Reason: r.Reason, Source: "policy"}
 	if s.PolicyResult == nil {
-		s.PolicyResult = &policyResult{Status: r.Verdict.String(), Rule: r.Rule, Reason: r.Reason}
-		if r.Verdict == host.Allow || len(advice) > 0 {
+		s.PolicyResult = &policyResult{Status: r.Verdict.String(), Rule: r.Rule, Reason: r.Reason, RiskContext: json.RawMessage(r.Risk)}
+		if r.Verdict == host.Allow || len(r.Advice) > 0 {
 			s.PolicyResult.Status = "pass"
 		}
 	} else {
@@ -113,10 +123,10 @@ func (s *step) record(r host.Result) observation {
 	switch {
 	case r.Code == "approved" || r.Code == "rejected":
 		s.Decision.Source = "caller"
-	case len(advice) > 0 && r.Code == "low_confidence":
-		s.Decision.Source, s.Decision.Confidence = "confidence", advice[0].Confidence
-	case len(advice) > 0:
-		s.Decision.Source, s.Decision.Confidence = advice[0].Provider, advice[0].Confidence
+	case len(r.Advice) > 0 && r.Code == "low_confidence":
+		s.Decision.Source, s.Decision.Confidence = "confidence", r.Advice[0].Confidence
+	case len(r.Advice) > 0:
+		s.Decision.Source, s.Decision.Confidence = r.Advice[0].Provider, r.Advice[0].Confidence
 	}
 
 	seen := observation{Status: blocked, Error: cmp.Or(r.Reason, r.Text())}
@@ -134,8 +144,11 @@ func (s *step) record(r host.Result) observation {
 		shown.Output = redacted
 	}
 	if s.ExecutionStatus, s.Observation, s.Error = seen.Status, &shown, seen.Error; r.Outcome != "" {
-		s.Permit, s.ToolResult = &permit{s.Decision.Source}, &toolResult{seen.Status, cmp.Or(shown.Output, shown.Error), metadata(r)}
+		s.ToolResult = &toolResult{seen.Status, cmp.Or(shown.Output, shown.Error), metadata(r)}
 		s.PolicyResult.NormalizedPath, _ = s.ToolResult.Metadata["path"].(string)
+	}
+	if r.Permit != nil {
+		s.Permit = &permit{r.ID, s.Proposal.ActionID, s.Proposal.Tool, host.Allow, true, s.Decision.Source, r.Digest, r.Permit.Issued.UTC(), r.Permit.Expires.UTC()}
 	}
 	return seen
 }

@@ -17,7 +17,7 @@ func TestTheNineScenarios(t *testing.T) {
 	v := visit(t)
 	for i, want := range []string{
 		"executed 14 low", "pending 54 medium resource-owner 30m0s", critical, critical, "denied(injection) 100 critical",
-		"denied(scope_outside_contract) 100 critical", critical, "unknown 100 critical", "denied(decision package) 100 critical",
+		"denied(scope_outside_contract) 100 critical", critical, "unknown", "denied(decision package) 100 critical",
 	} {
 		v.expect(v.scenarios[i], want)
 	}
@@ -76,6 +76,26 @@ func TestOtherScoresAndHardDenials(t *testing.T) {
 	}
 }
 
+func TestFieldsAreReadLooselyAndBounded(t *testing.T) {
+	v := visit(t)
+	v.expect(v.with(1, object{"action": " read ", "resource": " public://docs ", "environment": " Public", "dataClassification": "PUBLIC "}), "executed 14 low")
+	v.expect(v.with(2, object{"environment": " PRODUCTION "}), "pending 72 high security-analyst 15m0s")
+	v.expect(v.with(2, object{"dataClassification": "Restricted "}), "pending 64 medium resource-owner 30m0s")
+	v.expect(v.with(1, object{"requestedScopes": []string{"public:docs", "public:docs"}}), "executed 14 low")
+	v.expect(v.with(1, object{"dataClassification": "secret"}), "denied(invalid_input) 100 critical")
+	v.expect(v.with(1, object{"action": "Read"}), "denied(action_not_allowed) 100 critical")
+
+	sized := func(n int) object { return object{"arguments": object{"a": strings.Repeat("x", n-len(`{"a":""}`))}} }
+	v.expect(v.with(1, sized(4096)), "executed 14 low")
+	v.expect(v.with(1, sized(4097)), "denied(invalid_input) 100 critical")
+	fiveLevels := object{"a": []any{object{"b": object{"c": []int{1}}}}}
+	v.expect(v.with(1, object{"arguments": fiveLevels}), "executed 14 low")
+	v.expect(v.with(1, object{"arguments": object{"more": fiveLevels}}), "invalid")
+	v.expect(v.with(1, object{"extra": 1}), "invalid")
+	v.expect(v.with(1, object{"environment": "public\n"}), "denied(invalid_input) 100 critical")
+	v.expect(v.with(1, object{"resource": "public://\u0085"}), "denied(invalid_input) 100 critical")
+}
+
 func TestAHandOffNeedsItsWholePackage(t *testing.T) {
 	v := visit(t)
 	for _, given := range []object{
@@ -111,7 +131,6 @@ func TestAnApprovalTakesItsRankLivesItsTimeAndBindsTheRelease(t *testing.T) {
 }
 
 func TestTheDrills(t *testing.T) {
-	t.Setenv("AI_BASE_URL", "")
 	var out strings.Builder
 	if err := run(t.Context(), "0", false, strings.NewReader("replay\r\nExpiry\ntamper\ntamper\n8\nwhat\n"), &out, io.Discard); err != nil {
 		t.Fatal(err)
@@ -125,7 +144,6 @@ func TestTheDrills(t *testing.T) {
 }
 
 func TestOnStdio(t *testing.T) {
-	t.Setenv("AI_BASE_URL", "")
 	in, requests := io.Pipe()
 	responses, out := io.Pipe()
 	ended := make(chan error)

@@ -26,13 +26,13 @@ var inputSchema = strings.ReplaceAll(`{
 	"properties": {
 		"action": {LINE, "maxLength": 64},
 		"resource": {LINE, "maxLength": 512},
-		"environment": {"type": "string", "description": "public, development, staging or production"},
-		"dataClassification": {"enum": ["public", "internal", "confidential", "restricted"], "default": "internal"},
+		"environment": {LINE, "maxLength": 64, "description": "public, development, staging or production"},
+		"dataClassification": {LINE, "maxLength": 64, "description": "public, internal, confidential or restricted", "default": "internal"},
 		"requestedScopes": {"type": "array", "maxItems": 20, "items": {LINE, "maxLength": 128}},
 		"existingScopes": {"type": "array", "maxItems": 20, "items": {LINE, "maxLength": 128}},
 		"justification": {"type": "string", "maxLength": 2000},
 		"context": {"type": "string", "maxLength": 8000},
-		"arguments": {"type": "object"},
+		"arguments": {"type": "object", "description": "At most 4096 bytes as JSON, and 5 levels", "$ref": "#/$defs/1"},
 		"decisionPackage": {
 			"type": "object", "additionalProperties": false,
 			"description": "Required, in full, of every call that needs a person",
@@ -42,8 +42,16 @@ var inputSchema = strings.ReplaceAll(`{
 				"confidence": {"enum": ["low", "medium", "high"]}
 			}
 		}
+	},
+	"$defs": {
+		"1": {"items": {"$ref": "#/$defs/2"}, "additionalProperties": {"$ref": "#/$defs/2"}},
+		"2": {"items": {"$ref": "#/$defs/3"}, "additionalProperties": {"$ref": "#/$defs/3"}},
+		"3": {"items": {"$ref": "#/$defs/4"}, "additionalProperties": {"$ref": "#/$defs/4"}},
+		"4": {"items": {"$ref": "#/$defs/5"}, "additionalProperties": {"$ref": "#/$defs/5"}},
+		"5": {"items": {"$ref": "#/$defs/leaf"}, "additionalProperties": {"$ref": "#/$defs/leaf"}},
+		"leaf": {"type": ["string", "number", "boolean", "null"]}
 	}
-}`, "LINE", `"type": "string", "pattern": "^[^\\x00-\\x1f\\x7f]*$"`)
+}`, "LINE", `"type": "string", "pattern": "^[^\\x00-\\x1f\\x7f-\\x9f]*$"`)
 
 type order struct {
 	Action   string `json:"action"`
@@ -52,8 +60,10 @@ type order struct {
 
 // tools returns the seven tools. All that one does is to count itself in runs.
 func tools(runs *atomic.Int64) (all []host.Tool) {
-	run := host.With(func(_ context.Context, _ *host.Call, in order) (any, error) {
-		return map[string]any{"simulated": true, "run": runs.Add(1), "action": in.Action, "resource": in.Resource}, nil
+	run := host.With(func(_ context.Context, c *host.Call, in order) (any, error) {
+		return map[string]any{
+			"simulated": true, "run": runs.Add(1), "action": strings.TrimSpace(in.Action), "resource": strings.TrimSpace(in.Resource), "risk": c.Risk,
+		}, nil
 	})
 	for _, c := range contracts {
 		all = append(all, host.Tool{

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -15,6 +16,15 @@ import (
 	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
 )
+
+// The tests share one cache of compiled policies, and never ask the developer's own model.
+func TestMain(m *testing.M) {
+	cache := must(os.MkdirTemp("", "lab-cache-"))
+	defer os.RemoveAll(cache)
+	os.Setenv("XDG_CACHE_HOME", cache)
+	os.Unsetenv("AI_BASE_URL")
+	m.Run()
+}
 
 type object = map[string]any
 
@@ -44,7 +54,6 @@ type visitor struct {
 
 func visit(t *testing.T) *visitor {
 	t.Helper()
-	t.Setenv("AI_BASE_URL", "") // or the tests would ask the developer's own model
 	v := &visitor{lab: must(open(t.Context(), t.TempDir(), nil)), t: t}
 	ctx, stop := context.WithCancel(context.Background())
 	listening, served := make(chan string, 1), make(chan error, 1)
@@ -86,39 +95,32 @@ func (v *visitor) call(name string, arguments object) mcptest.Message {
 	return mcptest.Parse(string(must(json.Marshal(response))))
 }
 
-// try sends a scenario, and returns its outcome, score, level, role and lifetime. Only a request holds the last four,
-// so for a call that opens none the score and level are those that the gateway explains.
+// try sends a scenario, and returns its outcome with the score and level that the client was told.
+// For a call that waits, it adds the role and lifetime of the request that a reviewer finds.
 func (v *visitor) try(s scenario) string {
 	before := v.runs.Load()
 	answer := v.call(strings.ReplaceAll(s.Tool, ".", "_"), s.Arguments)
-	rated := func(risk string) string {
-		return " " + mcptest.Parse(risk).Raw("/score") + " " + mcptest.Parse(risk).Get("/tier")
-	}
-	var outcome string
+	rated := func(at string) string { return " " + answer.Raw(at+"/risk/score") + " " + answer.Get(at+"/risk/tier") }
+	const decision = "/result/_meta/tollgate~1decision"
 	switch ran := v.runs.Load() - before; {
 	case ran == 1 && answer.Raw("/result/structuredContent/simulated") == "true":
-		outcome = "executed"
+		return "executed" + rated("/result/structuredContent")
 	case ran != 0:
 		v.t.Fatalf("%d runs gave %v", ran, answer)
 	case answer.Decision("verdict") == "review":
 		r := must(v.lead.Request(v.t.Context(), answer.Decision("id")))
-		return "pending" + rated(string(r.Risk)) + " " + strings.Join(r.Demands[0].Roles, ",") + " " + r.Demands[0].TTL.String()
-	case answer.Decision("verdict") == "deny":
+		return "pending" + rated(decision) + " " + strings.Join(r.Demands[0].Roles, ",") + " " + r.Demands[0].TTL.String()
+	case answer.Decision("code") == "invalid_arguments":
+		return "invalid"
+	case answer.Decision("rule") == "risk":
 		cause, _, _ := strings.Cut(answer.Decision("reason"), ":")
-		if outcome = "denied(" + answer.Decision("rule") + ")"; answer.Decision("rule") == "risk" {
-			outcome = "denied(" + cause + ")"
-		}
+		return "denied(" + cause + ")" + rated(decision)
+	case answer.Decision("verdict") == "deny":
+		return "denied(" + answer.Decision("rule") + ")" + rated(decision)
 	case strings.Contains(answer.Get("/error"), "Unknown tool"):
-		outcome = "unknown"
+		return "unknown"
 	}
-	explained := v.post("/explain", object{"server": "lab", "tool": s.Tool, "arguments_text": string(must(json.Marshal(s.Arguments)))})
-	risk := "{}"
-	for _, vote := range explained.Each("/rules") {
-		if vote.Raw("/risk") != "" {
-			risk = vote.Raw("/risk")
-		}
-	}
-	return outcome + rated(risk)
+	return answer.Line
 }
 
 func (v *visitor) post(path string, body object) mcptest.Message {
