@@ -55,7 +55,7 @@ func (g *Gateway) state() telemetry.State {
 	ctx, done := context.WithTimeout(context.Background(), pingLimit)
 	defer done()
 	s := telemetry.State{
-		Ready: g.Ready(ctx) == nil, ReloadFailed: g.reloadFailed.Load(),
+		Ready: g.Ready(ctx) == nil, ReloadFailed: g.reloadFailed.Load(), LogFailures: g.ledger.LogFailures(),
 		InFlight: g.gate.InFlight(), Processes: g.executor.Processes(), Servers: g.executor.Health(),
 	}
 	if pending, ok := g.pings.ask(ctx, g.ping); ok {

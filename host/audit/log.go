@@ -223,3 +223,9 @@ func (g *Log) Reindex(ctx context.Context) (Checkpoint, error) {
 	}
 	return g.Checkpoint(ctx)
 }
+
+// Kept returns the first and the last event that the database holds. The last of an empty log is 0.
+func (g *Log) Kept() (first, last int64, err error) {
+	x, err := g.extent()
+	return x.base + 1, x.last, err
+}

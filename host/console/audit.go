@@ -8,19 +8,40 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/audit"
 )
 
-const recentCalls = 20
+const (
+	recentCalls = 20
+	// textWindow is how many events one page of a search for text looks at, since that has no index.
+	textWindow = 25_000
+)
+
+// An eventPage has the newest events first.
+type eventPage struct {
+	Events []audit.Event `json:"events"`
+	// Next is the "before" of the next page, if there may be one.
+	Next int64 `json:"next,omitzero"`
+}
 
 // events answers with the newest events that the filter picks.
-func (c *Console) events(ctx context.Context, filter audit.Filter) (any, error) {
-	var events []audit.Event
+func (c *Console) events(ctx context.Context, filter audit.Filter) (page eventPage, err error) {
+	if filter.Text != "" {
+		first, last, err := c.ledger.Kept()
+		if err != nil {
+			return page, err
+		}
+		if from := min(cmp.Or(filter.Before, last+1), last+1) - textWindow; from > first {
+			filter.After, page.Next = from-1, from
+		}
+	}
 	filter.Newest = true
 	for e, err := range c.ledger.Events(ctx, filter) {
 		if err != nil {
-			return nil, err
+			return page, err
 		}
-		events = append(events, e)
+		if page.Events = append(page.Events, e); len(page.Events) == filter.Last {
+			page.Next = e.Seq
+		}
 	}
-	return map[string]any{"events": events}, nil
+	return page, nil
 }
 
 func (c *Console) listEvents(v *visit) (any, error) {

@@ -58,11 +58,15 @@ func (l *Ledger) repeat(ctx context.Context, every time.Duration, do func(contex
 		}
 		pause = every
 		if err := do(ctx); err != nil && ctx.Err() == nil {
+			l.logFailures.Add(1)
 			l.keeping.Load().Failed(err)
 			pause = max(every, checkpointRetry)
 		}
 	}
 }
+
+// LogFailures counts the times that the log could not be signed or pruned.
+func (l *Ledger) LogFailures() int64 { return l.logFailures.Load() }
 
 func (l *Ledger) sign(ctx context.Context) error {
 	c, err := l.Checkpoint(ctx)
@@ -124,6 +128,9 @@ func (l *Ledger) Restored(ctx context.Context, reason string) error {
 
 // Reindex builds the log's index anew.
 func (l *Ledger) Reindex(ctx context.Context) (audit.Checkpoint, error) { return l.log.Reindex(ctx) }
+
+// Kept returns the first and the last event of the log.
+func (l *Ledger) Kept() (first, last int64, err error) { return l.log.Kept() }
 
 // Bodies streams the audit log as it is stored.
 func (l *Ledger) Bodies(ctx context.Context, f audit.Filter) iter.Seq2[[]byte, error] {

@@ -37,6 +37,20 @@ func TestTheLogIsSignedSoonAndAtExit(t *testing.T) {
 	})
 }
 
+func TestALogThatCannotBeSignedIsCounted(t *testing.T) {
+	faked(t, func(t *testing.T, g *gateway) {
+		g.admit(write(), deny, Denied)
+		time.Sleep(checkpointEvery)
+		synctest.Wait()
+		before := g.LogFailures()
+		g.exec("DELETE FROM events")
+		time.Sleep(checkpointEvery)
+		if synctest.Wait(); before != 0 || g.LogFailures() != 1 {
+			t.Fatal(before, g.LogFailures())
+		}
+	})
+}
+
 func TestRetentionPrunesOldEventsAndTheLogStillVerifies(t *testing.T) {
 	faked(t, func(t *testing.T, g *gateway) {
 		var failures atomic.Int64

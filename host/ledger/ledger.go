@@ -25,14 +25,15 @@ import (
 
 // A Ledger is safe for concurrent use.
 type Ledger struct {
-	db         *store.DB
-	key        *keys.Key
-	log        *audit.Log
-	keeping    atomic.Pointer[Keeping]
-	minter     *permit.Minter
-	notes      notes
-	replicated bool // other gateways may have other state folders
-	onRequest  atomic.Pointer[func(review.Request)]
+	db          *store.DB
+	key         *keys.Key
+	log         *audit.Log
+	keeping     atomic.Pointer[Keeping]
+	logFailures atomic.Int64
+	minter      *permit.Minter
+	notes       notes
+	replicated  bool // other gateways may have other state folders
+	onRequest   atomic.Pointer[func(review.Request)]
 
 	queue    queue
 	txn      txn          // belongs to whoever leads the queue

@@ -10,6 +10,8 @@ import (
 type State struct {
 	Ready, ReloadFailed bool
 	InFlight, Processes int64
+	// LogFailures counts the times that the audit log could not be signed or pruned.
+	LogFailures int64
 	// Pending is nil if the store could not say.
 	Pending *int
 	Servers []upstream.Health
@@ -31,6 +33,7 @@ func (read stateCollector) Collect(out chan<- prometheus.Metric) {
 	s, bit := read(), map[bool]int64{true: 1}
 	emit(gauge, "ready", "1 if /readyz would answer 200.", bit[s.Ready], nil)
 	emit(gauge, "reload_failed", "1 if the last reload was refused, so that older rules are in force.", bit[s.ReloadFailed], nil)
+	emit(counter, "audit_failures_total", "Times that the audit log could not be signed or pruned.", s.LogFailures, nil)
 	emit(gauge, "calls_in_flight", "Calls being judged, held or run.", s.InFlight, nil)
 	emit(gauge, "http_requests_in_flight", "Open requests of all principals, which max_requests limits.", s.Requests, nil)
 	emit(gauge, "upstream_processes", "Servers that run for one principal over HTTP, which max_processes limits.", s.Processes, nil)
