@@ -87,7 +87,7 @@ func TestVerificationCatchesAllThatACheckpointCovers(t *testing.T) {
 				t.Fatal("got", f, "and not", kinds, "from", from, "to", to)
 			}
 		}
-		switch rapid.SampledFrom([]string{"edit", "drop", "close gap", "reorder", "insert", "forge", "truncate", "rewrite", "restore", "fork"}).Draw(t, "how") {
+		switch rapid.SampledFrom([]string{"edit", "drop", "drop the start", "close gap", "reorder", "insert", "forge", "truncate", "rewrite", "restore", "fork"}).Draw(t, "how") {
 		case "edit":
 			l := s.row(at)
 			b := rapid.SampledFrom([][]byte{l.body, l.mac}).Draw(t, "column")
@@ -96,6 +96,10 @@ func TestVerificationCatchesAllThatACheckpointCovers(t *testing.T) {
 			found(at, at, Altered, Misplaced, UnknownKey)
 		case "drop":
 			s.exec("DELETE FROM events WHERE seq BETWEEN $1 AND $2", at, later)
+			found(at, at, Missing)
+		case "drop the start": // if it can, up to a waypoint, as pruning would
+			s.exec("DELETE FROM events WHERE seq <= $1", max(x.base+1, later/blockSize*blockSize))
+			at = x.base + 1
 			found(at, at, Missing)
 		case "close gap":
 			s.exec("DELETE FROM events WHERE seq = $1", at)
@@ -137,6 +141,13 @@ func TestVerificationCatchesAllThatACheckpointCovers(t *testing.T) {
 				failsWith(t, errOf(s.process("checkpoints").Checkpoint(background)), "lacks events")
 			}
 			found(x.base+1, backup.last+1, RolledBack)
+		}
+		if outside == nil { // No upkeep hides it, whether that fails or not.
+			p := s.process("checkpoints")
+			_ = p.Rotate(background, p.Key.Grow)
+			_, _ = p.Reindex(background)
+			_, _ = p.Prune(background, p.Now())
+			p.fault()
 		}
 	})
 }
