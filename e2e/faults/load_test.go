@@ -32,8 +32,8 @@ type load struct {
 	recent []*errand
 	// served has the newest call of each tool that got its result from each gateway.
 	served map[service]int64
-	last   reply  // that was no result
-	failed *reply // the last that was not a reviewer's or a limit's refusal either
+	// failed has the last reply of each that was neither a result, nor a reviewer's or a limit's refusal.
+	failed map[service]reply
 }
 
 type service struct {
@@ -49,7 +49,7 @@ type errand struct {
 }
 
 func newLoad(s *site) *load {
-	return &load{site: s, told: newTold(), served: map[service]int64{}}
+	return &load{site: s, told: newTold(), served: map[service]int64{}, failed: map[service]reply{}}
 }
 
 func (l *load) begin() {
@@ -137,8 +137,8 @@ func (l *load) send(g *gateway, e *errand, resume bool) (r reply) {
 	defer l.mu.Unlock()
 	if l.told.answer(e, r); r.ran(e.N) {
 		l.served[service{g, e.tool}] = max(e.N, l.served[service{g, e.tool}])
-	} else if l.last = r; r.decision().Code != "rejected" && r.decision().Code != "over_limit" {
-		l.failed = &r
+	} else if code := r.decision().Code; code != "rejected" && code != "over_limit" {
+		l.failed[service{g, e.tool}] = r
 	}
 	return r
 }
@@ -153,7 +153,7 @@ type pending struct {
 }
 
 func (g *gateway) pending() (list pending) {
-	if r := g.review(http.MethodGet, "/requests?state=pending", nil); r.err == nil && r.status == http.StatusOK {
+	if r := g.review(http.MethodGet, "/requests?state=pending&limit=16", nil); r.err == nil && r.status == http.StatusOK {
 		must(json.Unmarshal(r.body, &list))
 	}
 	return list
@@ -162,15 +162,19 @@ func (g *gateway) pending() (list pending) {
 // decide approves four calls in five. It approves no call in a second request, so none may run twice.
 func (l *load) decide(r *rand.Rand) {
 	g := l.gateways[r.IntN(len(l.gateways))]
+	var all sync.WaitGroup // one at a time, the reviewer would fall ever further behind
+	defer all.Wait()
 	for _, request := range g.pending().Requests {
 		l.mu.Lock()
 		verb := l.told.choose(request.ID, request.Projections[0].Value.N)
 		l.mu.Unlock()
-		if g.review(http.MethodPost, "/requests/"+request.ID+"/"+verb, object{}).status == http.StatusOK {
-			l.mu.Lock()
-			l.told.decided[request.ID] = verb
-			l.mu.Unlock()
-		}
+		all.Go(func() {
+			if g.review(http.MethodPost, "/requests/"+request.ID+"/"+verb, object{}).status == http.StatusOK {
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				l.told.decided[request.ID] = verb
+			}
+		})
 	}
 }
 
@@ -184,7 +188,7 @@ func (s *site) awaitService() {
 		for i, g := range s.gateways {
 			for _, tool := range tools {
 				if l.served[service{g, tool}] <= since {
-					return fmt.Sprintf("gateway %d has not served %s again. The last refusal: %v", i, tool, l.last)
+					return fmt.Sprintf("gateway %d has not served %s again. The last failure: %v", i, tool, l.failed[service{g, tool}])
 				}
 			}
 		}

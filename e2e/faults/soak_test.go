@@ -74,8 +74,8 @@ func TestSoak(t *testing.T) {
 		if applied == 0 || *full && applied < reloads*9/10 {
 			t.Errorf("the config changed %d times", reloads)
 		}
-		if s.load.failed != nil {
-			t.Error("a call with a review, a key or a limit failed: ", s.load.failed)
+		for of, r := range s.load.failed {
+			t.Errorf("%s failed: %v", of.tool, r)
 		}
 		for _, l := range levels(samples) {
 			if t.Log(l); l.rose() {

@@ -13,19 +13,22 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
-// awaitRefusal returns once each gateway has refused a call because it cannot record. The reason must match cause.
+// awaitRefusal returns once each gateway has refused a call because it cannot record, with a reason that matches cause.
 func (s *site) awaitRefusal(cause string) {
 	s.t.Helper()
+	wanted := regexp.MustCompile(cause)
 	var all sync.WaitGroup
 	for _, g := range s.gateways {
 		all.Go(func() {
 			r := reply{}
-			for began := time.Now(); r.decision().Code != "unrecorded" && time.Since(began) < patience; {
+			for began := time.Now(); !wanted.MatchString(r.decision().Reason) && time.Since(began) < patience; {
 				r = s.load.send(g, s.load.newErrand(write), false)
 			}
-			if !r.refused() || !regexp.MustCompile(cause).MatchString(r.decision().Reason) {
+			if !r.refused() || r.decision().Code != "unrecorded" || !wanted.MatchString(r.decision().Reason) {
 				s.t.Errorf("want a refusal that says %q, got %v", cause, r)
 			}
 		})
@@ -47,12 +50,20 @@ func TestFullDisk(t *testing.T) {
 	onEach(t, func(t *testing.T, s *site) {
 		s.mountSmallVolume()
 		s.start()
+		cause := "free some disk space"
 		for range size(1, 5) {
 			s.pause(200 * time.Millisecond)
 			free := s.fillVolume()
-			s.awaitRefusal("free some disk space")
+			s.awaitRefusal(cause)
 			s.pause(size(300*time.Millisecond, 3*time.Second))
-			free()
+			if free(); s.postgres != nil {
+				// In time PostgreSQL takes no connections, or it ends for want of a new WAL file, and needs someone to start it.
+				if cause += "|check that PostgreSQL runs"; pgtest.Exec(s.postgres.URL("postgres"), "") != nil {
+					s.postgres.Crash()
+					check(t, s.postgres.Resume())
+				}
+				s.lossy = true
+			}
 			s.awaitService()
 		}
 		s.conclude()
