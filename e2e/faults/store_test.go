@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -28,7 +29,7 @@ func (s *site) awaitRefusal(cause string) {
 			for began := time.Now(); !wanted.MatchString(r.decision().Reason) && time.Since(began) < patience; {
 				r = s.load.send(g, s.load.newErrand(write), false)
 			}
-			if !r.refused() || r.decision().Code != "unrecorded" || !wanted.MatchString(r.decision().Reason) {
+			if !r.refused() || r.decision().Code != "unrecorded" || !wanted.MatchString(r.decision().Reason) || !bytes.Contains(r.body, []byte("Call it again")) {
 				s.t.Errorf("want a refusal that says %q, got %v", cause, r)
 			}
 		})

@@ -43,6 +43,9 @@ func denial(kind string, n call.Notice) call.Answer {
 	if n.Code == call.CodeInvalidArguments || n.Code == call.CodeAmbiguousKey || n.Code == call.CodeUncountable {
 		return n.Answer(kind, fmt.Sprintf("This call did not run, because of its arguments: %s. Correct them, and call it again.", reason))
 	}
+	if n.Code == call.CodeUnrecorded { // the call is not at fault, and the store may soon be back
+		return n.Answer(kind, fmt.Sprintf("tollgate denied this call, and it did not run: %s. Call it again in a while; if that fails too, tell the user.", reason))
+	}
 	if slices.Contains([]call.Code{call.CodeUnknownRequest, call.CodeElsewhere, ledger.CodeVoid, ledger.CodeKeyReused}, n.Code) {
 		return n.Answer(kind, fmt.Sprintf("Nothing ran, because %s.", reason))
 	}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -166,12 +168,13 @@ func (p *postgres) explain(err error) error {
 		return nil
 	}
 	_, unreached := errors.AsType[*pgconn.ConnectError](err)
+	_, cut := errors.AsType[*net.OpError](err)
 	switch {
 	case stateOf(err) == lockTimedOut:
 		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", p.name, err)
 	case stateOf(err) == diskFull:
 		return fmt.Errorf("database %s cannot grow: free some disk space (%w)", p.name, err)
-	case unreached:
+	case unreached, cut, errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("database %s cannot be reached: check that PostgreSQL runs, and the URL in `database` (%w)", p.name, err)
 	}
 	return fmt.Errorf("database %s: %w", p.name, err)
