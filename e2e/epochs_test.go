@@ -150,3 +150,17 @@ func TestTheConsoleRunsACaseOfTheGatewaysOwnTool(t *testing.T) {
 	g.write("own_test.toml", "config = './tollgate.toml'\ncases = [{ name = 'own', server = 'tollgate', tool = 'epoch_exit', want = 'allow' }]")
 	equal(t, "the case's run", ana.post(200, "/cases/run", `{}`).Raw("/results/0/matched"), "true")
 }
+
+// workOnEpochs goes through each of the API's operations on epochs and sessions.
+func workOnEpochs(g *gateway, ana api) {
+	const e1 = `{"kind":"epoch","id":"2027/q1"}`
+	equal(g.t, "its creator", ana.post(200, "/spans/create", e1).Get("/created_by"), "ana")
+	ana.refused(409, "invalid_state", "/spans/create", e1)
+	ana.refused(400, "bad_request", "/spans/create", `{"kind":"era","id":"a"}`)
+	ana.refused(400, "bad_request", "/spans/enter", with(e1, "principal", `"nobody"`))
+	ana.post(200, "/spans/enter", with(e1, "principal", `"bot"`))
+	equal(g.t, "who is in it", ana.get(200, "/spans?kind=epoch").Raw("/spans/0/entered_by"), `["bot"]`)
+	equal(g.t, "what is left", ana.post(200, "/spans/exit", `{"kind":"epoch","principal":"bot"}`).Get("/exited"), "2027/q1")
+	contains(g.t, g.attempt(reviewerToken, 0, "epoch", "seal", "2027/q1", "--url", ana.origin, "-c", "nowhere.toml"), "is sealed")
+	equal(g.t, "its state", ana.post(200, "/spans/advance", with(e1, "state", `"archived"`)).Get("/state"), "archived")
+}

@@ -132,13 +132,16 @@ func TestACallIsChargedOnceWhateverBecomesOfIt(t *testing.T) {
 
 	// The count goes on under another number, and shows that 550 were charged.
 	g.reconfigure(limited("deny", strings.NewReplacer("500", "600", "24h", "48h").Replace(refundsADay)), 1)
-	lasts, _, err := g.database().Prepare("SELECT lasts / 3600000000 FROM counters")
-	check(t, err)
-	lasts.Step()
-	equal(t, "the hours that the counter lasts, with no new charge", lasts.ColumnInt(0), 48)
-	check(t, lasts.Close())
 	denied(t, g.Call("echo", refund("1", "50.01")), "over_limit")
 	ran(t, g.Call("echo", refund("1", "50")))
+}
+
+func TestALongerWindowHoldsWithNoNewCharge(t *testing.T) {
+	g, _ := simple(t, limited("deny", "max = 1, window = '1h'"))
+	ran(t, g.Call("echo", "{}"))
+	g.reconfigure(limited("deny", "max = 1, window = '3h'"), 1)
+	check(t, g.database().Exec("UPDATE counters SET expires = expires - 2 * 3600000000")) // as if two hours had passed
+	denied(t, g.Call("echo", "{}"), "over_limit")
 }
 
 func TestLaterRoundsAreNotCharged(t *testing.T) {

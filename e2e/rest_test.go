@@ -97,6 +97,7 @@ func TestRESTDoesAllThatItDescribes(t *testing.T) {
 	ana.refused(409, "invalid_state", "/pins/accept", fmt.Sprintf(`{"ids":[%q,"other"]}`, change))
 	ana.post(200, "/pins/accept", fmt.Sprintf(`{"ids":[%q]}`, change))
 	workOnPolicies(ana)
+	workOnEpochs(g, ana)
 	browser.exchange(200, http.MethodDelete, "/session", "")
 	browser.get(401, "/me")
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/identity"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/owntools"
@@ -97,6 +98,16 @@ func (r *replaying) run(inv *invocation) error {
 		return errReported
 	}
 	return nil
+}
+
+// identify returns who runs a command that works on the config's own store.
+func (inv *invocation) identify() (cfg *config.Config, who review.Reviewer, err error) {
+	if cfg, err = inv.config(); err != nil {
+		return nil, who, err
+	}
+	credential, err := identity.Identify(inv.ctx, cfg, reviewerToken())
+	who, _ = credential.Reviewer(cfg)
+	return cfg, who, err
 }
 
 // candidate returns the config to replay under: the one that the command names, or else today's.

@@ -3,20 +3,16 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"net/http"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/epoch"
-	"github.com/tollgate-mcp/tollgate/host/identity"
-	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
-	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
 var (
@@ -26,20 +22,17 @@ var (
 		summary:  "Create an epoch: a span of work that can be sealed and proved",
 		example:  `tollgate epoch create release-2.0 --description "Ship 2.0"`,
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			s := epoch.Span{Kind: epoch.Epoch}
+			s := &console.SpanChange{Kind: epoch.Epoch}
 			flags.StringVar(&s.Description, "description", "", "what it is for, as `TEXT`")
 			flags.StringArrayVar(&s.RootIntents, "intent", nil, "one of its root intents, as `TEXT`; may be repeated")
-			return onSpans(func(w *spanWork) error {
-				s.ID = w.args[0]
-				return w.print(w.ledger.CreateSpan(w.ctx, s, w.by))
-			})
+			return changeSpan(flags, s, &s.ID, putSpan)
 		},
 	}
 	epochListCommand = command{
 		name:    "epoch list",
 		summary: "List the epochs, and who is in each",
 		example: "tollgate epoch list",
-		setup:   plain(onSpans(func(w *spanWork) error { return w.list(epoch.Epoch, "") })),
+		setup:   reviewing(func(inv *invocation) error { return listSpans(inv, epoch.Epoch) }),
 	}
 	epochEnterCommand = enterCommand(epoch.Epoch, "release-2.0")
 	epochExitCommand  = exitCommand(epoch.Epoch)
@@ -49,8 +42,9 @@ var (
 		summary:  "Close an epoch for good, and sign a checkpoint",
 		example:  `tollgate epoch seal release-2.0 --summary "Shipped"`,
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			summary := flags.String("summary", "", "what came of it, as `TEXT`")
-			return onSpans(func(w *spanWork) error { return w.advance(epoch.Epoch, epoch.Sealed, *summary) })
+			s := &console.SpanChange{Kind: epoch.Epoch, State: epoch.Sealed}
+			flags.StringVar(&s.Summary, "summary", "", "what came of it, as `TEXT`")
+			return changeSpan(flags, s, &s.ID, putSpan)
 		},
 	}
 	epochArchiveCommand = command{
@@ -58,67 +52,50 @@ var (
 		operands: "ID",
 		summary:  "Archive a sealed epoch",
 		example:  "tollgate epoch archive release-2.0",
-		setup:    plain(onSpans(func(w *spanWork) error { return w.advance(epoch.Epoch, epoch.Archived, "") })),
+		setup: func(flags *pflag.FlagSet) func(*invocation) error {
+			s := &console.SpanChange{Kind: epoch.Epoch, State: epoch.Archived}
+			return changeSpan(flags, s, &s.ID, putSpan)
+		},
 	}
 )
 
-// identify returns who runs a command that works on the config's own store.
-func (inv *invocation) identify() (cfg *config.Config, who review.Reviewer, err error) {
-	if cfg, err = inv.config(); err != nil {
-		return nil, who, err
-	}
-	credential, err := identity.Identify(inv.ctx, cfg, reviewerToken())
-	who, _ = credential.Reviewer(cfg)
-	return cfg, who, err
-}
-
-// spanWork is one command on epochs or sessions.
-type spanWork struct {
-	*invocation
-	cfg    *config.Config
-	ledger *ledger.Ledger
-	by     epoch.Actor
-}
-
-// onSpans asks the owner for no consent, since none of these commands lets a call run that the rules would not.
-func onSpans(work func(*spanWork) error) func(*invocation) error {
-	return func(inv *invocation) error {
-		cfg, who, err := inv.identify()
-		if err != nil {
-			return err
+// changeSpan is the setup of a command that sends s, with its operand in the given field.
+// It asks the owner for no consent, since none of these commands lets a call run that the rules would not.
+func changeSpan(flags *pflag.FlagSet, s *console.SpanChange, operand *string, send func(*invocation, *console.Client, console.SpanChange) error) func(*invocation) error {
+	return reviewing(func(inv *invocation) error {
+		if operand != nil {
+			*operand = inv.args[0]
 		}
-		l, err := ledger.Create(inv.ctx, cfg.Storage) // an epoch may begin before the first call
-		if err != nil {
-			return err
+		if flags.Changed("principal") && s.Principal == "" { // as from an unset variable
+			return usagef("--principal is empty: give a name, or leave the flag out")
 		}
-		return errors.Join(work(&spanWork{inv, cfg, l, epoch.Actor{Reviewer: who.Name}}), l.Close())
-	}
+		inv.create = true // an epoch may begin before the first call
+		return inv.asReviewer(func(client *console.Client, _ review.Reviewer) error { return send(inv, client, *s) })
+	})(flags)
 }
 
-func (w *spanWork) advance(kind epoch.Kind, to epoch.State, summary string) error {
-	return w.print(w.ledger.AdvanceSpan(w.ctx, kind, w.args[0], to, summary, w.by))
-}
-
-func (w *spanWork) print(s *epoch.Span, err error) error {
-	switch {
+func putSpan(inv *invocation, client *console.Client, change console.SpanChange) error {
+	switch s, err := client.PutSpan(inv.ctx, change); {
 	case err != nil:
 		return err
-	case w.json:
+	case inv.json:
 		printJSON(s)
 	case s.State == epoch.Active:
-		printLine("Created %[1]s %[2]s. Use `tollgate %[1]s enter %[2]s`.", s.Kind, s.ID)
+		printLine("Created %[1]s %[2]s. Use `tollgate %[1]s enter %[2]s`.", change.Kind, s.ID)
 	default:
-		printLine("The %s %s is %s.", s.Kind, s.ID, s.State)
+		printLine("The %s %s is %s.", change.Kind, s.ID, s.State)
 	}
 	return nil
 }
 
-func (w *spanWork) list(kind epoch.Kind, agent string) error {
-	spans, err := w.ledger.Spans(w.ctx, kind, agent, 0)
+func listSpans(inv *invocation, kind epoch.Kind) error {
+	spans, err := list(inv, func(client *console.Client) ([]*epoch.Span, error) {
+		return client.Spans(inv.ctx, kind, append(inv.args, "")[0])
+	})
 	switch {
 	case err != nil:
 		return err
-	case w.json:
+	case inv.json:
 		printJSON(spans)
 		return nil
 	case len(spans) == 0:
@@ -138,14 +115,7 @@ func (w *spanWork) list(kind epoch.Kind, agent string) error {
 	return nil
 }
 
-// onPointer is onSpans for a command that moves a principal's pointer.
-func onPointer(flags *pflag.FlagSet, work func(*spanWork) error) func(*invocation) error {
-	principal := flags.String("principal", call.LocalPrincipal, "the caller with this `NAME`")
-	return onSpans(func(w *spanWork) error {
-		w.by.Principal = *principal
-		return work(w)
-	})
-}
+const principalUsage = "the caller with this `NAME`"
 
 func enterCommand(kind epoch.Kind, example string) command {
 	return command{
@@ -154,29 +124,26 @@ func enterCommand(kind epoch.Kind, example string) command {
 		summary:  fmt.Sprintf("Stamp a caller's calls with this %s from now on", kind),
 		example:  fmt.Sprintf("tollgate %s enter %s", kind, example),
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			return onPointer(flags, func(w *spanWork) error { return w.enter(kind) })
+			s := &console.SpanChange{Kind: kind}
+			flags.StringVar(&s.Principal, "principal", call.LocalPrincipal, principalUsage)
+			return changeSpan(flags, s, &s.ID, enterSpan)
 		},
 	}
 }
 
-func (w *spanWork) enter(kind epoch.Kind) error {
-	names, name := append(slices.Sorted(maps.Keys(w.cfg.Principals)), call.LocalPrincipal), w.by.Principal
-	if w.cfg.Anonymous {
-		names = append(names, config.AnonymousPrincipal)
-	}
-	if !slices.Contains(names, name) && (w.cfg.OIDC == nil || !strings.HasPrefix(name, config.OIDCPrefix)) {
-		return usagef("the config has no principal %q: %s", name, tomlfile.Suggest(name, names))
-	}
-	entered, err := w.ledger.Enter(w.ctx, kind, w.args[0], w.by)
-	switch {
+func enterSpan(inv *invocation, client *console.Client, s console.SpanChange) error {
+	entered, err := client.Enter(inv.ctx, s)
+	switch refusal, _ := errors.AsType[*console.Error](err); {
+	case refusal != nil && refusal.Status == http.StatusBadRequest:
+		return usageError{err}
 	case err != nil:
 		return err
-	case w.json:
+	case inv.json:
 		printJSON(entered)
 	case entered.Previous != nil:
-		printLine("%s has left %s %s, and entered %s.", name, kind, *entered.Previous, entered.Entered)
+		printLine("%s has left %s %s, and entered %s.", s.Principal, s.Kind, *entered.Previous, entered.Entered)
 	default:
-		printLine("%s has entered %s %s.", name, kind, entered.Entered)
+		printLine("%s has entered %s %s.", s.Principal, s.Kind, entered.Entered)
 	}
 	return nil
 }
@@ -187,20 +154,23 @@ func exitCommand(kind epoch.Kind) command {
 		summary: fmt.Sprintf("Take a caller out of its %s", kind),
 		example: fmt.Sprintf("tollgate %s exit --principal ci", kind),
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			return onPointer(flags, func(w *spanWork) error {
-				exited, err := w.ledger.Exit(w.ctx, kind, w.by)
-				switch {
-				case err != nil:
-					return err
-				case w.json:
-					printJSON(exited)
-				case exited.Exited == nil:
-					printLine("%s was in no %s.", w.by.Principal, kind)
-				default:
-					printLine("%s has left %s %s.", w.by.Principal, kind, *exited.Exited)
-				}
-				return nil
-			})
+			s := &console.SpanChange{Kind: kind}
+			flags.StringVar(&s.Principal, "principal", call.LocalPrincipal, principalUsage)
+			return changeSpan(flags, s, nil, exitSpan)
 		},
 	}
+}
+
+func exitSpan(inv *invocation, client *console.Client, s console.SpanChange) error {
+	switch exited, err := client.Exit(inv.ctx, s); {
+	case err != nil:
+		return err
+	case inv.json:
+		printJSON(exited)
+	case exited.Exited == nil:
+		printLine("%s was in no %s.", s.Principal, s.Kind)
+	default:
+		printLine("%s has left %s %s.", s.Principal, s.Kind, *exited.Exited)
+	}
+	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/epoch"
 )
 
@@ -15,10 +16,9 @@ var (
 		summary:  "Create a session for an agent's work, and print its id",
 		example:  "tollgate session create planner --branch main",
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			branch := flags.String("branch", "", "the `NAME` of the branch that the agent works on")
-			return onSpans(func(w *spanWork) error {
-				return w.print(w.ledger.CreateSpan(w.ctx, epoch.Span{Kind: epoch.Session, Words: epoch.Words{AgentID: w.args[0], WorkingBranch: *branch}}, w.by))
-			})
+			s := &console.SpanChange{Kind: epoch.Session}
+			flags.StringVar(&s.WorkingBranch, "branch", "", "the `NAME` of the branch that the agent works on")
+			return changeSpan(flags, s, &s.AgentID, putSpan)
 		},
 	}
 	sessionListCommand = command{
@@ -26,7 +26,7 @@ var (
 		operands: "[AGENT]",
 		summary:  "List the sessions, and who is in each",
 		example:  "tollgate session list planner",
-		setup:    plain(onSpans(func(w *spanWork) error { return w.list(epoch.Session, append(w.args, "")[0]) })),
+		setup:    reviewing(func(inv *invocation) error { return listSpans(inv, epoch.Session) }),
 	}
 	sessionEnterCommand = enterCommand(epoch.Session, exampleSession)
 	sessionExitCommand  = exitCommand(epoch.Session)
@@ -36,13 +36,14 @@ var (
 		summary:  "End a session for good",
 		example:  "tollgate session end " + exampleSession + " --abandoned",
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
+			s := &console.SpanChange{Kind: epoch.Session, State: epoch.Completed}
 			abandoned := flags.Bool("abandoned", false, "its work was given up, and not completed")
-			summary := flags.String("summary", "", "what came of it, as `TEXT`")
-			return onSpans(func(w *spanWork) error {
+			flags.StringVar(&s.Summary, "summary", "", "what came of it, as `TEXT`")
+			return changeSpan(flags, s, &s.ID, func(inv *invocation, client *console.Client, s console.SpanChange) error {
 				if *abandoned {
-					return w.advance(epoch.Session, epoch.Abandoned, *summary)
+					s.State = epoch.Abandoned
 				}
-				return w.advance(epoch.Session, epoch.Completed, *summary)
+				return putSpan(inv, client, s)
 			})
 		},
 	}

@@ -129,6 +129,7 @@ func (r route) mount(mux Mux, handler http.HandlerFunc) {
 func (c *Console) Mount(mux Mux) {
 	operations := c.operations()
 	maps.Copy(operations, c.policyOperations())
+	maps.Copy(operations, c.spanOperations())
 	for r, op := range operations {
 		r.mount(mux, c.forReviewers(op))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/epoch"
 	"github.com/tollgate-mcp/tollgate/host/govern"
 	"github.com/tollgate-mcp/tollgate/host/passkey"
 	"github.com/tollgate-mcp/tollgate/host/review"
@@ -57,6 +58,9 @@ func Refuse(w http.ResponseWriter, status int, message string) {
 func errorOf(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
+	}
+	if refusal, ok := errors.AsType[epoch.Refusal](err); ok {
+		return errorf(http.StatusConflict, "%s", refusal)
 	}
 	for _, known := range []struct {
 		cause  error

@@ -81,7 +81,7 @@ func decode(v *Value, name string, dst reflect.Value, errs *Errors) bool {
 	case *time.Duration:
 		var err error
 		if *dst, err = time.ParseDuration(v.text); err != nil || *dst < 0 {
-			errs.Addf(v.At, `%s is not a length of time: give a number and a unit in quotes, such as "45s", "15m" or "24h"`, name)
+			errs.Addf(v.At, `%s is not a length of time: give a number and a unit (s, m or h) in quotes, such as "45s", "15m" or "24h"`, name)
 			return false
 		}
 		return true
