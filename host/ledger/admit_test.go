@@ -154,7 +154,7 @@ func TestExpiry(t *testing.T) {
 			faked(t, func(t *testing.T, g *gateway) {
 				joiner := write()
 				ids := []string{g.hold(joiner, both), g.hold(ticket(writeTool, `{}`), both)}
-				time.Sleep(time.Hour + time.Second)
+				elapse(t, time.Hour+time.Second)
 				for _, id := range ids {
 					if c.decide != nil {
 						_, err := c.decide(g.Ledger, t.Context(), id, owner, "")
@@ -162,7 +162,7 @@ func TestExpiry(t *testing.T) {
 						c.life = time.Minute + time.Second
 					}
 				}
-				time.Sleep(c.life - time.Second - time.Microsecond)
+				elapse(t, c.life-time.Second-time.Microsecond)
 				if a := g.admit(ticket(writeTool, `{}`), allow, c.before); a.Notice.ID != ids[1] {
 					t.Fatal("the request ended early")
 				}
@@ -198,7 +198,7 @@ func TestAwaitSeesOtherGatewaysAndExpiry(t *testing.T) {
 
 		caller = ticket(writeTool, `{}`)
 		g.hold(caller, ask)
-		time.Sleep(4*time.Hour - time.Second)
+		elapse(t, 4*time.Hour-time.Second)
 		if a, err := g.pass(t.Context(), caller, ask); err != nil || a.State != Expired {
 			t.Fatal(a, err)
 		}

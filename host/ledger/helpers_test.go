@@ -133,6 +133,12 @@ func shiftClock(t *testing.T, by time.Duration) {
 	t.Cleanup(func() { clockShift.Store(0) })
 }
 
+// elapse lets d go by under a faked clock, with the gateway's polls only at the end of it.
+func elapse(t *testing.T, d time.Duration) {
+	shiftClock(t, d-2*idlePoll)
+	time.Sleep(2 * idlePoll)
+}
+
 // pass is the gate's loop.
 func (g *gateway) pass(ctx context.Context, t *Ticket, d call.Decision) (Admission, error) {
 	for {

@@ -23,6 +23,9 @@ func Move(ctx context.Context, s config.Storage, aside string) (result Transfer,
 	case !exists(file):
 		return result, fmt.Errorf("there is no %s to move: check `state` in the config", file)
 	}
+	if err := checkOwner(s.State); err != nil {
+		return result, err
+	}
 	key, err := loadKey(s)
 	if err != nil {
 		return result, err

@@ -26,6 +26,9 @@ var connectPostgres = store.Connect
 
 // connect opens the database, and reads the key. Only create lets it make either.
 func connect(s config.Storage, create bool) (*store.DB, *keys.Key, error) {
+	if err := checkOwner(s.State); err != nil {
+		return nil, nil, err
+	}
 	file := filepath.Join(s.State, databaseFile)
 	_, err := os.Stat(file)
 	fresh := errors.Is(err, fs.ErrNotExist)

@@ -44,10 +44,18 @@ var listeners sync.Map
 
 func (underFakedClock) Skew() time.Duration { return 0 }
 
+type announcing struct {
+	store.Tx
+	announced *bool
+}
+
+func (tx announcing) Announce() { *tx.announced = true }
+
 func (db underFakedClock) Write(do func(store.Tx) error) error {
-	err := db.Engine.Write(do)
+	var announced bool
+	err := db.Engine.Write(func(tx store.Tx) error { return do(announcing{tx, &announced}) })
 	for notices, url := range listeners.Range {
-		if url == db.url {
+		if url == db.url && announced {
 			signal(notices.(chan struct{}))
 		}
 	}

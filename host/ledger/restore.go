@@ -23,6 +23,9 @@ type Transfer struct {
 // Restore puts a backup in the store and voids what was open in it, in one transaction. The backup's file is only read.
 // A store that is in use is replaced only if aside names a new file to save it in.
 func Restore(ctx context.Context, s config.Storage, file, aside string) (result Transfer, err error) {
+	if err := checkOwner(s.State); err != nil {
+		return result, err
+	}
 	key, err := loadKey(s)
 	if err != nil {
 		return result, fmt.Errorf("a backup is of no use without its key: %w", err)

@@ -1,0 +1,4 @@
+package ledger
+
+// A new file takes its rights from its folder.
+func checkOwner(string) error { return nil }
