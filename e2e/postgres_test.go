@@ -22,6 +22,7 @@ var onPostgreSQL = []string{
 	"ResumeGoesThroughRounds", "AnIdempotencyKeyRunsACallOnce", "G17", "G15After", "ACallIsChargedOnce",
 	"ARatificationReachesEveryProcess", "AnEpochGoesFromActive",
 	"AConfigUnderWhichAStoredPolicy", "AnAgentProposesAndOnly", "RatifyingWithAPasskey", "CheckpointsArePosted", "ReplayUsesTheFacts",
+	"AToolWithAHugeName",
 }
 
 func TestOnPostgreSQL(t *testing.T) {
@@ -56,6 +57,19 @@ func (s *site) storage() config.Storage {
 }
 
 func newReplica() string { return "REPLICA=" + rand.Text() }
+
+func TestAToolWithAHugeNameSpoilsNoOther(t *testing.T) {
+	var name string
+	for range 300 {
+		name += rand.Text() // which PostgreSQL cannot compress
+	}
+	s := newSite(t)
+	s.server("up", script{Tools: tools("echo", name, name[:512])})
+	g := s.configure(allowAll).serve()
+	equal(t, "tools", len(g.ToolNames()), 2)
+	ran(t, g.Call("echo", "{}"))
+	g.awaitLog("over 512 bytes", 1)
+}
 
 func TestAStoreMovesToReplicasThatOutliveTheirDatabase(t *testing.T) {
 	const rules = `review.hold = "10m"

@@ -148,6 +148,9 @@ func (s *slot) index(f *rpc.Family, definitions []jsontree.Value, old, next *lis
 	}
 }
 
+// maxOwnName keeps the key of a tool's pin within what PostgreSQL can index. MCP asks for at most 128 characters.
+const maxOwnName = 512
+
 // read parses a definition. Policies read it, so it must be as unambiguous as a call.
 func (s *slot) read(f *rpc.Family, text []byte) (*Entry, error) {
 	definition, err := jsontree.Parse(text)
@@ -157,6 +160,9 @@ func (s *slot) read(f *rpc.Family, text []byte) (*Entry, error) {
 	own := definition.Get(f.Key).AsString()
 	if own == "" {
 		return nil, fmt.Errorf("it has no %s", f.Key)
+	}
+	if f == rpc.Tools && len(own) > maxOwnName {
+		return nil, fmt.Errorf("its name is over %d bytes", maxOwnName)
 	}
 	name := own
 	if f.Key != "name" {
