@@ -157,7 +157,7 @@ func (b *bench) measureAll(chosen []section, publishes bool) (failed error) {
 		}
 		fmt.Fprintf(os.Stderr, "bench: %s took %.0f s\n", s.name, time.Since(start).Seconds())
 	}
-	if len(parts) == len(sections) && failed == nil {
+	if len(parts) == len(sections) && b.events == defaultEvents && failed == nil {
 		parts["set-up"] = setUp
 		for name, text := range parts {
 			failed = errors.Join(failed, publish(checkout, name, text))

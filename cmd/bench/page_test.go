@@ -82,6 +82,6 @@ func TestGrowth(t *testing.T) {
 	figure := func(row string) float64 { return times[row] }
 	goals := growth("p50", points, column{"allowed", figure}, column{stdioFloor, figure})
 	if len(goals) != 2 || math.Round(goals[0].figure) != 20 || math.Round(goals[1].figure) != 13 || goals[0].met || goals[1].met {
-		t.Errorf("got %+v, not the two steps that pass the bound", goals)
+		t.Errorf("got %+v, not the two steps that exceed the bound", goals)
 	}
 }

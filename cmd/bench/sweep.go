@@ -14,7 +14,7 @@ type point struct {
 	amount       int
 }
 
-// sweep publishes a column of p50 for each contender, prints their CPU time, and gives the goals of all but the floors.
+// sweep publishes a column of p50 for each contender, prints their CPU time, and gives the goals for growth.
 func (b *bench) sweep(cell string, points []point, contenders []contender, work func(point) *workload) (results, []goal, error) {
 	var jobs []job
 	for _, p := range points {
@@ -46,14 +46,15 @@ func labels(points []point) (rows []string) {
 }
 
 // growth bounds what ten times the input costs in each of tollgate's columns. It returns every step
-// that passes the bound, and else the steepest one.
+// that exceeds the bound, and else the steepest one.
 func growth(what string, points []point, columns ...column) (goals []goal) {
+	gated := names([]contender{allowed, denied, screened, overHTTP, overREST})
 	var steps []goal
 	for _, c := range columns {
 		for i, to := range points[1:] {
 			from := points[i]
 			tenfold := math.Pow(c.figure(to.name)/c.figure(from.name), 1/math.Log10(float64(to.amount)/float64(from.amount)))
-			if from.series == to.series && !math.IsNaN(tenfold) && !slices.Contains([]string{stdioFloor, httpFloor, httpTarget}, c.title) {
+			if from.series == to.series && !math.IsNaN(tenfold) && slices.Contains(gated, c.title) {
 				steps = append(steps, atMost(fmt.Sprintf("Growth of %s, %s: %s to %s", what, c.title, from.name, to.name), tenfold, 12))
 			}
 		}
