@@ -85,3 +85,12 @@ func TestGrowth(t *testing.T) {
 		t.Errorf("got %+v, not the two steps that exceed the bound", goals)
 	}
 }
+
+func TestTableLeavesOutEmptyColumns(t *testing.T) {
+	var table strings.Builder
+	columns := []column{{"empty", func(string) float64 { return math.NaN() }}, {"full", func(string) float64 { return 1 }}}
+	writeTable(&table, "title", []string{"row"}, columns)
+	if want := "\n| title | full |\n|---|--:|\n| row | 1.00 |\n"; table.String() != want || columns[0].title != "empty" {
+		t.Errorf("got %q, and the caller's first column is now %q", &table, columns[0].title)
+	}
+}

@@ -60,7 +60,7 @@ func (b *bench) publishTable(title string, rows []string, columns ...column) {
 // writeTable leaves out the rows and columns that have no figure.
 func writeTable(w io.Writer, title string, rows []string, columns []column) {
 	has := func(c column, row string) bool { return !math.IsNaN(c.figure(row)) }
-	columns = slices.DeleteFunc(columns, func(c column) bool {
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c column) bool {
 		return !slices.ContainsFunc(rows, func(row string) bool { return has(c, row) })
 	})
 	if len(columns) == 0 {
