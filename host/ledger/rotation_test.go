@@ -64,7 +64,8 @@ func TestARetiredSecretApprovesNothing(t *testing.T) {
 func TestARetiredSecretRatifiesNothing(t *testing.T) {
 	g := start(t, t.TempDir())
 	put := func(tx store.Tx, key *keys.Key) error {
-		return stored.Table{Tx: tx, Key: key, Now: g.now()}.PutSet(stored.Set{})
+		table, v := stored.Table{Tx: tx, Key: key, Now: g.now()}, &stored.Version{Path: "p", Number: 12, State: stored.Ratified}
+		return errors.Join(table.Put(v), table.PutSet(stored.Set{Versions: []*stored.Version{v}}))
 	}
 	read := func(table stored.Table) error { return errOf(table.Set()) }
 	g.asFirstSecret(put)
