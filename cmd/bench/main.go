@@ -41,7 +41,7 @@ type section struct {
 var sections = []section{
 	{"decide", decideSection}, {"gateway", gatewaySection}, {"http", httpSection}, {"wide", wideSection},
 	{"rules", rulesSection}, {"across", acrossSection}, {"review", reviewSection}, {"replay", replaySection},
-	{"audit", auditSection}, {"postgres", postgresSection}, {"start", startSection},
+	{"api", apiSection}, {"audit", auditSection}, {"postgres", postgresSection}, {"start", startSection},
 }
 
 const defaultEvents = 1_000_000
