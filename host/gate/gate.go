@@ -43,12 +43,12 @@ func (g *Gate) Call(ctx context.Context, r *Request) (answer call.Answer) {
 		return g.turnAway(ctx, r)
 	}
 	p, refusal := g.begin(ctx, r)
-	for again := false; p.ticket != nil; {
+	for p.ticket != nil {
 		admission, err := g.admit(ctx, &p) // the rules, their providers, and the ledger's one transaction
 		switch r.witness(admission); {
 		case admission.State == ledger.Waiting:
-			if answer, again = g.hold(ctx, &p, admission); !again {
-				return answer
+			if pending, again := g.hold(ctx, &p, admission); !again {
+				return pending
 			}
 		case admission.Permit != nil:
 			if answer = g.run(ctx, &p, admission, r.Listener); !r.overtaken(p.target, answer) {

@@ -65,9 +65,10 @@ func (g *Gate) preview(ctx context.Context, r *Request, of *known, outer *call.C
 
 // asPreview gives an allowed preview its code, and denies one that would have to wait.
 func asPreview(d call.Decision) call.Decision {
-	if d.Verdict == call.Allow {
+	switch d.Verdict {
+	case call.Allow:
 		d.Code = call.CodePreview
-	} else if d.Verdict == call.Review {
+	case call.Review:
 		d.Verdict, d.Code, d.Reason = call.Deny, call.CodePreviewFailed, "it needs a review, and a preview cannot wait for one"
 	}
 	return d
