@@ -28,10 +28,13 @@ func TestTheManualsProgramGatesItsToolFromAFreshModule(t *testing.T) {
 	} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
-	build := exec.Command("go", "build", "-mod=mod", "-o", "shop.exe")
-	build.Dir, build.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	// The module resolves as the manual has it. It is built in a workspace, where -trimpath does not compile the checkout again.
+	for _, arguments := range [][]string{{"list", "-mod=mod", "-deps"}, {"work", "init", ".", value(filepath.Abs(".."))}, {"build", "-o", "shop.exe"}} {
+		command := exec.Command("go", arguments...)
+		command.Dir, command.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=")
+		if output, err := command.CombinedOutput(); err != nil {
+			t.Fatalf("go %s: %v\n%s", arguments[0], err, output)
+		}
 	}
 
 	shop := exec.Command(filepath.Join(dir, "shop.exe"), filepath.Join(dir, "tollgate.toml"))
