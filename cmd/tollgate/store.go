@@ -1,11 +1,18 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"os"
+
 	"github.com/spf13/pflag"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/stored"
+	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
 var (
@@ -65,6 +72,9 @@ func filling(done string, fill func(inv *invocation, s config.Storage, aside str
 				printLine("%s the store, and ended %s and %s.", done, count(result.Voided.Requests, "open request"), count(result.Voided.Grants, "grant"))
 			default:
 				printLine("%s the store.", done)
+			}
+			if _, err := loader.WithStored(inv.ctx, cfg); errors.Is(err, stored.ErrDamaged) {
+				fmt.Fprintln(os.Stderr, "tollgate: every call is denied for now:", terminal.Escape(err.Error()))
 			}
 			return tellLog(inv, result.Log)
 		}
