@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"testing"
@@ -30,7 +31,11 @@ func TestTheOracleSeesEachBrokenPromise(t *testing.T) {
 		decisionLost: without(audit.Approval),
 		limitPassed:  func(e *evidence) { e.runs = append(e.runs, slices.Repeat([]run{runOf(spend)}, budget)...) },
 		untrue:       func(e *evidence) { e.refusals = map[int64]bool{runOf(write).N: true} },
-		falseAlarm:   func(e *evidence) { e.events = append(e.events, audit.Event{Type: audit.Rollback}) },
+		falseAlarm: func(e *evidence) {
+			db := s.openSQLite()
+			check(t, errors.Join(db.Exec("DELETE FROM events WHERE seq = 2"), db.Close()))
+			e.alarms = s.alarms()
+		},
 	} {
 		e := *sound
 		e.runs, e.events = slices.Clone(e.runs), slices.Clone(e.events)

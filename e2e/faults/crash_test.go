@@ -3,6 +3,8 @@
 package faults
 
 import (
+	"bytes"
+	"net/http"
 	"syscall"
 	"testing"
 	"time"
@@ -31,6 +33,9 @@ func TestKills(t *testing.T) {
 			g.await()
 		}
 		t.Logf("%d kills under load, %d of them with calls in flight, and %d more during a start", kills, busy, starting)
+		if *full && busy < kills/2 {
+			t.Error("most kills found the gateway idle")
+		}
 		s.conclude()
 	})
 }
@@ -60,11 +65,22 @@ func TestPowerCuts(t *testing.T) {
 	})
 }
 
-// No other call is made, whose flush would take the charges with it.
-func TestALimitOnReadsOutlivesAPowerCut(t *testing.T) {
+// No other call is made, whose flush would take the mark or the charges with it.
+func TestWhatReadsLeaveOutlivesAPowerCut(t *testing.T) {
 	onEach(t, func(t *testing.T, s *site) {
 		s.disk, s.lossy = newDisk(t), true
+		s.settings = `[[rules]]
+			name = "marks"
+			tools = ["read"]
+			decision = "pass"
+			tokens = ["has-read"]
+			lasts = "1h"`
 		s.open(1)
+		s.load.send(s.gateways[0], s.load.newErrand(read), false)
+		s.cutPower(0)
+		if r := s.gateways[0].review(http.MethodGet, "/marks", nil); !bytes.Contains(r.body, []byte("has-read")) {
+			t.Error("the mark is lost: ", r)
+		}
 		for range 2 * budget {
 			e := s.load.newErrand(search)
 			e.Budget = -1

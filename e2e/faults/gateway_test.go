@@ -107,7 +107,7 @@ func (g *gateway) end(signal os.Signal) (calls int64, _ *os.ProcessState) {
 	return calls, cmd.ProcessState
 }
 
-var crashed = regexp.MustCompile(`(?m)^(panic|fatal error):|tollgate has a bug`)
+var crashed = regexp.MustCompile(`(?m)^(panic|fatal error):|tollgate has a bug|DATA RACE`)
 
 func (g *gateway) close() {
 	if g.cmd != nil {

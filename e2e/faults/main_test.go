@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -103,7 +105,9 @@ func compile(patches ...patch) (string, error) {
 	if err := os.WriteFile(overlay, marshal(object{"Replace": replace}), 0o600); err != nil {
 		return "", err
 	}
-	return binary, finish(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-overlay", overlay, "-o", binary, "../../cmd/tollgate"))
+	info, _ := debug.ReadBuildInfo()
+	race := fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+	return binary, finish(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", race, "-overlay", overlay, "-o", binary, "../../cmd/tollgate"))
 }
 
 func finish(cmd *exec.Cmd) error {

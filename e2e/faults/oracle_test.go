@@ -158,15 +158,19 @@ func (s *site) gather() *evidence {
 	for _, g := range s.gateways {
 		g.stop()
 	}
+	e.runs, e.events, e.alarms = s.runs(), s.events(), s.alarms()
+	return e
+}
+
+func (s *site) alarms() (all []string) {
 	for i, g := range s.gateways {
 		if i == 0 || g.state != s.gateways[0].state {
 			if err := finish(g.command("audit", "verify")); err != nil {
-				e.alarms = append(e.alarms, err.Error())
+				all = append(all, err.Error())
 			}
 		}
 	}
-	e.runs, e.events = s.runs(), s.events()
-	return e
+	return all
 }
 
 func (s *site) runs() []run {

@@ -112,11 +112,16 @@ func (s *site) lockDatabase() (unlock func() error) {
 		check(s.t, conn.Exec(s.t.Context(), "BEGIN; LOCK TABLE tollgate.format IN EXCLUSIVE MODE").Close())
 		return func() error { return conn.Close(s.t.Context()) }
 	}
+	conn := s.openSQLite()
+	check(s.t, conn.Exec("BEGIN IMMEDIATE"))
+	return conn.Close
+}
+
+func (s *site) openSQLite() *sqlite3.Conn {
 	conn, err := sqlite3.Open(filepath.Join(s.gateways[0].state, "tollgate.db"))
 	check(s.t, err)
 	check(s.t, conn.BusyTimeout(patience))
-	check(s.t, conn.Exec("BEGIN IMMEDIATE"))
-	return conn.Close
+	return conn
 }
 
 // The gateways live on, through stops in good order and through crashes.
