@@ -30,15 +30,8 @@ type load struct {
 	mu     sync.Mutex
 	told   told
 	recent []*errand
-	// served has the newest call of each tool that got its result from each gateway.
-	served map[service]int64
-	// failed has the last reply of each that was neither a result, nor a reviewer's or a limit's refusal.
-	failed map[service]reply
-}
-
-type service struct {
-	gateway *gateway
-	tool    string
+	// failed has the last reply of each tool that was neither a result, nor a reviewer's or a limit's refusal.
+	failed map[string]reply
 }
 
 // An errand is one call, however often it is sent.
@@ -49,7 +42,7 @@ type errand struct {
 }
 
 func newLoad(s *site) *load {
-	return &load{site: s, told: newTold(), served: map[service]int64{}, failed: map[service]reply{}}
+	return &load{site: s, told: newTold(), failed: map[string]reply{}}
 }
 
 func (l *load) begin() {
@@ -135,10 +128,9 @@ func (l *load) send(g *gateway, e *errand, resume bool) (r reply) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.told.answer(e, r); r.ran(e.N) {
-		l.served[service{g, e.tool}] = max(e.N, l.served[service{g, e.tool}])
-	} else if code := r.decision().Code; code != "rejected" && code != "over_limit" {
-		l.failed[service{g, e.tool}] = r
+	l.told.answer(e, r)
+	if code := r.decision().Code; !r.ran(e.N) && code != "rejected" && code != "over_limit" {
+		l.failed[e.tool] = r
 	}
 	return r
 }
@@ -181,17 +173,30 @@ func (l *load) decide(r *rand.Rand) {
 // awaitService returns once a new call of each kind has had its result from each gateway.
 func (s *site) awaitService() {
 	s.t.Helper()
-	l, since := s.load, s.load.numbers.Load()
-	s.eventually(func() string {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		for i, g := range s.gateways {
-			for _, tool := range tools {
-				if l.served[service{g, tool}] <= since {
-					return fmt.Sprintf("gateway %d has not served %s again. The last failure: %v", i, tool, l.failed[service{g, tool}])
+	var all sync.WaitGroup
+	for i, g := range s.gateways {
+		for _, tool := range tools {
+			all.Go(func() {
+				if r, served := s.load.insist(g, tool); !served {
+					s.t.Errorf("gateway %d has not served %s in %v: %v", i, tool, patience, r)
 				}
+			})
+		}
+	}
+	all.Wait()
+}
+
+func (l *load) insist(g *gateway, tool string) (r reply, served bool) {
+	var e *errand
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(20 * time.Millisecond) {
+		if r.decision().Verdict != "review" {
+			if e = l.newErrand(tool); e.Budget != 0 {
+				e.Budget = -e.N // one of its own
 			}
 		}
-		return ""
-	})
+		if r = l.send(g, e, true); r.ran(e.N) {
+			return r, true
+		}
+	}
+	return r, false
 }

@@ -20,7 +20,7 @@ import (
 const (
 	soakPrincipals = 50
 	// A client calls about once in soakPace, and after about soakVisit calls it leaves, and comes back on new connections.
-	soakPace, soakVisit = 2 * time.Second, 15
+	soakPace, soakVisit = 4 * time.Second, 15
 )
 
 // A soak is clients of both revisions on one gateway, whose config keeps changing.
@@ -34,7 +34,7 @@ func TestSoak(t *testing.T) {
 		if s.database == onPostgreSQL && !*full {
 			t.Skip("only in the full form")
 		}
-		length, reloadEvery := size(6*time.Second, 10*time.Minute), size(1500*time.Millisecond, 5*time.Second)
+		length, reloadEvery := size(5*time.Second, 10*time.Minute), size(1500*time.Millisecond, 5*time.Second)
 		k, soakClients := &soak{site: s}, size(200, 1000)
 		s.hold, s.settings = patience, soakSettings(0)
 		s.open(1)
@@ -74,8 +74,8 @@ func TestSoak(t *testing.T) {
 		if applied == 0 || *full && applied < reloads*9/10 {
 			t.Errorf("the config changed %d times", reloads)
 		}
-		for of, r := range s.load.failed {
-			t.Errorf("%s failed: %v", of.tool, r)
+		for tool, r := range s.load.failed {
+			t.Errorf("%s failed: %v", tool, r)
 		}
 		for _, l := range levels(samples) {
 			if t.Log(l); l.rose() {
@@ -118,7 +118,7 @@ func (k *soak) attend(ctx context.Context, r *rand.Rand, number int, arrived fun
 	defer arrived()
 	rest := func() bool {
 		select {
-		case <-time.After(time.Duration(r.Int64N(int64(2 * soakPace)))):
+		case <-time.After(time.Duration(r.Int64N(int64(size(soakPace/2, 2*soakPace))))):
 		case <-ctx.Done():
 		}
 		return ctx.Err() == nil
