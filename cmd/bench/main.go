@@ -49,6 +49,7 @@ const defaultEvents = 1_000_000
 // A bench is one run's options and folder.
 type bench struct {
 	rounds        int
+	warmRounds    int // come first, and are not counted
 	events        int64
 	slice, warmUp time.Duration
 	only          []string
@@ -68,7 +69,7 @@ func main() {
 }
 
 func run(args []string) (err error) {
-	var b bench
+	b := bench{warmRounds: 1}
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	flags.SortFlags = false
 	flags.Usage = func() { fmt.Fprintf(os.Stderr, usage+"%s", sectionNames(), flags.FlagUsages()) }
@@ -88,7 +89,7 @@ func run(args []string) (err error) {
 	_ = flags.Parse(args) // exits on an error
 
 	if *quick {
-		b.rounds, b.slice = 1, 30*time.Millisecond
+		b.warmRounds, b.rounds, b.slice = 0, 1, 30*time.Millisecond
 		b.events = 5000
 	}
 	if b.rounds < 1 || b.slice <= 0 {

@@ -29,21 +29,21 @@ type sample struct {
 // results holds every turn. A figure that was not measured is NaN, and so is all that is worked out from it.
 type results map[key][]sample
 
-// interleave gives each trial one turn a round, so that noise reaches all alike. A first round only warms up.
+// interleave gives each trial one turn a round, so that noise reaches all alike.
 func (b *bench) interleave(trials []trial) (results, error) {
 	trials = slices.DeleteFunc(slices.Clone(trials), func(t trial) bool { return !b.wants(t.row) || !b.cell.MatchString(t.cell) })
 	if len(trials) == 0 {
 		return nil, errors.New("--only and --cell leave nothing to measure: --quick shows the names of all rows and cells")
 	}
 	all := results{}
-	for round := range 1 + b.rounds {
+	for round := range b.warmRounds + b.rounds {
 		for _, t := range trials {
 			runtime.GC() // no trial pays for another's garbage
 			s, err := t.run(b.slice)
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", t.row, t.cell, err)
 			}
-			if round > 0 {
+			if round >= b.warmRounds {
 				all[t.key] = append(all[t.key], s)
 			}
 		}

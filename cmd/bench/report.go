@@ -28,8 +28,8 @@ func (b *bench) machine() string {
 func (b *bench) setUp(machine string) string {
 	modules, _ := exec.Command("go", append([]string{"list", "-m", "-f", ", {{.Path}} {{.Version}}"}, peerModules...)...).Output() // a build reports what is wrong
 	text := fmt.Sprintf("- Machine: %s.\n- Versions: %s%s", machine, runtime.Version(), strings.NewReplacer("\n", "", "github.com/", "").Replace(string(modules)))
-	text += fmt.Sprintf(".\n- Method: contenders take turns of %v. Rounds: %d, after one that warms up. "+
-		"p50 and p99 are over all turns; other figures are the median turn's.\n", b.slice, b.rounds)
+	text += fmt.Sprintf(".\n- Method: contenders take turns of %v. Rounds: %d, after %d to warm up. "+
+		"p50 and p99 are over all turns; other figures are the median turn's.\n", b.slice, b.rounds, b.warmRounds)
 	if len(b.env) > 0 {
 		text += fmt.Sprintf("- tollgate's environment: `%s`.\n", strings.Join(b.env, " "))
 	}
