@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
-	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
 // filterFlags declares the flags that pick events.
@@ -39,7 +39,7 @@ func filterFlags(flags *pflag.FlagSet) *audit.Filter {
 
 func setTime(to *time.Time) func(string) error {
 	return func(text string) error {
-		if age, ok := config.ParseAge(text); ok {
+		if age, ok := tomlfile.ParseDuration(text); ok {
 			*to = time.Now().Add(-age).UTC()
 			return nil
 		}

@@ -30,7 +30,7 @@ var (
 		example:  "tollgate audit replay proposed.toml --since 24h",
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
 			var r replaying
-			flags.DurationVar(&r.since, "since", 0, "only the calls of the last `DURATION`, such as 24h")
+			flags.Func("since", "only the calls from this `TIME` on: a date, or an age such as 24h or 7d", setTime(&r.Since))
 			flags.IntVarP(&r.Listed, "last", "n", replay.DefaultListed, "list at most the newest `N` changed calls, and as many undecided ones")
 			flags.BoolVar(&r.Arguments, "arguments", false, "show each listed call's arguments, and the new rules' reason")
 			flags.StringVar(&r.proposal, "proposal", "", "take the proposed stored policy at `PATH` as ratified")
@@ -52,16 +52,13 @@ var (
 
 type replaying struct {
 	replay.Options
-	since    time.Duration
 	check    bool
 	proposal string
 }
 
 func (r *replaying) run(inv *invocation) error {
-	if r.since < 0 || r.Listed < 1 {
-		return usagef("--since and --last must be above zero")
-	} else if r.since > 0 {
-		r.Since = time.Now().Add(-r.since)
+	if r.Listed < 1 {
+		return usagef("--last must be above zero")
 	}
 	cfg, who, err := inv.identify()
 	if err != nil {

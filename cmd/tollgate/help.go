@@ -73,7 +73,7 @@ func (t table) overview(flags *pflag.FlagSet) string {
 			}
 		}
 	}
-	fmt.Fprintf(&text, "\nFlags:\n%s\nStart with `tollgate demo`. `tollgate help COMMAND` has its flags and an example.\n", flags.FlagUsages())
+	fmt.Fprintf(&text, "\nFlags:\n%s\nStart with `tollgate demo`. `tollgate help COMMAND` has its flags and an example.\n", flagHelp(flags))
 	return text.String()
 }
 
@@ -93,7 +93,13 @@ func (c *command) line() string {
 func helpLine(usage, summary string) string { return fmt.Sprintf("  %-32s %s\n", usage, summary) }
 
 func (c *command) help(flags *pflag.FlagSet) string {
-	return fmt.Sprintf("%s.\n\nUsage:\n  %s\n\nFlags:\n%s\nExample:\n  %s\n", c.summary, c.usage(), flags.FlagUsages(), c.example)
+	return fmt.Sprintf("%s.\n\nUsage:\n  %s\n\nFlags:\n%s\nExample:\n  %s\n", c.summary, c.usage(), flagHelp(flags), c.example)
+}
+
+// flagHelp lists the flags, and shows a switch without the value that nobody gives it.
+func flagHelp(flags *pflag.FlagSet) string {
+	const value = "[=true|false]"
+	return strings.ReplaceAll(flags.FlagUsages(), value, strings.Repeat(" ", len(value)))
 }
 
 // ownFlags returns the flags that c has besides the common ones.

@@ -30,11 +30,15 @@ var (
 		summary:  "List the stored policies",
 		example:  "tollgate policy list billing/ --status proposed",
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			status := flags.String("status", "active", "those that are `active`, proposed, or all that are current")
+			status := flags.String("status", "active", "only those with this `STATUS`: active, proposed, or all that are current")
 			return reviewing(func(inv *invocation) error {
 				versions, err := list(inv, func(client *console.Client) ([]stored.Version, error) {
 					return client.Policies(inv.ctx, govern.Filter{Prefix: strings.Join(inv.args, ""), Status: *status})
 				})
+				if err == nil && len(versions) == 0 && !inv.json && *status == "active" {
+					printLine("No stored policy matches. To see proposals too, add --status all.")
+					return nil
+				}
 				return printVersions(inv, versions, err)
 			})(flags)
 		},

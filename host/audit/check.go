@@ -85,7 +85,7 @@ func (c *checker) next() (line bundleLine, err error) {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return line, errCutShort
 	}
-	return line, fmt.Errorf("line %d is not a line of a bundle in UTF-8", c.lines)
+	return line, fmt.Errorf("line %d is not a line of a bundle in UTF-8: give what `tollgate audit receipt` or `audit export --format bundle` wrote, unedited", c.lines)
 }
 
 var errCutShort = errors.New("it is cut short")

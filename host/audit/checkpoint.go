@@ -146,7 +146,7 @@ func openCheckpoint(signed string, trusted []PublicKey) (Checkpoint, error) {
 		}
 		return c, nil
 	}
-	return Checkpoint{}, errors.New("it was signed with another key")
+	return Checkpoint{}, errors.New("it was signed with another key, of another log or of a later rotation: `tollgate audit key` prints a log's present keys")
 }
 
 func (c *Checkpoint) parse(text, origin string) bool {

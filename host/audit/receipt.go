@@ -28,7 +28,7 @@ func (g *Log) Receipt(ctx context.Context, out io.Writer, id string) error {
 		return err
 	}
 	if tell(id, found.events) == nil {
-		return fmt.Errorf("%w %q: take it from `tollgate audit log`. It may have been pruned", ErrNoSuchCall, id)
+		return fmt.Errorf("%w %q: give the whole `call` or `request` that `tollgate audit log` shows. It may have been pruned", ErrNoSuchCall, id)
 	}
 	return g.prove(ctx, out, start, signed, Subject{Receipt: id}, func(yield func(link, error) bool) {
 		for _, seq := range slices.Sorted(maps.Keys(found.links)) {

@@ -1,16 +1,11 @@
 package config
 
 import (
-	"math"
 	"net/url"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
-
-const day = 24 * time.Hour
 
 // Audit says what becomes of the log.
 type Audit struct {
@@ -24,20 +19,10 @@ type auditTable struct {
 	Post   text `toml:"post"`
 }
 
-// ParseAge reads a length of time that is not negative, which may be in whole days, such as "90d".
-func ParseAge(text string) (time.Duration, bool) {
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		days, err := strconv.ParseUint(number, 10, 32)
-		return time.Duration(days) * day, err == nil && days <= uint64(math.MaxInt64/day)
-	}
-	age, err := time.ParseDuration(text)
-	return age, err == nil && age >= 0
-}
-
 func (l *loader) setAudit(t auditTable) {
 	if t.Retain.IsSet() && !t.Retain.Faulty {
 		var ok bool
-		if l.Audit.Retain, ok = ParseAge(t.Retain.Value); !ok || l.Audit.Retain < day { // "6m" is minutes, not months
+		if l.Audit.Retain, ok = tomlfile.ParseDuration(t.Retain.Value); !ok || l.Audit.Retain < tomlfile.Day { // "6m" is minutes, not months
 			l.errs.Addf(t.Retain.At, `retain must be a day or more, such as "90d" or "36h": without it, every event is kept`)
 		}
 	}

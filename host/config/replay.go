@@ -18,7 +18,7 @@ type replayTable struct {
 }
 
 const (
-	maxReplayKeep     = 366 * 24 * time.Hour
+	maxReplayKeep     = 366 * tomlfile.Day
 	defaultReplaySize = 256 << 20
 )
 
@@ -31,7 +31,7 @@ func (l *loader) setReplay(table tomlfile.Field[replayTable]) {
 	if !t.Keep.IsSet() {
 		l.errs.Addf(table.At, `[replay] does not say how long calls are kept: add keep = "72h", or remove the table to record nothing`)
 	} else if t.Keep.Value < time.Second || t.Keep.Value > maxReplayKeep {
-		l.errs.Addf(t.Keep.At, `"keep" is not from "1s" to "8784h" (366 days): give a time such as "72h", or remove the table to record nothing`)
+		l.errs.Addf(t.Keep.At, `"keep" is not from "1s" to "366d": give a time such as "72h", or remove the table to record nothing`)
 	}
 	if t.MaxSize.IsSet() {
 		if l.Replay.MaxSize = int64(parseSize(t.MaxSize.Value)); l.Replay.MaxSize < 4<<20 {

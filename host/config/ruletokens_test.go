@@ -32,7 +32,7 @@ func TestBadTokensLimitsAndFallbacks(t *testing.T) {
 		aDenial + "limit = { max = 1, window = '1h' }":                  "name of its rule",
 		anAllow + "name = 'n'\nlimit = { max = 1, window = '1h' }":      "once that is exceeded",
 		aLimit + "{ max = 1 }":                                          "no window",
-		aLimit + "{ max = 1, window = '1d' }":                           "length of time",
+		aLimit + "{ max = 1, window = '1w' }":                           "length of time",
 		aLimit + "{ window = '1h' }":                                    "no max",
 		aLimit + "{ count = 1, window = '1h' }":                         "unknown key",
 		aLimit + "{ max = -1, window = '1h' }":                          "is negative",

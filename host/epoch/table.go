@@ -26,7 +26,7 @@ func (t Table) Get(kind Kind, id string) (*Span, error) {
 			return t.open(kind, id, row.Bytes(0)), nil
 		}
 	}
-	return nil, refusef("there is no %s %.130q: list them, or create it first", kind, id)
+	return nil, refusef("there is no %s %.130q: create it first, or see `tollgate %[1]s list`", kind, id)
 }
 
 func place(kind Kind, id string) []byte { return []byte(string(kind) + " " + id) }

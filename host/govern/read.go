@@ -103,7 +103,7 @@ func (d Desk) History(path string) (history []stored.Version, err error) {
 	err = d.read(func(t stored.Table, set stored.Set) error {
 		all, err := t.History(path)
 		if err == nil && len(all) == 0 {
-			return fmt.Errorf("%w as %s: the list has those that there are", stored.ErrNotFound, path)
+			return fmt.Errorf("%w as %s: `tollgate policy list --status all` has those that there are", stored.ErrNotFound, path)
 		}
 		for _, v := range all {
 			history = append(history, summary(t, set, v))

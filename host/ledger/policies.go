@@ -44,9 +44,22 @@ func (l *Ledger) ReadPolicies(do func(stored.Table) error) error {
 	if err != nil {
 		return err
 	}
-	return l.readInForce(func(tx store.Tx, key *keys.Key) error {
-		return do(stored.Table{Tx: tx, Key: key, Floor: floor, Now: l.now()})
+	var cause error
+	err = l.readInForce(func(tx store.Tx, key *keys.Key) error {
+		cause = do(stored.Table{Tx: tx, Key: key, Floor: floor, Now: l.now()})
+		return cause
 	})
+	return bareRefusal(err, cause)
+}
+
+// bareRefusal returns err, but a refusal without the database's name, which is no news to a person and not for an agent.
+func bareRefusal(err, cause error) error {
+	for _, refusal := range []error{stored.ErrInvalid, stored.ErrNotFound, stored.ErrConflict} {
+		if errors.Is(err, refusal) && errors.Is(cause, refusal) {
+			return cause
+		}
+	}
+	return err
 }
 
 // ChangePolicies runs do, perhaps more than once, and logs the event that it returns in the same transaction.
@@ -56,6 +69,7 @@ func (l *Ledger) ChangePolicies(do func(stored.Table) (audit.Event, error)) erro
 		return err
 	}
 	var before, after int64
+	var cause error
 	err = l.write(func(x *txn) (err error) {
 		x.revisionKnown = false
 		x.Tx.Flush()
@@ -63,7 +77,7 @@ func (l *Ledger) ChangePolicies(do func(stored.Table) (audit.Event, error)) erro
 			return err
 		}
 		e, err := do(stored.Table{Tx: x.Tx, Key: x.Key, Floor: floor, Now: x.now})
-		if err == nil {
+		if cause = err; err == nil {
 			after, err = stored.Revision(x.Tx)
 		}
 		if err != nil {
@@ -72,7 +86,7 @@ func (l *Ledger) ChangePolicies(do func(stored.Table) (audit.Event, error)) erro
 		return x.record(e)
 	})
 	if err != nil || after == before {
-		return err
+		return bareRefusal(err, cause)
 	}
 	if err := l.NotePolicies(after); err != nil {
 		return fmt.Errorf("the change is made, but a restored database would undo it unnoticed: %w", err)

@@ -28,6 +28,9 @@ func Restore(ctx context.Context, s config.Storage, file, aside string) (result 
 	}
 	key, err := loadKey(s)
 	if err != nil {
+		if s.Key == "" && s.Unset() == nil && !exists(keyPath(s)) {
+			err = fmt.Errorf("copy the key of the store that was backed up to %s", keyPath(s))
+		}
 		return result, fmt.Errorf("a backup is of no use without its key: %w", err)
 	}
 	if err := makePrivate(s.State); err != nil {

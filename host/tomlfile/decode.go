@@ -79,12 +79,11 @@ func decode(v *Value, name string, dst reflect.Value, errs *Errors) bool {
 	case *float64:
 		return (v.kind == kindInteger || v.is(kindDecimal, name, errs)) && scanNumber(v, name, dst, errs)
 	case *time.Duration:
-		var err error
-		if *dst, err = time.ParseDuration(v.text); err != nil || *dst < 0 {
-			errs.Addf(v.At, `%s is not a length of time: give a number and a unit (s, m or h) in quotes, such as "45s", "15m" or "24h"`, name)
-			return false
+		var ok bool
+		if *dst, ok = ParseDuration(v.text); !ok {
+			errs.Addf(v.At, `%s is not a length of time: give a number and a unit (s, m, h or d) in quotes, such as "45s", "15m" or "24h"`, name)
 		}
-		return true
+		return ok
 	}
 	switch dst.Kind() {
 	case reflect.Slice:
