@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -83,7 +84,7 @@ func readDraft(path, file string) (draft govern.Draft, err error) {
 	in := os.Stdin
 	if file != "-" {
 		if in, err = os.Open(file); err != nil {
-			return draft, err
+			return draft, fmt.Errorf("%w: give the policy's path first, and then its TOML file", err)
 		}
 		defer in.Close()
 	}

@@ -115,7 +115,7 @@ func TestBadBackupChangesNothing(t *testing.T) {
 	s, file := g.elsewhere(), filepath.Join(t.TempDir(), "bad.db")
 	for want, content := range map[string][]byte{
 		"holds nothing":    nil,
-		"not a database":   bytes.Repeat([]byte("text\n"), 1000),
+		"not a backup":     bytes.Repeat([]byte("text\n"), 1000),
 		"malformed":        whole[:len(whole)/2],
 		"does not verify":  bytes.ReplaceAll(whole, []byte(`"verdict":"allow"`), []byte(`"verdict":"ALLOW"`)),
 		"written with":     foreign,

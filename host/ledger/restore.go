@@ -75,6 +75,9 @@ func openBackup(ctx context.Context, file string, key *keys.Key, scratch string)
 		return nil, err
 	}
 	l, err := openFile(ctx, staged, key, scratch)
+	if errors.Is(err, store.ErrNotSQLite) {
+		err = errors.New("it is not a backup: name a file that `tollgate store backup` wrote")
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -154,6 +154,9 @@ func (db *sqlite) Close() (err error) {
 	return err
 }
 
+// ErrNotSQLite means that a file is no database.
+const ErrNotSQLite = sqlite3.NOTADB
+
 func (db *sqlite) use(s *slot, do func(*conn) error) (err error) {
 	s.Lock()
 	defer s.Unlock()
