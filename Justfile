@@ -29,6 +29,15 @@ faults *args:
 soak *args:
     go test ./e2e/faults -v -count 1 -timeout 30m -run '^TestSoak' -full "$@"
 
+# Run the tests under the race detector, with the gateways that they start. It slows Wasm past the plugins' time limit on 10 MB.
+[positional-arguments]
+race *packages="./...":
+    CGO_ENABLED=1 go test -race -timeout 1h -skip '^TestTenMegabytes' "$@"
+
+# Look for known vulnerabilities in the code that tollgate calls. It needs the network.
+vuln:
+    go run golang.org/x/vuln/cmd/govulncheck@latest ./...
+
 # Build archives, Debian packages and checksums in dist. `--targets host` builds only this machine's.
 [positional-arguments]
 release *args:
