@@ -71,11 +71,6 @@ func (g *gateway) await() {
 	g.door.Store(d)
 }
 
-func (g *gateway) restart() {
-	g.launch()
-	g.await()
-}
-
 // kill is kill -9. It returns how many calls were in flight.
 func (g *gateway) kill() (calls int64) {
 	g.t.Helper()

@@ -99,7 +99,7 @@ func newSite(t *testing.T, database string) *site {
 		build: release, hold: 100 * time.Millisecond, timeout: patience,
 	}
 	var err error
-	s.volume, err = os.MkdirTemp("", "tollgate-volume-") // PostgreSQL may run as another user, who cannot enter dir
+	s.volume, err = os.MkdirTemp("", "tollgate-volume-") //nolint:usetesting // PostgreSQL may run as another user, who cannot enter dir
 	check(t, err)
 	t.Cleanup(func() { os.RemoveAll(s.volume) })
 	check(t, os.Chmod(s.volume, 0o755))
