@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -22,7 +21,7 @@ import (
 type Endpoint struct {
 	gate     *gate.Gate
 	budget   *semaphore.Weighted
-	unread   atomic.Int64
+	unread   unread
 	sessions sessions
 
 	open  context.Context // until Drain

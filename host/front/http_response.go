@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
@@ -19,18 +18,15 @@ const (
 	keepAliveEvery = 15 * time.Second
 )
 
-var (
-	errNoStream = errors.New("the response can take no message now")
-	errTooSlow  = errors.New("the client reads too slowly for a gateway that is short of room")
-)
+var errNoStream = errors.New("the response can take no message now")
 
 // A response is plain JSON if the answer is all there is to say, and else a stream of events.
 // Send never blocks, since the reader of a server that others use too may be the sender.
 type response struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
-	events  bool          // the client accepts them
-	unread  *atomic.Int64 // the bytes of all large messages that clients are reading
+	events  bool // the client accepts them
+	unread  *unread
 
 	mu                         sync.Mutex
 	queued                     []byte
@@ -39,7 +35,7 @@ type response struct {
 	writer                     sync.WaitGroup
 }
 
-func newResponse(w http.ResponseWriter, req *http.Request, unread *atomic.Int64) *response {
+func newResponse(w http.ResponseWriter, req *http.Request, unread *unread) *response {
 	r := &response{w: w, control: http.NewResponseController(w), events: accepts(req, "text/event-stream"), unread: unread}
 	if req.ProtoMajor > 1 {
 		_ = r.control.SetWriteDeadline(time.Time{}) // the server's would end a call that takes its time
@@ -112,18 +108,19 @@ func (r *response) flush() {
 	r.writing = false
 }
 
-// write lets a client take its time over a large message, unless that would let such messages pile up without end.
+// write lets a client take its time over a large message, for as long as there is room for it.
 func (r *response) write(text []byte) error {
-	began := time.Now()
+	var large *unreadMessage
 	if len(text) > stepBytes {
-		r.unread.Add(int64(len(text)))
-		defer r.unread.Add(-int64(len(text)))
+		large = r.unread.add(len(text), r.control)
+		defer r.unread.remove(large)
 	}
 	for step := range slices.Chunk(text, stepBytes) {
-		if r.unread.Load() > budgetBytes && time.Since(began) > stepLimit {
+		_ = r.control.SetWriteDeadline(time.Now().Add(stepLimit)) // a writer that has no deadlines has no slow network either
+		// Only after that, which may have undone the deadline of a cut.
+		if large != nil && !r.unread.advance(large) {
 			return errTooSlow
 		}
-		_ = r.control.SetWriteDeadline(time.Now().Add(stepLimit)) // a writer that has no deadlines has no slow network either
 		if _, err := r.w.Write(step); err != nil {
 			return err
 		}
