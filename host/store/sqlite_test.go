@@ -34,11 +34,11 @@ func TestFullDatabaseIsNamedAndRecovers(t *testing.T) {
 	db, _ := openFile(t)
 	large := strings.Repeat("x", 1<<20)
 	check(t, exec(db, "PRAGMA max_page_count = 50"))
-	if err := exec(db, "INSERT INTO keys VALUES ($1)", large); err == nil || !strings.Contains(err.Error(), "free some disk space") {
+	if err := exec(db, "INSERT INTO keys (id) VALUES ($1)", large); err == nil || !strings.Contains(err.Error(), "free some disk space") {
 		t.Fatalf("got %v", err)
 	}
 	check(t, exec(db, "PRAGMA max_page_count = 1000000"))
-	check(t, exec(db, "INSERT INTO keys VALUES ($1)", large))
+	check(t, exec(db, "INSERT INTO keys (id) VALUES ($1)", large))
 }
 
 func TestScrubLeavesNoCopyOfADeletedRow(t *testing.T) {
@@ -48,7 +48,7 @@ func TestScrubLeavesNoCopyOfADeletedRow(t *testing.T) {
 		wal, _ := os.ReadFile(path + "-wal")
 		return bytes.Contains(append(main, wal...), []byte("MARKER"))
 	}
-	check(t, exec(db, "INSERT INTO keys VALUES ($1)", strings.Repeat("MARKER", 5000)))
+	check(t, exec(db, "INSERT INTO keys (id) VALUES ($1)", strings.Repeat("MARKER", 5000)))
 	check(t, exec(db, "DELETE FROM keys"))
 	if !found() {
 		t.Fatal("the write-ahead log should still hold the row")
