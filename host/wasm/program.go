@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
@@ -82,6 +83,22 @@ func (p *program) build(ctx context.Context, cache cache, file []byte) (err erro
 
 // compile turns a rewritten module into machine code, which wazero keeps in dir unless that is "".
 func compile(ctx context.Context, metered []byte, dir string) (c code, err error) {
+	if c, err = newRuntime(ctx, dir); err != nil {
+		return code{}, err
+	}
+	if c.compiled, err = c.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), metered); err != nil {
+		c.free()
+		return code{}, err
+	}
+	return c, nil
+}
+
+// wazeroSetUp is held while wazero makes a cache or a compiler, since both write its version to a global with no lock.
+var wazeroSetUp sync.Mutex
+
+func newRuntime(ctx context.Context, dir string) (c code, err error) {
+	wazeroSetUp.Lock()
+	defer wazeroSetUp.Unlock()
 	config := wazero.NewRuntimeConfig().WithDebugInfoEnabled(false)
 	if dir != "" {
 		if c.store, err = wazero.NewCompilationCacheWithDir(dir); err != nil {
@@ -90,10 +107,6 @@ func compile(ctx context.Context, metered []byte, dir string) (c code, err error
 		config = config.WithCompilationCache(c.store)
 	}
 	c.runtime = wazero.NewRuntimeWithConfig(ctx, config)
-	if c.compiled, err = c.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), metered); err != nil {
-		c.free()
-		return code{}, err
-	}
 	return c, nil
 }
 
