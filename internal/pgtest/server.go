@@ -76,6 +76,10 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 
 // Resume starts the server after Stop or Crash, and returns once it takes connections.
 func (s *Server) Resume() error {
+	// The store trusts a session that it used in the last 100 ms, so after a shorter outage one more transaction would be refused.
+	if s.process != nil {
+		time.Sleep(150 * time.Millisecond)
+	}
 	host, port, _ := net.SplitHostPort(s.Address)
 	args := []string{"-h", host, "-p", port, "-k", "", "-c", "max_connections=200"}
 	for _, setting := range s.settings {
