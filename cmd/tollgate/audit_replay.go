@@ -12,7 +12,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
-	"github.com/tollgate-mcp/tollgate/host/identity"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/owntools"
@@ -60,7 +59,7 @@ func (r *replaying) run(inv *invocation) error {
 	if r.Listed < 1 {
 		return usagef("--last must be above zero")
 	}
-	cfg, who, err := inv.identify()
+	cfg, _, who, err := inv.identify()
 	if err != nil {
 		return err
 	}
@@ -95,16 +94,6 @@ func (r *replaying) run(inv *invocation) error {
 		return errReported
 	}
 	return nil
-}
-
-// identify returns who runs a command that works on the config's own store.
-func (inv *invocation) identify() (cfg *config.Config, who review.Reviewer, err error) {
-	if cfg, err = inv.config(); err != nil {
-		return nil, who, err
-	}
-	credential, err := identity.Identify(inv.ctx, cfg, reviewerToken())
-	who, _ = credential.Reviewer(cfg)
-	return cfg, who, err
 }
 
 // candidate returns the config to replay under: the one that the command names, or else today's.
@@ -149,7 +138,7 @@ func saveCall(inv *invocation, word string) error {
 	} else if word != "" {
 		return usagef("--want is %q: give deny, review or allow", word)
 	}
-	cfg, who, err := inv.identify()
+	cfg, _, who, err := inv.identify()
 	if err != nil {
 		return err
 	}

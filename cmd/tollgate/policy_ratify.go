@@ -12,7 +12,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/govern"
-	"github.com/tollgate-mcp/tollgate/host/identity"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/stored"
@@ -122,15 +121,10 @@ func decidePolicy(inv *invocation, client *console.Client, verb string, decision
 }
 
 func recoverPolicies(inv *invocation, reason string) error {
-	cfg, err := inv.config()
+	cfg, _, who, err := inv.identify()
 	if err != nil {
 		return err
 	}
-	credential, err := identity.Identify(inv.ctx, cfg, reviewerToken())
-	if err != nil {
-		return err
-	}
-	who, _ := credential.Reviewer(cfg) // Identify has found one
 	return inv.withLedger(cfg, func(l *ledger.Ledger) error {
 		desk := govern.Desk{Ledger: l, Config: cfg}
 		left, err := desk.Salvage(inv.ctx)

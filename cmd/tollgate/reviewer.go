@@ -61,21 +61,27 @@ func (inv *invocation) asReviewer(work func(*console.Client, review.Reviewer) er
 		}
 		return work(client, who)
 	}
-	cfg, err := inv.config()
+	cfg, credential, who, err := inv.identify()
 	if err != nil {
 		return err
 	}
-	credential, err := identity.Identify(inv.ctx, cfg, reviewerToken())
-	if err != nil {
-		return err
-	}
-	who, _ := credential.Reviewer(cfg) // each request asks again
 	return inv.withLedger(cfg, func(l *ledger.Ledger) error {
 		owntools.Declare(cfg)
 		client, stop := console.Local(cfg, l, credential)
 		defer stop()
 		return work(client, who)
 	})
+}
+
+// identify returns who runs a command that works on the config's own store.
+func (inv *invocation) identify() (cfg *config.Config, credential identity.Credential, who review.Reviewer, err error) {
+	if cfg, err = inv.config(); err != nil {
+		return nil, credential, who, err
+	}
+	if credential, err = identity.Identify(inv.ctx, cfg, reviewerToken()); err == nil {
+		who, _ = credential.Reviewer(cfg) // Identify has found one
+	}
+	return cfg, credential, who, err
 }
 
 // list is asReviewer for a command that only reads, to which a store that is not there yet is an empty one.
