@@ -256,7 +256,7 @@ func TestPatternAgreesWithRegexp(t *testing.T) {
 }
 
 func TestTheManualListsTheBaseEnvironment(t *testing.T) {
-	page, err := os.ReadFile("../../docs/config.md")
+	page, err := os.ReadFile("../../docs/servers.md")
 	if err != nil {
 		t.Fatal(err)
 	}

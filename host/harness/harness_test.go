@@ -264,7 +264,7 @@ func TestManyCases(t *testing.T) {
 }
 
 func TestDocs(t *testing.T) {
-	page := strings.ReplaceAll(readFile(t, "../../docs/testing.md"), "\r\n", "\n")
+	page := strings.ReplaceAll(readFile(t, "../../docs/testing.md")+readFile(t, "../../docs/test-files.md"), "\r\n", "\n")
 	var files []string
 	for _, block := range regexp.MustCompile("(?s)```toml\n# (\\S+)\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		files = append(files, block[1:]...)
