@@ -18,85 +18,111 @@ import (
 func (v Value) Digest() (sum [sha256.Size]byte) {
 	d := digesters.Get().(*digester)
 	d.hash.Reset()
-	d.value(v)
-	d.flush()
-	copy(sum[:], d.hash.Sum(d.pending))
+	d.hash.Write(d.append(d.pending[:0], v))
+	copy(sum[:], d.hash.Sum(d.pending[:0]))
 	if cap(d.scratch) <= 1<<20 && cap(d.members) <= 1<<10 {
-		clear(d.members[:cap(d.members)])
+		clear(d.members[:d.mostMembers])
+		d.mostMembers = 0
 		digesters.Put(d)
 	}
 	return sum
 }
 
+// digestChunk is how many bytes of small values are gathered for one write to the hash.
+const digestChunk = 4096
+
 var digesters = sync.Pool{New: func() any { return &digester{hash: sha256.New()} }}
 
 type digester struct {
 	hash    hash.Hash
-	pending []byte // small writes, gathered
+	pending [3 * digestChunk]byte
 	scratch []byte
-	members []member // a stack: the members of each object being hashed
+	// members and order are stacks, with a part for each object that is being hashed.
+	members     []member
+	order       []uint64
+	mostMembers int
 }
 
 type member struct {
-	name  []byte
-	value Value
+	name []byte
+	at   uint32
 }
 
-func (d *digester) value(v Value) {
-	switch n := v.node(); n.kind {
-	case Number, String:
-		if raw := v.Raw(); n.escaped {
-			d.scratch = appendUnescaped(slices.Grow(d.scratch[:0], len(raw)), raw[1:len(raw)-1])
-			d.text(n.kind, d.scratch)
-		} else {
-			d.text(n.kind, v.Text())
-		}
-	case Array:
-		d.mark(Array)
-		for item := range v.Children() {
-			d.value(item)
-		}
-		d.mark(Absent)
-	case Object:
-		d.mark(Object)
-		base := len(d.members)
-		for child := range v.Children() {
-			d.members = append(d.members, member{child.Key().Text(), child})
-		}
-		own := d.members[base:]
-		slices.SortFunc(own, func(a, b member) int { return bytes.Compare(a.name, b.name) })
-		for _, m := range own {
-			d.text(String, m.name)
-			d.value(m.value)
-		}
-		d.members = d.members[:base]
-		d.mark(Absent)
-	default:
-		d.mark(n.kind)
+// append adds the encoding of v to what the hash has yet to be given.
+func (d *digester) append(out []byte, v Value) []byte {
+	if len(out) >= digestChunk {
+		d.hash.Write(out)
+		out = out[:0]
 	}
+	n := v.node()
+	out = append(out, byte(n.kind))
+	switch {
+	case n.escaped:
+		d.scratch = v.AppendText(slices.Grow(d.scratch[:0], len(v.Raw())))
+		return d.appendText(out, d.scratch)
+	case n.kind == String:
+		return d.appendText(out, v.doc.text[n.start+1:n.end-1])
+	case n.kind == Number:
+		return d.appendText(out, v.doc.text[n.start:n.end])
+	case n.kind < Array:
+		return out
+	case n.kind == Object && v.First().Next().Exists():
+		return append(d.appendSorted(out, v), 0)
+	}
+	for at := v.at + 1; at < n.after; at = v.doc.nodes[at].after { // items, or one name and its value
+		out = d.append(out, Value{v.doc, at})
+	}
+	return append(out, 0)
 }
 
-const digestChunk = 4096
-
-func (d *digester) mark(kind Kind) {
-	if len(d.pending) >= digestChunk {
-		d.flush()
+func (d *digester) appendText(out, text []byte) []byte {
+	if out = binary.AppendUvarint(out, uint64(len(text))); len(text) < digestChunk {
+		return append(out, text...)
 	}
-	d.pending = append(d.pending, byte(kind))
-}
-
-func (d *digester) text(kind Kind, text []byte) {
-	d.mark(kind)
-	d.pending = binary.AppendUvarint(d.pending, uint64(len(text)))
-	if len(text) < digestChunk {
-		d.pending = append(d.pending, text...)
-		return
-	}
-	d.flush()
+	d.hash.Write(out)
 	d.hash.Write(text)
+	return out[:0]
 }
 
-func (d *digester) flush() {
-	d.hash.Write(d.pending)
-	d.pending = d.pending[:0]
+func (d *digester) appendSorted(out []byte, object Value) []byte {
+	base, count := len(d.members), object.Len()
+	d.members, d.order = slices.Grow(d.members, count), slices.Grow(d.order, count)[:base+count]
+	for v := range object.Children() {
+		d.members = append(d.members, member{v.Key().Text(), v.at})
+	}
+	d.mostMembers = max(d.mostMembers, len(d.members))
+	members, order := d.members[base:], d.order[base:]
+	sortByName(order, members)
+	for _, place := range order {
+		m := members[place&placeMask]
+		out = d.append(d.appendText(append(out, byte(String)), m.name), Value{object.doc, m.at})
+	}
+	d.members, d.order = d.members[:base], d.order[:base]
+	return out
+}
+
+// An object's members, of at least five bytes each, can be numbered in this many bits.
+const placeBits, placeMask = 24, 1<<placeBits - 1
+
+const _ = uint(placeMask - MaxBytes/len(`"":0,`))
+
+// sortByName fills order with the places of members. Above each goes the start of its name,
+// since integers sort several times faster, and then only names that start alike need comparing.
+func sortByName(order []uint64, members []member) {
+	for place, m := range members {
+		var start [8]byte
+		copy(start[:], m.name)
+		order[place] = binary.BigEndian.Uint64(start[:])&^placeMask | uint64(place)
+	}
+	slices.Sort(order)
+	for alike := 1; len(order) > 1; order, alike = order[alike:], 1 {
+		for alike < len(order) && order[alike]>>placeBits == order[0]>>placeBits {
+			alike++
+		}
+		if alike > 1 {
+			slices.SortFunc(order[:alike], func(a, b uint64) int {
+				return bytes.Compare(members[a&placeMask].name, members[b&placeMask].name)
+			})
+		}
+	}
 }

@@ -22,6 +22,9 @@ func TestParseRefuses(t *testing.T) {
 		``:                               "empty",
 		`{"a":1,"a":2}`:                  `"a" appears twice`,
 		`[{"a":1,"\u0061":2}]`:           `"a" appears twice`,
+		`{"\ud800":1,"\ud801":2}`:        "appears twice",
+		`{a:1}`:                          `'a' where a key in double quotes belongs, at byte 1`,
+		"[\"a\nb\"]":                     `'\n' in a string, at byte 3`,
 		`{"a":1} {}`:                     "more text follows",
 		`{"a":1,}`:                       "at byte 7",
 		`{"a":`:                          "unexpected EOF",
@@ -207,9 +210,7 @@ var loneSurrogate = func() *strings.Replacer {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"a":[1,2.5e3,{"b":null}],"c\n":"\ud83d\ude00\ud800","d":{},"e":[[],true]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if _, err := Outline(text, 2); (err == nil) != json.Valid(text) {
-			t.Fatalf("Outline: %v, but json.Valid disagrees", err)
-		}
+		agreeWithJSONText(t, text)
 		v, err := Parse(text)
 		if err != nil {
 			return
@@ -248,15 +249,6 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("Walk gave %d values of %d", walked, reached)
 		}
 	})
-}
-
-func BenchmarkParse(b *testing.B) {
-	text := []byte(`{"path":"/srv/project/src/main.go","content":"package main\nfunc main() {}\n","mode":420,"create":true,"tags":["a","b"],"encoding":"utf-8"}`)
-	for b.Loop() {
-		if _, err := Parse(text); err != nil {
-			b.Fatal(err)
-		}
-	}
 }
 
 func TestAppendWith(t *testing.T) {

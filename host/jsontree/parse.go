@@ -3,23 +3,18 @@
 package jsontree
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
-	"sync"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // The limits on one JSON text.
 const (
 	MaxBytes = 64 << 20
 	MaxDepth = 512
+
+	maxUnlistedDepth = 10_000 // for the levels that an outline leaves out, which nothing walks
 )
 
 // Errors for text that is past a limit or not Unicode.
@@ -37,7 +32,7 @@ type document struct {
 
 type node struct {
 	start, end uint32 // in text
-	after      uint32 // index of the first node past this one's descendants
+	after      uint32 // index of the first node past this one's descendants; until it ends, of its parent
 	kind       Kind
 	escaped    bool // a string with a backslash in it
 	member     bool // the node before it is its name
@@ -50,12 +45,12 @@ func Parse(text []byte) (Value, error) {
 	if len(text) <= MaxBytes && !utf8.Valid(text) {
 		return Value{}, ErrNotUTF8
 	}
-	return parse(text, MaxDepth+1, strict)
+	return parse(text, MaxDepth+1, true)
 }
 
 // Outline checks the syntax of text that is only passed on, and indexes its outer levels.
 // An array or object below them has its Raw text but no children.
-func Outline(text []byte, levels int) (Value, error) { return parse(text, levels, lenient) }
+func Outline(text []byte, levels int) (Value, error) { return parse(text, levels, false) }
 
 // MustParse is Parse for text that the program wrote itself.
 func MustParse(text string) Value {
@@ -66,63 +61,129 @@ func MustParse(text string) Value {
 	return v
 }
 
-// parse leaves all judgement of the text to jsontext. Reading it whole and then indexing
-// what is known to be valid takes half the time of reading it token by token.
-func parse(text []byte, levels int, options []jsontext.Options) (Value, error) {
+func parse(text []byte, levels int, uniqueNames bool) (Value, error) {
 	if len(text) > MaxBytes {
 		return Value{}, ErrTooLarge
 	}
-	if err := validate(text, options); err != nil {
-		return Value{}, explain(err)
+	if _, i := token(text, 0); i == len(text) {
+		return Value{}, errors.New("it is empty")
 	}
-	if len(text) <= 2*MaxDepth { // too short to be too deep, and listed on the stack so that it takes only the memory it needs
-		nodes, _ := index(make([]node, 0, 32), text, levels)
-		return Value{doc: &document{text, slices.Clone(nodes)}}, nil
+	d := &document{text, make([]node, 0, min(len(text)/12+1, 32))}
+	end, err := d.read(levels, uniqueNames)
+	if err != nil {
+		return Value{}, err
 	}
-	nodes, ok := index(make([]node, 0, 32), text, levels)
+	if end < len(text) {
+		return Value{}, errors.New("more text follows the JSON value")
+	}
+	return Value{doc: d}, nil
+}
+
+// read checks one value against RFC 8259 as it lists the nodes, and returns the place of what follows.
+func (d *document) read(levels int, uniqueNames bool) (i int, err error) {
+	text := d.text
+	depth, parent := 0, 0 // the open arrays and objects: how many, and the innermost
+	var closer byte       // the bracket that ends parent
+	for {
+		if closer == '}' {
+			if i, err = d.readName(i); err != nil {
+				return 0, err
+			}
+		}
+		c, start := token(text, i)
+		last, n := len(d.nodes), d.add(start)
+		n.kind, n.member = kinds[c], closer == '}'
+		ok := true
+		switch n.kind {
+		case String:
+			i, n.escaped, ok = scanString(text, start)
+		case Number:
+			i, ok = scanNumber(text, start)
+		case Null, False, True:
+			i, ok = scanWord(text, start, words[n.kind])
+		case Array, Object:
+			if depth++; depth > MaxDepth && (depth <= levels || depth > maxUnlistedDepth) {
+				return 0, ErrTooDeep
+			}
+			n.after, parent, closer = uint32(parent), last, closers[n.kind]
+			if c, i = token(text, start+1); c != closer {
+				continue
+			}
+		default:
+			return 0, unexpected(text, start, "where a value belongs")
+		}
+		if !ok {
+			return 0, unexpected(text, i, "in "+words[n.kind])
+		}
+		n.end = uint32(i)
+
+		for c, i = token(text, i); c == closer && depth > 0; c, i = token(text, i+1) {
+			if depth > levels {
+				d.nodes = d.nodes[:parent+1]
+			}
+			last, n = parent, &d.nodes[parent]
+			parent, n.after, n.end = int(n.after), uint32(len(d.nodes)), uint32(i+1)
+			depth, closer = depth-1, closers[d.nodes[parent].kind]
+			if uniqueNames && c == '}' {
+				if err := checkNames(Value{d, uint32(last)}); err != nil {
+					return 0, err
+				}
+			}
+		}
+		switch {
+		case depth == 0:
+			return i, nil
+		case c != ',':
+			return 0, unexpected(text, i, fmt.Sprintf("where ',' or %q belongs", closer))
+		case depth > levels:
+			d.nodes = d.nodes[:parent+1]
+		default:
+			n.hasNext = true
+		}
+		i++
+	}
+}
+
+// readName lists a member's name, and returns the place after its colon.
+func (d *document) readName(i int) (int, error) {
+	c, start := token(d.text, i)
+	if c != '"' {
+		return 0, unexpected(d.text, start, "where a key in double quotes belongs")
+	}
+	end, escaped, ok := scanString(d.text, start)
 	if !ok {
-		return Value{}, ErrTooDeep
+		return 0, unexpected(d.text, end, "in a key")
 	}
-	return Value{doc: &document{text, nodes}}, nil
+	n := d.add(start)
+	n.end, n.kind, n.escaped = uint32(end), String, escaped
+	if c, i = token(d.text, end); c != ':' {
+		return 0, unexpected(d.text, i, "where ':' belongs")
+	}
+	return i + 1, nil
 }
 
-// The decoder takes a lone surrogate escape for invalid UTF-8, so Parse checks the encoding itself.
-var (
-	strict     = []jsontext.Options{jsontext.AllowInvalidUTF8(true)}
-	lenient    = []jsontext.Options{json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))}
-	validators = sync.Pool{New: func() any { return new(validator) }}
-)
-
-type validator struct {
-	jsontext.Decoder
-	source bytes.Buffer // the one kind of reader that the decoder does not copy from
+// add lists a node with no descendants. The pointer is good until the next is added.
+func (d *document) add(start int) *node {
+	at := len(d.nodes)
+	if at == cap(d.nodes) {
+		d.grow(start)
+	}
+	d.nodes = d.nodes[:at+1]
+	d.nodes[at] = node{start: uint32(start), after: uint32(at + 1)}
+	return &d.nodes[at]
 }
 
-func validate(text []byte, options []jsontext.Options) error {
-	v := validators.Get().(*validator)
-	v.source = *bytes.NewBuffer(text)
-	v.Reset(&v.source, options...)
-	_, err := v.ReadValue()
-	if rest := text[v.InputOffset():]; err == nil && len(rest) > 0 && len(bytes.TrimLeft(rest, " \t\r\n")) > 0 {
-		err = errors.New("more text follows the JSON value")
-	}
-	if len(text) <= 64<<10 { // a pooled decoder keeps its last text alive
-		validators.Put(v)
-	}
-	return err
+// grow expects the rest of the text to be like the bytes read so far, so that a long list is seldom copied.
+func (d *document) grow(read int) {
+	have := int64(len(d.nodes))
+	expected := have * int64(len(d.text)) / int64(read)
+	d.nodes = append(make([]node, 0, min(expected+have/4+4, 16*have)), d.nodes...)
 }
 
-func explain(err error) error {
-	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
-	case errors.Is(err, io.EOF):
-		return errors.New("it is empty")
-	case !ok:
-		return err
-	case strings.Count(string(syntax.JSONPointer), "/") >= MaxDepth:
-		return ErrTooDeep
-	case errors.Is(err, jsontext.ErrDuplicateName):
-		return fmt.Errorf("the key %.100q appears twice in one object", syntax.JSONPointer.LastToken())
+func unexpected(text []byte, i int, where string) error {
+	if i == len(text) {
+		return fmt.Errorf("%w at byte %d", io.ErrUnexpectedEOF, i)
 	}
-	return fmt.Errorf("%w at byte %d", syntax.Err, syntax.ByteOffset)
+	r, _ := utf8.DecodeRune(text[i:])
+	return fmt.Errorf("invalid character %+q %s, at byte %d", r, where, i)
 }

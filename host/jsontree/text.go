@@ -2,7 +2,6 @@ package jsontree
 
 import (
 	"bytes"
-	"encoding/hex"
 	"fmt"
 	"strings"
 	"unicode"
@@ -48,9 +47,8 @@ func appendUnescaped(dst, s []byte) []byte {
 }
 
 func codeUnit(escape []byte) rune {
-	var unit [2]byte
-	_, _ = hex.Decode(unit[:], escape[2:6]) // the parser checked the digits
-	return rune(unit[0])<<8 | rune(unit[1])
+	digit := func(c byte) rune { return rune(c&0xF + 9*(c>>6)) } // the parser checked that it is one
+	return digit(escape[2])<<12 | digit(escape[3])<<8 | digit(escape[4])<<4 | digit(escape[5])
 }
 
 // AppendQuote appends WTF-8 text as a JSON string. Other invalid bytes become U+FFFD.
@@ -76,8 +74,8 @@ func appendEscaped[T ~string | ~[]byte](dst []byte, text T) []byte {
 // Quote returns text as a string value.
 func Quote(text string) Value {
 	quoted := AppendQuote(nil, text)
-	nodes, _ := index(nil, quoted, 0) // a string has no depth
-	return Value{doc: &document{quoted, nodes}}
+	only := node{end: uint32(len(quoted)), after: 1, kind: String, escaped: bytes.IndexByte(quoted, '\\') >= 0}
+	return Value{doc: &document{quoted, []node{only}}}
 }
 
 // Fold returns the same text for all keys that some server takes for one another.

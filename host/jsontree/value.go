@@ -114,6 +114,14 @@ func (v Value) Children() iter.Seq[Value] {
 	}
 }
 
+// Len counts the Children.
+func (v Value) Len() (n int) {
+	for range v.Children() {
+		n++
+	}
+	return n
+}
+
 // Walk yields v and all values inside it, in the order of the text.
 func (v Value) Walk() iter.Seq[Value] {
 	return func(yield func(Value) bool) {

@@ -2,6 +2,7 @@ package protect
 
 import (
 	"bytes"
+	"strings"
 	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,30 +10,39 @@ import (
 
 // This file tells paths from other text.
 
-// pathWords end the keys that name a path. The value says that the word counts even when run together, as in "filepath".
-var pathWords = map[string]bool{
-	"path": true, "dir": true, "directory": true, "directorie": true, "folder": true, "cwd": true,
-	"file": false, "source": false, "src": false, "destination": false, "dest": false, "dst": false, "target": false, "root": false,
+// pathWords end the keys that name a path. Those that join count even when run together, as in "filepath".
+var pathWords = [...]struct {
+	word  string
+	joins bool
+}{
+	{"path", true}, {"dir", true}, {"directory", true}, {"directorie", true}, {"folder", true}, {"cwd", true},
+	{"file", false}, {"source", false}, {"src", false}, {"destination", false}, {"dest", false}, {"dst", false}, {"target", false}, {"root", false},
 }
 
 // namesPath reports whether key is like path, PATHS, sourceFile or dir_name, and unlike profile or file_content.
 func namesPath(key []byte) bool {
-	var buffer [32]byte
-	key = key[max(0, len(key)-len(buffer)):]
-	lower := buffer[:len(key)]
-	for i, c := range key {
-		if lower[i] = c; isUpper(c) {
-			lower[i] += 'a' - 'A'
-		}
+	key, _ = cutWord(key, "s")
+	key, _ = cutWord(key, "name")
+	for len(key) > 0 && strings.IndexByte("_-0123456789", key[len(key)-1]) >= 0 {
+		key = key[:len(key)-1]
 	}
-	lower = bytes.TrimSuffix(bytes.TrimSuffix(lower, []byte("s")), []byte("name"))
-	lower = bytes.TrimRight(lower, "_-0123456789")
-	for start := len(lower) - len("dir"); start >= max(0, len(lower)-len("destination")); start-- {
-		if joins, ok := pathWords[string(lower[start:])]; ok {
-			return joins || start == 0 || isUpper(key[start]) && !isUpper(key[start-1]) || !unicode.IsLetter(rune(key[start-1]))
+	for i := range pathWords {
+		if before, ok := cutWord(key, pathWords[i].word); ok {
+			start := len(before)
+			return pathWords[i].joins || start == 0 || isUpper(key[start]) && !isUpper(key[start-1]) || !unicode.IsLetter(rune(key[start-1]))
 		}
 	}
 	return false
+}
+
+// cutWord is CutSuffix for a word of lower-case letters, in any case.
+func cutWord(key []byte, word string) (before []byte, found bool) {
+	for i := 1; i <= len(word); i++ {
+		if i > len(key) || key[len(key)-i]|0x20 != word[len(word)-i] {
+			return key, false
+		}
+	}
+	return key[:len(key)-len(word)], true
 }
 
 func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
