@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/login"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
@@ -61,7 +62,7 @@ func (inv *invocation) account(principal string) (login.Account, *config.Config,
 	case server.Shared && principal != "":
 		err = usagef("server %q is shared, and has one login for all principals: leave out --principal", server.Name)
 	case !server.Shared:
-		principal = cmp.Or(principal, config.LocalPrincipal)
+		principal = cmp.Or(principal, call.LocalPrincipal)
 	}
 	return login.Account{Server: server, Principal: principal}, cfg, err
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net/url"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
@@ -20,21 +19,13 @@ type auditTable struct {
 }
 
 func (l *loader) setAudit(t auditTable) {
-	if t.Retain.IsSet() && !t.Retain.Faulty {
+	if t.Retain.Usable() {
 		var ok bool
 		if l.Audit.Retain, ok = tomlfile.ParseDuration(t.Retain.Value); !ok || l.Audit.Retain < tomlfile.Day { // "6m" is minutes, not months
 			l.errs.Addf(t.Retain.At, `retain must be a day or more, such as "90d" or "36h": without it, every event is kept`)
 		}
 	}
-	if t.Post.IsSet() && !t.Post.Faulty {
-		x := l.expander()
-		address := x.variables(t.Post, false)
-		if l.Audit.Unset = x.unset; len(x.unset) > 0 {
-			return
-		}
-		if u, err := url.Parse(address); err != nil || !IsSecure(u) {
-			l.errs.Addf(t.Post.At, `post must start with "https://" (or "http://" on loopback)`)
-		}
-		l.Audit.Post = address
-	}
+	x := l.expander()
+	l.Audit.Post = x.secureURL("post", t.Post)
+	l.Audit.Unset = x.unset
 }

@@ -5,10 +5,7 @@
 package config
 
 import (
-	"maps"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -49,7 +46,7 @@ type Config struct {
 
 	plugins       map[string]*declaredPlugin
 	providers     map[string]*Provider
-	advertised    texts
+	advertised    *[]string // the scopes under [oidc], if it lists any
 	ownerPasskeys []passkey.Key
 }
 
@@ -122,7 +119,7 @@ func Load(path string) (*Config, error) {
 			Path: absolute, Dir: filepath.Dir(absolute), Default: call.Deny,
 			Principals: map[string]Principal{}, plugins: map[string]*declaredPlugin{},
 		},
-		servers: map[string]bool{}, callers: map[string]bool{LocalPrincipal: true},
+		servers: map[string]bool{}, callers: map[string]bool{call.LocalPrincipal: true},
 		holders: map[string]int{}, tokens: map[string]string{}, ruleLines: map[string]int{},
 	}
 	var file fileTable
@@ -131,7 +128,7 @@ func Load(path string) (*Config, error) {
 
 	l.Hold, l.Elicit = file.Review.Hold, file.Review.Elicit
 	l.trustKeys(file.TrustedKeys)
-	if file.Default.IsSet() && !file.Default.Faulty {
+	if file.Default.Usable() {
 		l.Default = l.verdict(file.Default)
 	}
 	l.placeFolders(file.State)
@@ -148,7 +145,7 @@ func Load(path string) (*Config, error) {
 		l.addPlugin(entry)
 	}
 	l.setModels(&file)
-	if file.Cases.IsSet() && !file.Cases.Faulty {
+	if file.Cases.Usable() {
 		l.Cases = l.expander().path(file.Cases)
 	}
 	l.setRoles(file.Roles)
@@ -170,46 +167,4 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	return l.Config, nil
-}
-
-func (l *loader) verdict(word text) call.Verdict {
-	if !l.oneOf("verdict", word, "deny", "review", "allow") {
-		return call.Deny
-	}
-	verdict, _ := call.ParseVerdict(word.Value)
-	return verdict
-}
-
-func (l *loader) oneOf(what string, word text, choices ...string) bool {
-	ok := slices.Contains(choices, word.Value)
-	if !ok {
-		l.errs.Addf(word.At, "unknown %s %q: %s", what, word.Value, tomlfile.Suggest(word.Value, choices))
-	}
-	return ok
-}
-
-// lookUp finds a name that the file defines, or reports the likely spelling.
-func lookUp[T any](l *loader, what string, name text, defined map[string]T) (T, bool) {
-	value, ok := defined[name.Value]
-	if !ok && !l.errs.Full() {
-		l.oneOf(what, name, slices.Sorted(maps.Keys(defined))...)
-	}
-	return value, ok
-}
-
-// digest hashes lists of strings so that no two different inputs share an encoding.
-func digest(lists ...[]string) call.Digest {
-	var parts [][]byte
-	for _, list := range lists {
-		parts = append(parts, []byte(strconv.Itoa(len(list))))
-		for _, item := range list {
-			parts = append(parts, []byte(item))
-		}
-	}
-	return call.DigestOf(parts...)
-}
-
-// set returns the distinct items in order, for lists whose order means nothing.
-func set(items []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(items)))
 }

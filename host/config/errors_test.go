@@ -82,7 +82,7 @@ var badConfigs = map[string]string{
 	aReview + "review.approvers = 0":                                      "at least one",
 	aReview + "review.grant = {same = []}":                                "how long",
 	aReview + "review.grant = {for = '1m'}":                               "which arguments",
-	aReview + "review.grant = {for = '1m', same = ['a']}":                 "JSON pointer",
+	aReview + "review.grant = {for = '1m', same = ['a']}":                 "JSON Pointer",
 	aReview + "review.ttl = '0s'":                                         "no time",
 	aReviewer + aReview + "review.role = 'lead'":                          "no reviewer holds",
 	aLead + aReview + "review.role = 'led'":                               `did you mean "lead"?`,

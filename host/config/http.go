@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -46,12 +45,6 @@ type httpTable struct {
 	MaxRate        tomlfile.Field[int] `toml:"max_rate"`
 }
 
-// IsLoopback reports whether a host's name or address can only mean this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
-
 func (l *loader) setHTTP(file *fileTable) {
 	t, x := file.HTTP.Value, l.expander()
 	l.HTTP = HTTP{
@@ -63,7 +56,8 @@ func (l *loader) setHTTP(file *fileTable) {
 		MaxRate:        l.positive("max_rate", t.MaxRate, 200_000),
 	}
 	h := &l.HTTP
-	if h.URL = l.secureURL("url", t.URL, x); h.URL != nil {
+	if address := x.publicURL("url", t.URL); address != "" {
+		h.URL, _ = url.Parse(address)
 		if h.Hosts = []string{strings.ToLower(h.URL.Hostname())}; strings.Trim(h.URL.Path, "/") == "" {
 			h.URL.Path = "/mcp"
 		}
@@ -97,43 +91,4 @@ func (l *loader) setHTTP(file *fileTable) {
 			l.errs.Addf(file.Anonymous.At, "anonymous is for this machine only, and [http] lets others in by url, hosts or tls_proxy: remove it, and give each caller a token")
 		}
 	}
-}
-
-var defaultPorts = map[string]string{"http": "80", "https": "443"}
-
-// Origin returns the origin of u as a browser writes it.
-func Origin(u *url.URL) string {
-	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), ":"+defaultPorts[u.Scheme])
-}
-
-// IsSecure reports whether what is sent to u stays secret on the way.
-func IsSecure(u *url.URL) bool {
-	return u.Scheme == "https" && u.Hostname() != "" || u.Scheme == "http" && IsLoopback(u.Hostname())
-}
-
-// secureURL returns nil if t is unset, faulty or lacks a variable.
-func (l *loader) secureURL(key string, t text, x *expander) *url.URL {
-	if !t.IsSet() || t.Faulty {
-		return nil
-	}
-	missing := len(x.unset)
-	u, err := url.Parse(x.variables(t, false))
-	if len(x.unset) > missing {
-		return nil
-	}
-	if err != nil || !IsSecure(u) || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		l.errs.Addf(t.At, `%q must start with "https://" (or "http://" on loopback), and have no user, query or fragment`, key)
-		return nil
-	}
-	return u
-}
-
-func (l *loader) positive(key string, n tomlfile.Field[int], otherwise int) int {
-	if !n.IsSet() || n.Faulty {
-		return otherwise
-	}
-	if n.Value < 1 {
-		l.errs.Addf(n.At, "%q would let nothing through: give 1 or more", key)
-	}
-	return n.Value
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"encoding/base64"
-	"net/url"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
@@ -43,32 +42,27 @@ func (l *loader) addRecipient(entry tomlfile.Field[notifyTable]) {
 		l.errs.Addf(entry.At, `this notice goes nowhere: add to = "desktop", "webhook" or "slack"`)
 		return
 	}
-	if !l.oneOf("recipient", t.To, Desktop, Webhook, Slack) {
+	if !l.errs.OneOf("recipient", t.To, Desktop, Webhook, Slack) {
 		return
 	}
 	r := Recipient{Kind: t.To.Value, At: entry.At}
-	given := func(key string, value text, needed bool) (expanded string, ok bool) {
-		missing := len(x.unset)
-		switch expanded = x.variables(value, false); {
+	given := func(key string, value text, needed bool) bool {
+		switch {
 		case needed && !value.IsSet():
 			l.errs.Addf(entry.At, `a notice to %q needs a %s: add %[2]s = "${VARIABLE}"`, r.Kind, key)
 		case !needed && value.IsSet():
 			l.errs.Addf(value.At, "a notice to %q has no use for a %s: remove it", r.Kind, key)
 		}
-		return expanded, needed && value.IsSet() && len(x.unset) == missing
+		return needed && value.IsSet()
 	}
-	if address, ok := given("url", t.URL, r.Kind != Desktop); ok {
-		if u, err := url.Parse(address); err != nil || !IsSecure(u) {
-			l.errs.Addf(t.URL.At, `the url must start with "https://" (or "http://" on loopback)`)
-		}
-		r.URL = address
-	}
-	if secret, ok := given("secret", t.Secret, r.Kind == Webhook); ok {
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
-		if err != nil || len(key) < minWebhookKey {
+	if given("secret", t.Secret, r.Kind == Webhook) {
+		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(x.variables(t.Secret, false), "whsec_"))
+		if r.Key = string(key); x.unset == nil && (err != nil || len(key) < minWebhookKey) {
 			l.errs.Addf(t.Secret.At, "the secret is not %d or more bytes in base64: make one with `openssl rand -base64 32`", minWebhookKey)
 		}
-		r.Key = string(key)
+	}
+	if given("url", t.URL, r.Kind != Desktop) {
+		r.URL = x.secureURL("url", t.URL)
 	}
 	r.Unset = x.unset
 	l.Notify = append(l.Notify, r)

@@ -1,11 +1,6 @@
 package config
 
-import (
-	"net/url"
-	"strings"
-
-	"github.com/tollgate-mcp/tollgate/host/tomlfile"
-)
+import "github.com/tollgate-mcp/tollgate/host/tomlfile"
 
 // OAuth is what the config says about logging in to a server. With the zero value, all of it is discovered.
 type OAuth struct {
@@ -35,16 +30,9 @@ type oauthTable struct {
 
 func (l *loader) setOAuth(s *Server, table tomlfile.Field[oauthTable], x *expander) {
 	t, o := table.Value, &s.OAuth
-	o.Issuer, o.ClientID, o.ClientSecret = x.variables(t.Issuer, false), x.variables(t.ClientID, false), x.variables(t.ClientSecret, false)
-	o.ClientCredentials = t.Grant.IsSet() && l.oneOf("grant", t.Grant, "authorization_code", "client_credentials") && t.Grant.Value == "client_credentials"
-	if u, err := url.Parse(o.Issuer); t.Issuer.IsSet() && !t.Issuer.Faulty && len(x.unset) == 0 && (err != nil || !SafeForSecrets(u) || u.User != nil || u.RawQuery != "") {
-		l.errs.Addf(t.Issuer.At, `the issuer must be an https URL with no query, such as "https://login.example.com"`)
-	}
-	for _, scope := range t.Scopes.Value {
-		if o.Scopes = append(o.Scopes, scope.Value); !scope.Faulty && (scope.Value == "" || strings.ContainsAny(scope.Value, " \t\r\n")) {
-			l.errs.Addf(scope.At, "the scope %q is not one word: give each scope as an item of the list", scope.Value)
-		}
-	}
+	o.Issuer, o.ClientID, o.ClientSecret = x.publicURL("issuer", t.Issuer), x.variables(t.ClientID, false), x.variables(t.ClientSecret, false)
+	o.ClientCredentials = t.Grant.IsSet() && l.errs.OneOf("grant", t.Grant, "authorization_code", "client_credentials") && t.Grant.Value == "client_credentials"
+	o.Scopes = l.scopes(t.Scopes)
 	if o.RedirectPort = t.RedirectPort.Value; o.RedirectPort < 0 || o.RedirectPort > 65535 {
 		l.errs.Addf(t.RedirectPort.At, "there is no port %d: give one from 1 to 65535", o.RedirectPort)
 	}

@@ -42,9 +42,7 @@ func (l *loader) setOIDC(table tomlfile.Field[oidcTable], x *expander) {
 	if table.Faulty {
 		return
 	}
-	if issuer := l.secureURL("issuer", t.Issuer, x); issuer != nil {
-		l.OIDC.Issuer = issuer.String()
-	} else if !t.Issuer.IsSet() {
+	if l.OIDC.Issuer = x.publicURL("issuer", t.Issuer); !t.Issuer.IsSet() {
 		l.errs.Addf(table.At, `[oidc] names no issuer: add one, such as issuer = "https://login.example.com"`)
 	}
 	if l.OIDC.Audience == "" {
@@ -53,27 +51,33 @@ func (l *loader) setOIDC(table tomlfile.Field[oidcTable], x *expander) {
 	if l.OIDC.Audience != "" && l.OIDC.ReviewerAudience == l.OIDC.Audience {
 		l.errs.Addf(t.ReviewerAudience.At, "reviewer_audience is the same as audience, so an agent could approve with its user's token: give reviewers their own")
 	}
-	for _, scope := range t.Scopes.Value {
-		if !IsScope(scope.Value) {
-			l.errs.Addf(scope.At, "%q cannot be an OAuth scope: give one word of ASCII for each", scope.Value)
-		}
+	if t.Scopes.IsSet() {
+		l.advertised = new(l.scopes(t.Scopes))
 	}
-	l.advertised = t.Scopes
 }
 
-// IsScope reports whether OAuth allows a scope of this name (RFC 6749, section 3.3).
-func IsScope(name string) bool {
+func (l *loader) scopes(t texts) []string {
+	for _, scope := range t.Value {
+		if !scope.Faulty && !isScope(scope.Value) {
+			l.errs.Addf(scope.At, "%q cannot be an OAuth scope: give one word of ASCII as each item of the list", scope.Value)
+		}
+	}
+	return values(t.Value)
+}
+
+// isScope reports whether OAuth allows a scope of this name (RFC 6749, section 3.3).
+func isScope(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\\' })
 }
 
 // AdvertisedScopes returns the scopes that clients are told to ask the issuer for: those in [oidc], or else all that rules require.
 func (c *Config) AdvertisedScopes() (scopes []string) {
-	if c.advertised.IsSet() {
-		return values(c.advertised.Value)
+	if c.advertised != nil {
+		return *c.advertised
 	}
 	for _, rule := range c.Rules {
 		for _, scope := range rule.RequireScopes {
-			if IsScope(scope) {
+			if isScope(scope) {
 				scopes = append(scopes, scope)
 			}
 		}

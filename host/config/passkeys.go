@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/passkey"
-	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
 // Passkeys returns the keys of the reviewer with the given name, or the owner's if the config has no reviewers.
@@ -39,20 +38,6 @@ func (l *loader) setOwnerPasskeys(lines texts) {
 	if l.ownerPasskeys = l.passkeys(lines); lines.IsSet() && l.HasReviewers() {
 		l.errs.Addf(lines.At, "a config with reviewers has no owner: move these to passkeys under [reviewers.NAME]")
 	}
-}
-
-// Lint returns the problems that let the config load, since mending them may take a running gateway.
-func (c *Config) Lint() (problems tomlfile.Errors) {
-	for _, r := range c.Rules {
-		if needed, able := max(r.Review.Approvers, 1), c.signers(r.Review.Role); r.Review.Passkey && able < needed {
-			problems.Addf(r.At, "rule %q needs a passkey from each approver, and %d of %d have one: enrol in `tollgate console`, and add the line that it shows",
-				r.Name, able, needed)
-		}
-	}
-	for _, r := range c.Notify {
-		problems = append(problems, r.Unset...)
-	}
-	return problems
 }
 
 // signers counts those who may hold a role, and have a passkey for a host at which the console can be.

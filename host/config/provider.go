@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -48,12 +47,9 @@ type endpointTable struct {
 }
 
 type providerTable struct {
-	API       text                          `toml:"api"`
-	Threshold tomlfile.Field[float64]       `toml:"threshold"`
-	URL       text                          `toml:"url"`
-	Model     text                          `toml:"model"`
-	Key       text                          `toml:"key"`
-	Timeout   tomlfile.Field[time.Duration] `toml:"timeout"`
+	API       text                    `toml:"api"`
+	Threshold tomlfile.Field[float64] `toml:"threshold"`
+	endpointTable
 }
 
 func (l *loader) setModels(file *fileTable) {
@@ -65,7 +61,7 @@ func (l *loader) setModels(file *fileTable) {
 			l.setProvider(p, entry.Value)
 		}
 	}
-	if t := file.Analyst; t.IsSet() && !t.Faulty {
+	if t := file.Analyst; t.Usable() {
 		l.needChat("the analyst", t.At, t.Value.URL, t.Value.Model)
 		l.Analyst = new(l.endpoint(t.Value, defaultAnalystTimeout))
 	}
@@ -76,7 +72,7 @@ func (l *loader) setProvider(p *Provider, t providerTable) {
 	case t.API.Faulty:
 	case !t.API.IsSet():
 		l.errs.Addf(p.At, `the provider %q does not say how it is reached: add api = "jev", "openai" or "embedded"`, p.Name)
-	case !l.oneOf("api", t.API, JEV, OpenAI, Embedded):
+	case !l.errs.OneOf("api", t.API, JEV, OpenAI, Embedded):
 	case p.API == JEV && !t.Key.IsSet():
 		t.Key = text{Value: "${JEV_API_KEY}", At: p.At}
 	case p.API == OpenAI:
@@ -89,7 +85,7 @@ func (l *loader) setProvider(p *Provider, t providerTable) {
 			l.errs.Addf(t.Threshold.At, "a threshold is a confidence: give a number from 0 to 1, such as 0.5")
 		}
 	}
-	p.Endpoint = l.endpoint(endpointTable{t.URL, t.Model, t.Key, t.Timeout}, defaultProviderTimeout)
+	p.Endpoint = l.endpoint(t.endpointTable, defaultProviderTimeout)
 }
 
 func (l *loader) needChat(who string, at Position, address, model text) {
@@ -101,26 +97,19 @@ func (l *loader) needChat(who string, at Position, address, model text) {
 // endpoint quotes neither the URL nor the key.
 func (l *loader) endpoint(t endpointTable, timeout time.Duration) Endpoint {
 	x := l.expander()
-	e := Endpoint{URL: x.variables(t.URL, false), Timeout: timeout}
-	if u, err := url.Parse(e.URL); t.URL.IsSet() && !t.URL.Faulty && len(x.unset) == 0 && (err != nil || !IsSecure(u)) {
-		l.errs.Addf(t.URL.At, `the url must start with "https://" (or "http://" on loopback)`)
-	}
+	e := Endpoint{URL: x.secureURL("url", t.URL), Timeout: l.lengthOfTime(t.Timeout, timeout)}
 	e.Model, e.Key = x.variables(t.Model, false), strings.TrimSpace(x.variables(t.Key, false))
-	if t.Key.IsSet() && !t.Key.Faulty && (e.Key == "" || !httpguts.ValidHeaderFieldValue(e.Key)) {
+	if t.Key.Usable() && (e.Key == "" || !httpguts.ValidHeaderFieldValue(e.Key)) {
 		x.unset.Addf(t.Key.At, "the key is blank or has a control character in it: give the key alone")
 	}
-	if t.Timeout.IsSet() && !t.Timeout.Faulty {
-		if e.Timeout = t.Timeout.Value; e.Timeout <= 0 {
-			l.errs.Addf(t.Timeout.At, `a timeout of 0 leaves no time to answer: give one such as "10s"`)
-		}
-	}
+
 	e.Unset = x.unset
 	return e
 }
 
 // useProvider refuses a rule whose provider could never be asked, or would have nothing to look at.
 func (l *loader) useProvider(r *Rule, t ruleTable) {
-	if !t.Provider.IsSet() || t.Provider.Faulty {
+	if !t.Provider.Usable() {
 		return
 	}
 	if len(l.providers) == 0 {
@@ -137,20 +126,6 @@ func (l *loader) useProvider(r *Rule, t ruleTable) {
 	case !r.OnCall:
 		l.errs.Addf(t.Provider.At, `a provider advises on calls, and this rule only screens results: add "call" to on, or remove provider`)
 	}
-}
-
-// UnsetForModels returns what keeps the analyst, or a provider that a rule names, from being asked.
-func (c *Config) UnsetForModels() (unset tomlfile.Errors) {
-	if c.Analyst != nil {
-		unset = append(unset, c.Analyst.Unset...)
-	}
-	seen := map[*Provider]bool{nil: true}
-	for _, rule := range c.Rules {
-		if !seen[rule.Provider] {
-			seen[rule.Provider], unset = true, append(unset, rule.Provider.Unset...)
-		}
-	}
-	return unset
 }
 
 // meaning leaves out the key and the timeout, which change no answer.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -35,10 +34,10 @@ func (l *loader) setURL(s *Server, t serverTable, x *expander) {
 		}
 		s.Headers[name] = value
 	}
-	if t.OAuth.IsSet() && !t.OAuth.Faulty {
+	if t.OAuth.Usable() {
 		l.setOAuth(s, t.OAuth, x)
 	}
-	switch exposed := known && !SafeForSecrets(u); {
+	switch exposed := known && !IsSecure(u); {
 	case t.OAuth.IsSet() && s.HasOwnCredentials():
 		l.errs.Addf(t.OAuth.At, "server %q has oauth, and also an Authorization header or a user in its url: keep one", s.Name)
 	case exposed && t.OAuth.IsSet():
@@ -53,15 +52,4 @@ func (s *Server) HasOwnCredentials() bool {
 	u, err := url.Parse(s.URL)
 	_, given := s.Headers["Authorization"]
 	return given || err == nil && u.User != nil
-}
-
-// SafeForSecrets reports whether what is sent to u is encrypted, or stays on this machine.
-func SafeForSecrets(u *url.URL) bool {
-	return u.Scheme == "https" && u.Hostname() != "" || u.Scheme == "http" && OnLoopback(u)
-}
-
-// OnLoopback reports whether u names this machine. It does not take the word of DNS for that.
-func OnLoopback(u *url.URL) bool {
-	address, _ := netip.ParseAddr(u.Hostname()) // a name gives the zero address
-	return u.Hostname() == "localhost" || address.IsLoopback()
 }

@@ -24,7 +24,7 @@ const (
 
 func (l *loader) setReplay(table tomlfile.Field[replayTable]) {
 	t := table.Value
-	if !table.IsSet() || table.Faulty {
+	if !table.Usable() {
 		return
 	}
 	l.Replay = Replay{Keep: t.Keep.Value, MaxSize: defaultReplaySize}

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
@@ -78,13 +76,13 @@ func (l *loader) setLimit(r *Rule, rule ruleTable) {
 		l.errs.Addf(at, `the limit has no window of a second or more: add one, such as window = "24h"`)
 	}
 	if t.Sum.IsSet() {
-		l.checkPointer(t.Sum)
+		l.pointer(t.Sum)
 		if batch := r.Limit.Batch(); batch != "" && !strings.HasPrefix(t.Sum.Value+"/", batch+"/") {
 			l.errs.Addf(t.Sum.At, "each item of %s has its own budget, and so needs its own amount: write a sum such as %q", batch, batch+"/amount")
 		}
 	}
 	if strings.HasPrefix(t.Per.Value, "/") {
-		l.checkPointer(t.Per)
+		l.pointer(t.Per)
 	} else if t.Per.IsSet() && t.Per.Value != PerPrincipal && t.Per.Value != PerGateway {
 		l.errs.Addf(t.Per.At, `a limit cannot be per %q: write "principal", "gateway", or a pointer to an argument, such as "/customer"`, t.Per.Value)
 	}
@@ -97,12 +95,6 @@ func (l *loader) setLimit(r *Rule, rule ruleTable) {
 		l.errs.Addf(t.Max.At, "the limit's max %v: write one such as 500 or 99.50, with no quotes", err)
 	} else if !t.Sum.IsSet() && strings.Contains(r.Limit.Max.String(), ".") {
 		l.errs.Addf(t.Max.At, `calls are counted in whole numbers: write one, or name the argument to add up, such as sum = "/amount"`)
-	}
-}
-
-func (l *loader) checkPointer(pointer text) {
-	if !strings.HasPrefix(pointer.Value, "/") || !jsontext.Pointer(pointer.Value).IsValid() {
-		l.errs.Addf(pointer.At, `%q does not point to an argument: write a JSON pointer, such as "/path"`, pointer.Value)
 	}
 }
 

@@ -28,7 +28,7 @@ func (l *loader) setTokens(r *Rule, t ruleTable) {
 	switch fixed := t.Decision.IsSet(); {
 	case r.Conditional() && r.OnResult:
 		l.errs.Addf(t.On.At, "triggers and limits select calls, and not results: screen results in a rule without them")
-	case t.Lasts.IsSet() && !t.Lasts.Faulty && r.Lasts < time.Second:
+	case t.Lasts.Usable() && r.Lasts < time.Second:
 		l.errs.Addf(t.Lasts.At, `the tokens would last less than a second: give a time such as "1h"`)
 	case t.Lasts.IsSet() && fixed && !t.Tokens.IsSet():
 		l.errs.Addf(t.Lasts.At, `the rule gives no tokens that could last: add some, such as tokens = ["untrusted"]`)

@@ -38,7 +38,7 @@ func TestBadTokensLimitsAndFallbacks(t *testing.T) {
 		aLimit + "{ max = -1, window = '1h' }":                          "is negative",
 		aLimit + "{ max = '5', window = '1h' }":                         "is not a number",
 		aLimit + "{ max = 1.5, window = '1h' }":                         "whole numbers",
-		aLimit + "{ max = 1, window = '1h', sum = 'amount' }":           "JSON pointer",
+		aLimit + "{ max = 1, window = '1h', sum = 'amount' }":           "JSON Pointer",
 		aLimit + "{ max = 1, window = '1h', sum = '/b', per = '/a/*' }": "its own amount",
 		aLimit + "{ max = 1, window = '1h', per = 'customer' }":         `such as "/customer"`,
 	} {

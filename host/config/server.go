@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"regexp"
@@ -71,13 +70,6 @@ func assignments(values map[string]string) (all []string) {
 }
 
 const defaultTimeout, defaultIdle = 5 * time.Minute, 15 * time.Minute
-
-func (l *loader) lengthOfTime(t tomlfile.Field[time.Duration], unset time.Duration) time.Duration {
-	if t.IsSet() && !t.Faulty && t.Value < time.Millisecond {
-		l.errs.Addf(t.At, `this leaves no time at all: give a length such as "5m"`)
-	}
-	return cmp.Or(t.Value, unset)
-}
 
 type serverTable struct {
 	Command text                                   `toml:"command"`

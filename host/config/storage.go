@@ -16,16 +16,16 @@ func (s Storage) Unset() error { return s.unset }
 
 func (l *loader) placeStore(file *fileTable) {
 	x := l.expander()
-	given := func(t text) bool { return t.IsSet() && !t.Faulty }
-	if given(file.Database) {
+
+	if file.Database.Usable() {
 		l.Database = strings.TrimSpace(x.variables(file.Database, false))
 		if scheme, _, _ := strings.Cut(l.Database, "://"); scheme != "postgres" && scheme != "postgresql" && len(x.unset) == 0 {
 			l.errs.Addf(file.Database.At, `"database" must be a URL that starts with postgres://: leave it out for SQLite in the state folder`)
 		}
 	}
 	switch key := file.Key; {
-	case !given(key):
-	case given(file.KeyFile):
+	case !key.Usable():
+	case file.KeyFile.Usable():
 		l.errs.Addf(key.At, `"key" and "key_file" are both set: keep one`)
 	case !strings.HasPrefix(key.Value, "${") || reference.FindString(key.Value) != key.Value:
 		l.errs.Addf(key.At, `"key" must name a variable, as in "${TOLLGATE_KEY}", since configs get copied around: or use "key_file"`)
@@ -33,7 +33,7 @@ func (l *loader) placeStore(file *fileTable) {
 		l.Key = x.variables(key, false)
 	}
 	l.unset = x.unset.Err()
-	if x = l.expander(); given(file.KeyFile) { // which must be known to be protected
+	if x = l.expander(); file.KeyFile.Usable() { // which must be known to be protected
 		l.KeyFile = x.path(file.KeyFile)
 		l.errs = append(l.errs, x.unset...)
 	}

@@ -49,7 +49,7 @@ type openTable struct {
 func (l *loader) setStored(t storedTable) {
 	l.Stored = Stored{Facts: values(t.Facts)}
 	for _, fact := range t.Facts {
-		l.oneOf("fact", fact, "path")
+		l.errs.OneOf("fact", fact, "path")
 	}
 	for _, entry := range t.Open {
 		o, opening := entry.Value, &Rule{Name: "stored.open", At: entry.At}

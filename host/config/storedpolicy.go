@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
@@ -60,7 +58,7 @@ func (c *Config) ReadPolicy(source Source) (*Policy, error) {
 	var t policyTable
 	root.Decode(&t, &l.errs)
 	p := &Policy{Description: t.Description, Severity: cmp.Or(t.Severity.Value, "low"), ActiveFrom: l.moment(t.ActiveFrom), ExpiresAt: l.moment(t.ExpiresAt)}
-	l.oneOf("severity", text{Value: p.Severity, At: t.Severity.At}, "low", "medium", "high", "critical")
+	l.errs.OneOf("severity", text{Value: p.Severity, At: t.Severity.At}, "low", "medium", "high", "critical")
 	if !p.ExpiresAt.IsZero() && !p.ExpiresAt.After(p.ActiveFrom) {
 		l.errs.Addf(t.ExpiresAt.At, "the policy would expire before it began: put expires_at after active_from")
 	}
@@ -112,10 +110,8 @@ func (l *loader) moment(v *tomlfile.Value) time.Time {
 	if v == nil {
 		return time.Time{}
 	}
-	var written string
-	_ = json.Unmarshal(v.JSON(nil, &l.errs), &written) // what is no date or string is no time either
-	t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(written, " ", "T", 1)))
-	if err != nil || t.Year() < 2000 || t.Year() > 9000 {
+	t, ok := v.Time()
+	if !ok || t.Year() < 2000 || t.Year() > 9000 {
 		l.errs.Addf(v.At, "this is not a time with its offset, from the year 2000 on: write it as 2030-12-31T23:59:59Z")
 	}
 	return t.UTC().Truncate(time.Microsecond)
@@ -163,11 +159,4 @@ func ModuleNames(policy string) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(found))
-}
-
-// WithRules returns a config that is c but for its rules.
-func (c *Config) WithRules(rules ...[]*Rule) *Config {
-	other := *c
-	other.Rules = slices.Concat(rules...)
-	return &other
 }

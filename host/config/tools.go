@@ -56,8 +56,8 @@ type previewTable struct {
 // addTools runs once all servers are known, since a preview may name a later one.
 func (l *loader) addTools(servers tomlfile.Table[serverTable]) {
 	for _, server := range servers {
-		i := slices.IndexFunc(l.Servers, func(s *Server) bool { return s.Name == server.Name })
-		if i < 0 {
+		s, faulty := l.Server(server.Name)
+		if faulty != nil {
 			continue
 		}
 		for _, entry := range server.Value.Tools {
@@ -68,14 +68,14 @@ func (l *loader) addTools(servers tomlfile.Table[serverTable]) {
 				l.errs.Addf(t.At, "the table of tool %q says nothing: add vary or preview, or remove it", t.Name)
 			}
 			t.Digest = t.digest()
-			l.Servers[i].Tools = append(l.Servers[i].Tools, t)
+			s.Tools = append(s.Tools, t)
 		}
 	}
 }
 
 func (l *loader) freeFields(table tomlfile.Table[string]) (fields []FreeField) {
 	for _, entry := range table {
-		f := FreeField{Pointer: l.pointer(entry.Name, entry.At), Pattern: entry.Value, At: entry.At}
+		f := FreeField{Pointer: l.pointer(text{Value: entry.Name, At: entry.At}), Pattern: entry.Value, At: entry.At}
 		_, err := regexp.Compile(f.Pattern) // alone, so that a stray ")" cannot close the group below
 		if err == nil {
 			f.Whole, err = regexp.Compile(`\A(?:` + f.Pattern + `)\z`)
@@ -92,14 +92,6 @@ func (l *loader) freeFields(table tomlfile.Table[string]) (fields []FreeField) {
 	}
 	slices.SortFunc(fields, func(a, b FreeField) int { return strings.Compare(string(a.Pointer), string(b.Pointer)) })
 	return fields
-}
-
-func (l *loader) pointer(written string, at Position) jsontext.Pointer {
-	pointer := jsontext.Pointer(written)
-	if pointer == "" || !pointer.IsValid() {
-		l.errs.Addf(at, `%q is not a JSON Pointer to an argument: write one such as "/path"`, written)
-	}
-	return pointer
 }
 
 func (l *loader) preview(server string, table tomlfile.Field[previewTable]) *Preview {
@@ -133,7 +125,7 @@ func (l *loader) previewArgument(entry tomlfile.Entry[*tomlfile.Value]) PreviewA
 			return PreviewArgument{}
 		}
 		if literal = t.Value; literal == nil {
-			return PreviewArgument{Name: entry.Name, From: l.pointer(t.From.Value, t.From.At)}
+			return PreviewArgument{Name: entry.Name, From: l.pointer(t.From)}
 		}
 	}
 	return PreviewArgument{Name: entry.Name, Literal: literal.JSON(nil, &l.errs)}

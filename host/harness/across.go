@@ -32,7 +32,7 @@ func (r *reader) readPast(t *acrossTable, q *call.Question) {
 		if q.Exceeded = append(q.Exceeded, name.Value); len(limits) == 0 {
 			r.errs.Addf(name.At, "no rule has a limit to exceed: remove this, or test a config that has one")
 		} else {
-			r.oneOf("limit", name, limits...)
+			r.errs.OneOf("limit", name, limits...)
 		}
 	}
 }

@@ -2,8 +2,6 @@ package harness
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -124,15 +122,12 @@ func (r *reader) json(v *tomlfile.Value) jsontree.Value {
 }
 
 func (r *reader) server(name text, at tomlfile.Position) string {
-	var names []string
-	for _, server := range r.cfg.Servers {
-		names = append(names, server.Name)
-	}
+	names := r.cfg.ServerNames()
 	switch {
 	case len(names) == 0:
 		return cmp.Or(name.Value, defaultServer)
 	case name.IsSet():
-		r.oneOf("server", name, names...)
+		r.errs.OneOf("server", name, names...)
 		return name.Value
 	case len(names) > 1:
 		r.errs.Addf(at, "the config has several servers, and the case names none: add one, such as server = %q", names[0])
@@ -154,10 +149,10 @@ func (r *reader) caller(v *tomlfile.Value) *call.Caller {
 		return call.NewCaller(cmp.Or(t.Name, call.LocalPrincipal), t.Scopes, t.Groups, "")
 	}
 	name := r.json(v).AsString()
-	if _, known := r.cfg.Principals[name]; name == "" {
+	if name == "" {
 		r.errs.Addf(v.At, `"principal" is neither a name nor a table: write "NAME", or { name = "NAME", scopes = [], groups = [] }`)
-	} else if !known && r.rule == nil {
-		r.oneOf("principal", text{Value: name, At: v.At}, append(slices.Sorted(maps.Keys(r.cfg.Principals)), call.LocalPrincipal)...)
+	} else if r.rule == nil {
+		r.errs.OneOf("principal", text{Value: name, At: v.At}, r.cfg.PrincipalNames()...)
 	}
 	return loader.Caller(r.cfg, name)
 }
@@ -166,13 +161,11 @@ func (r *reader) time(v *tomlfile.Value) time.Time {
 	if v == nil {
 		return defaultTime
 	}
-	value := r.json(v)
-	if seconds, err := strconv.ParseInt(string(value.Raw()), 10, 64); err == nil {
+	if seconds, err := strconv.ParseInt(string(r.json(v).Raw()), 10, 64); err == nil {
 		return time.Unix(seconds, 0)
 	}
-	// TOML also allows lower case, and a space for the T.
-	moment, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(value.AsString(), " ", "T", 1)))
-	if err != nil {
+	moment, ok := v.Time()
+	if !ok {
 		r.errs.Addf(v.At, `"time" is not one moment: give date, time and zone, as in 2030-12-31T23:59:59Z, or Unix seconds`)
 	}
 	return moment

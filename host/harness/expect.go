@@ -44,7 +44,7 @@ func (r *reader) readExpectation(t *caseTable, at tomlfile.Position) expectation
 	case isConfig && e.verdict == "pass":
 		r.errs.Addf(t.Want.At, `a config always decides: write its default, and code = "no_policy_match" to show that no rule spoke`)
 	default:
-		r.oneOf("verdict", t.Want, "deny", "review", "allow", "pass")
+		r.errs.OneOf("verdict", t.Want, "deny", "review", "allow", "pass")
 	}
 	switch {
 	case t.Result == nil && t.Screened != nil:

@@ -143,24 +143,9 @@ func (r *reader) readPlugin(t fileTable, other *config.PluginUse) error {
 	if t.On.IsSet() && len(t.On.Value) == 0 {
 		r.errs.Addf(t.On.At, `"on" is an empty list: name "call", "result" or both, or remove it`)
 	}
-	for _, stage := range t.On.Value {
-		switch stage.Value {
-		case "call", "arguments":
-			rule.OnCall = true
-		case "result":
-			rule.OnResult = true
-		default:
-			r.oneOf("stage", stage, "call", "result")
-		}
-	}
+	rule.SetStages(t.On.Value, &r.errs)
 	r.subject = pluginSubject(rule, r.dir)
 	return nil
-}
-
-func (r *reader) oneOf(what string, word text, choices ...string) {
-	if !slices.Contains(choices, word.Value) && !r.errs.Full() {
-		r.errs.Addf(word.At, "unknown %s %q: %s", what, word.Value, tomlfile.Suggest(word.Value, choices))
-	}
 }
 
 func placeOf(v *tomlfile.Value) tomlfile.Position {

@@ -16,7 +16,7 @@ type recordedTable struct {
 
 func (r *reader) readRecorded(t *recordedTable, q *call.Question) {
 	if t.Kind.IsSet() {
-		r.oneOf("kind", t.Kind, call.KindTool, call.KindResource, call.KindPrompt)
+		r.errs.OneOf("kind", t.Kind, call.KindTool, call.KindResource, call.KindPrompt)
 		q.Target = call.NewTarget(t.Kind.Value, q.Server, q.Identity, q.Name, q.Definition)
 	}
 	if t.Client != "" {
@@ -27,7 +27,7 @@ func (r *reader) readRecorded(t *recordedTable, q *call.Question) {
 	}
 	playback := new(replay.Playback)
 	for _, fact := range t.Asked {
-		r.oneOf("fact", text{Value: fact.Value.Name, At: fact.At}, allFacts...)
+		r.errs.OneOf("fact", text{Value: fact.Value.Name, At: fact.At}, allFacts...)
 		if _, err := jsontree.Parse([]byte(fact.Value.JSON)); err != nil {
 			r.errs.Addf(fact.At, `"answer" cannot be read as JSON (%v): write text such as '{"real": "/srv/a.txt", "exists": true}'`, err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 )
@@ -24,7 +25,7 @@ type Account struct {
 // Command returns the command line that logs in to the account.
 func (a Account) Command(scopes ...string) string {
 	command := "tollgate login " + a.Server.Name
-	if a.Principal != "" && a.Principal != config.LocalPrincipal {
+	if a.Principal != "" && a.Principal != call.LocalPrincipal {
 		command += " --principal " + shellWord(a.Principal)
 	}
 	for _, scope := range scopes {

@@ -62,7 +62,7 @@ func (b *bearer) send(request *http.Request, g grant) (_ *http.Response, err err
 	if g.Access == "" {
 		return anywhere().RoundTrip(request)
 	}
-	if !sameOrigin(request.URL, b.home) || !config.SafeForSecrets(request.URL) {
+	if !sameOrigin(request.URL, b.home) || !config.IsSecure(request.URL) {
 		return nil, upstream.NotSentError{Cause: errors.New("a token goes only to its server's own https URL")}
 	}
 	request = request.Clone(request.Context())
@@ -104,7 +104,7 @@ func (b *bearer) notRenewed(g grant, err error) error {
 
 func (b *bearer) turnedAway(g grant, asked challenge) error {
 	switch {
-	case !config.SafeForSecrets(b.home):
+	case !config.IsSecure(b.home):
 		return notSent("it asks for a login, which is not supported over plain http: give it an https `url`")
 	case asked.otherScheme:
 		return notSent("it asks for credentials of a kind that `%s` does not support: give them in its `headers`", b.Command())

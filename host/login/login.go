@@ -43,7 +43,7 @@ func (a Account) In(ctx context.Context, storage config.Storage, person Person, 
 		return Summary{}, errors.New("the config gives it credentials, in `headers` or its `url`: remove them to log in instead")
 	case a.Server.OAuth.ClientCredentials:
 		return Summary{}, errors.New("it uses client credentials, which need no login: `tollgate check` tries them")
-	case !config.SafeForSecrets(a.serverWeb().server):
+	case !config.IsSecure(a.serverWeb().server):
 		return Summary{}, errors.New("plain http would show the tokens to the network: give it an https `url`")
 	}
 	g, issuer, err := a.discover(ctx)

@@ -90,11 +90,11 @@ func sameOrigin(a, b *url.URL) bool {
 func (w web) route(u *url.URL) (*http.Transport, error) {
 	literal, err := netip.ParseAddr(u.Hostname())
 	switch {
-	case !config.SafeForSecrets(u):
+	case !config.IsSecure(u):
 		return nil, errNotHTTPS
-	case w.trusted, sameOrigin(u, w.server), config.OnLoopback(u) && config.OnLoopback(w.server):
+	case w.trusted, sameOrigin(u, w.server), config.IsLoopback(u.Hostname()) && config.IsLoopback(w.server.Hostname()):
 		return anywhere(), nil
-	case config.OnLoopback(u), err == nil && !isPublic(literal):
+	case config.IsLoopback(u.Hostname()), err == nil && !isPublic(literal):
 		return nil, errNotPublic
 	}
 	if proxy, _ := anywhere().Proxy(&http.Request{URL: u}); proxy != nil { // which resolves the name, and may itself be private

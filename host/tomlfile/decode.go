@@ -2,9 +2,11 @@ package tomlfile
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -18,6 +20,9 @@ type Field[T any] struct {
 
 // IsSet reports whether the file has the key.
 func (f Field[T]) IsSet() bool { return f.At.Line > 0 }
+
+// Usable reports whether the file has the key, with a value that could be read.
+func (f Field[T]) Usable() bool { return f.IsSet() && !f.Faulty }
 
 // An Entry is one member of a [Table].
 type Entry[T any] struct {
@@ -158,4 +163,17 @@ func (v *Value) is(want kind, name string, errs *Errors) bool {
 	}
 	errs.Addf(v.At, "%s must be %s, not %s: %s", name, want, v.kind, remedy)
 	return false
+}
+
+// Day is the unit "d": 24 hours, whatever the calendar does.
+const Day = 24 * time.Hour
+
+// ParseDuration reads a length of time that is not negative, which may be in whole days, such as "90d".
+func ParseDuration(text string) (time.Duration, bool) {
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		days, err := strconv.ParseUint(number, 10, 32)
+		return time.Duration(days) * Day, err == nil && days <= uint64(math.MaxInt64/Day)
+	}
+	length, err := time.ParseDuration(text)
+	return length, err == nil && length >= 0
 }

@@ -86,6 +86,15 @@ func (list Errors) Unwrap() []error {
 	return errs
 }
 
+// OneOf reports whether a word is among the choices, and else adds a fault that says what it is meant to be.
+func (list *Errors) OneOf(what string, word Field[string], choices ...string) bool {
+	ok := slices.Contains(choices, word.Value)
+	if !ok && !list.Full() {
+		list.Addf(word.At, "unknown %s %q: %s", what, word.Value, Suggest(word.Value, choices))
+	}
+	return ok
+}
+
 // Suggest returns the remedy for a word that is not among known: the likely spelling, or else the choices.
 func Suggest(word string, known []string) string {
 	const maxListed, maxDistance, maxLength = 20, 3, 64

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -37,6 +38,12 @@ type Value struct {
 
 // IsTable reports whether v is a table, and so a JSON object.
 func (v *Value) IsTable() bool { return v.kind == kindTable }
+
+// Time reads a date and time with its offset, in quotes or not.
+func (v *Value) Time() (_ time.Time, ok bool) {
+	t, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(v.text, " ", "T", 1))) // TOML allows lower case, and a space for the T
+	return t, err == nil
+}
 
 // JSON returns v as compact JSON with sorted keys. Numbers keep their digits and dates become strings.
 // Each string value goes through rewrite, if that is not nil. What JSON cannot hold is added to errs.

@@ -2,16 +2,11 @@ package config
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
-
-// LocalPrincipal is the caller on stdio. It needs no table in the config.
-const LocalPrincipal = "local"
 
 // groupPrefix marks a group in a rule's principals.
 const groupPrefix = "group:"
@@ -67,25 +62,4 @@ func (l *loader) token(what, name string, t text) string {
 		}
 	}
 	return sum
-}
-
-// hexSum checks an optional SHA-256. Its error does not quote the text, which may be the token itself.
-func (l *loader) hexSum(key string, t text) string {
-	if !t.IsSet() || t.Faulty {
-		return ""
-	}
-	sum, err := hex.DecodeString(t.Value)
-	if err != nil || len(sum) != sha256.Size {
-		l.errs.Addf(t.At, "%q is not a SHA-256: give the 64 hex digits that sha256sum prints", key)
-		return ""
-	}
-	return hex.EncodeToString(sum)
-}
-
-// checkName refuses a name that would be invisible or misleading in a log or on a terminal.
-func (l *loader) checkName(what, name string, at Position) {
-	hidden := func(r rune) bool { return !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) }
-	if strings.TrimSpace(name) == "" || strings.ContainsFunc(name, hidden) {
-		l.errs.Addf(at, "the %s name %q is blank or has hidden characters: use visible text on one line", what, name)
-	}
 }
