@@ -45,7 +45,8 @@ func connect(path string, copier func()) (*conn, error) {
 	}
 	c := &conn{Conn: raw, statements: map[string]*sqlite3.Stmt{}, patience: patience, copier: copier}
 	c.WALHook(c.committed)
-	if err := c.BusyHandler(c.retry); err != nil {
+	// On macOS a plain fsync leaves the data in the drive's cache (sqlite.org/pragma.html#pragma_fullfsync). Any connection may checkpoint.
+	if err := errors.Join(c.BusyHandler(c.retry), raw.Exec("PRAGMA fullfsync = ON")); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
 	return c, nil

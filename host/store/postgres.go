@@ -1,12 +1,11 @@
 package store
 
 import (
-	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"strings"
 	"sync"
@@ -55,25 +54,6 @@ func Connect(address string, create bool) (*DB, error) {
 		return nil, errors.Join(err, p.Close())
 	}
 	return &DB{p}, nil
-}
-
-func parseURL(address string) (*pgconn.Config, error) {
-	// A stray sign in the password would make a part of it the host, the database or an option, which errors name.
-	const remedy = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with each of @ / ? # % in the password percent-encoded"
-	_, rest, _ := strings.Cut(address, "://")
-	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
-		return nil, errors.New("the database's URL is ambiguous: " + remedy)
-	}
-	config, err := pgconn.ParseConfig(address)
-	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("the database's URL names a file that cannot be read: %w", file)
-	} else if err != nil { // which may quote the password
-		return nil, errors.New("the database's URL or one of its options cannot be read: " + remedy)
-	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, patience)
-	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "tollgate")
-	config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite // of several hosts, the primary
-	return config, nil
 }
 
 func (p *postgres) setSkew(micros int64) { p.skew.Store(int64(time.Until(time.UnixMicro(micros)))) }
@@ -169,7 +149,10 @@ func (p *postgres) explain(err error) error {
 	}
 	_, unreached := errors.AsType[*pgconn.ConnectError](err)
 	_, cut := errors.AsType[*net.OpError](err)
+	_, unproven := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case unproven, unreached && strings.Contains(err.Error(), "refused TLS"):
+		return fmt.Errorf("database %s did not prove its name by TLS: add sslrootcert=FILE to the URL, or sslmode=disable on a network that you trust (%w)", p.name, err)
 	case stateOf(err) == lockTimedOut:
 		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", p.name, err)
 	case stateOf(err) == diskFull:

@@ -110,7 +110,7 @@ func (db *sqlite) Write(do func(Tx) error) error {
 		// This is what synchronous = FULL would do, but with the lock already free for other processes.
 		wal, err := c.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER)
 		if err == nil {
-			err = wal.(vfs.File).Sync(vfs.SYNC_NORMAL)
+			err = wal.(vfs.File).Sync(vfs.SYNC_FULL) // see fullfsync
 		}
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrUnflushed, err)
