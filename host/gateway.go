@@ -18,6 +18,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/front"
 	"github.com/tollgate-mcp/tollgate/host/gate"
+	"github.com/tollgate-mcp/tollgate/host/identity"
 	"github.com/tollgate-mcp/tollgate/host/internal/permit"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
@@ -141,6 +142,7 @@ func (g *Gateway) start(ctx context.Context, configPath string) error {
 		return errors.Join(err, g.ledger.Close())
 	}
 	g.logins.Store = g.ledger
+	g.ledger.SetRoster(func(who review.Reviewer) (review.Reviewer, bool) { return identity.Today(g.setup.Load().config, who) })
 	g.witness = notify.NewWitness(g.log)
 	g.notifier, g.recorder = notify.New(g.log), replay.NewRecorder(g.ledger, g.log)
 	g.ledger.OnRequest(func(r review.Request) { g.tell(r); g.analyse(ctx, r) })

@@ -33,7 +33,7 @@ const (
 )
 
 // prompted is the reviewer that the log names.
-var prompted = review.Reviewer{Name: "client:elicitation"}
+var prompted = review.Reviewer{Name: review.Prompted}
 
 var promptSecret = sync.OnceValue(rand.Text)
 

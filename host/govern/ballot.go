@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/identity"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/stored"
 )
@@ -19,7 +20,8 @@ func (d Desk) ballot(v *stored.Version, set stored.Set, now time.Time) *review.R
 		if v.ProposedByThem(earlier.Reviewer) {
 			r.Principal = earlier.Name
 		}
-		if earlier, counts := d.today(earlier); counts {
+		var counts bool
+		if earlier.Reviewer, counts = identity.Today(d.Config, earlier.Reviewer); counts { // a proposal may wait for months
 			r.Approvals = append(r.Approvals, earlier)
 		}
 	}
@@ -33,24 +35,6 @@ func (d Desk) ballot(v *stored.Version, set stored.Set, now time.Time) *review.R
 		}
 	}
 	return r
-}
-
-// today returns a vote with the roles that its reviewer still holds, if that is still one. A proposal may wait for months.
-// Who is in an issuer's group is not known between logins.
-func (d Desk) today(v review.Vote) (_ review.Vote, counts bool) {
-	if v.Owner {
-		return v, !d.Config.HasReviewers()
-	}
-	var held []string
-	for _, r := range d.Config.Reviewers {
-		if r.Name == v.Name {
-			held, counts = r.Roles, true
-		}
-	}
-	v.Roles = slices.DeleteFunc(slices.Clone(v.Roles), func(role string) bool {
-		return !slices.Contains(held, role) && (v.Subject == "" || d.Config.RoleGroups[role] == nil)
-	})
-	return v, counts || len(v.Roles) > 0
 }
 
 // cast adds a vote. Where the terms have eased until the earlier votes meet them, that of anyone who could have given one completes them.

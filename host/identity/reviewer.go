@@ -49,6 +49,7 @@ func (c Credential) Reviewer(cfg *config.Config) (who review.Reviewer, ok bool) 
 	for _, r := range cfg.Reviewers {
 		if vouched && r.Subject == c.subject || r.TokenSHA256 != "" && r.TokenSHA256 == c.tokenSHA256 {
 			who.Name, who.Subject, who.Roles, ok = r.Name, r.Subject, append(who.Roles, r.Roles...), true
+			who.TokenSHA256 = c.tokenSHA256
 		}
 	}
 	slices.Sort(who.Roles)

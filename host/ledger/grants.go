@@ -55,7 +55,7 @@ func (a *admission) findGrants() error {
 	answers, err := a.GrantsFor(a.ticket.call, a.decision, a.now)
 	var ids []string
 	for _, grants := range answers {
-		id, err := a.firstUnrevoked(grants)
+		id, err := a.firstInForce(grants)
 		if id == "" {
 			return err
 		}
@@ -65,16 +65,19 @@ func (a *admission) findGrants() error {
 	return err
 }
 
-// firstUnrevoked also logs and deletes the grants that were put back after they were revoked.
-func (x *txn) firstUnrevoked(grants []review.Grant) (string, error) {
+// firstInForce also logs and deletes the grants that were put back after they were revoked, or that have lost a reviewer.
+func (x *txn) firstInForce(grants []review.Grant) (string, error) {
 	for _, g := range grants {
+		end := aboutGrant(g, audit.Lapse, CodeReviewerChanged)
 		switch revoked, err := x.notes.has(g.ID); {
 		case err != nil:
 			return "", err
-		case !revoked:
+		case revoked:
+			end = aboutGrant(g, audit.Rollback, CodeRolledBack)
+		case !x.disowned(g.Approvals):
 			return g.ID, nil
 		}
-		if err := x.endGrant(g, aboutGrant(g, audit.Rollback, CodeRolledBack)); err != nil {
+		if err := x.endGrant(g, end); err != nil {
 			return "", err
 		}
 	}

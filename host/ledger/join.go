@@ -8,7 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
 
-const voidReason = "the request is void, since its tool, rules or preview changed or the database was restored: make the call again"
+const voidReason = "the request is void, since its tool, rules, preview or reviewers changed or the database was restored: make the call again"
 
 // RunningReason is the reason of a call that waits for a server, and not for a person.
 const RunningReason = "the identical call is running now"
@@ -101,6 +101,8 @@ func (a *admission) outdated(r *review.Request) call.Code {
 		return CodeRulesChanged
 	case !r.Shows(a.decision) && (r.State == review.Approved || a.decision.Verdict == call.Review):
 		return CodePreviewChanged
+	case a.disowned(r.Approvals):
+		return CodeReviewerChanged
 	}
 	return ""
 }

@@ -123,7 +123,7 @@ func (l *Ledger) Accept(_ context.Context, changes []*pin.Change, who review.Rev
 }
 
 func (x *txn) release(accepted map[string]bool, vote review.Vote) (approved []string, err error) {
-	vote.Time = x.now
+	vote = x.dated(vote)
 	ids, err := x.Pending(x.now)
 	for _, id := range ids {
 		r, err := x.load(id)

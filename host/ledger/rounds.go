@@ -111,7 +111,7 @@ func (a *admission) laterRound() error {
 	case r != nil && r.Binding && a.outdated(r) == CodePreviewChanged: // or a client could stall in one round, and change the target for the next
 		cause = CodePreviewChanged
 		err = refuse(cause, "its preview is no longer the one that was approved"+startAgain)
-	case r != nil && r.Binding && r.Covers(*d):
+	case r != nil && r.Binding && a.outdated(r) == "":
 		return a.reserve(r, t.round.ID, t.round.Expires)
 	case r != nil && bound == nil && (d.Verdict == call.Allow || a.grants != nil):
 		r.Reserve(t.id, a.now)

@@ -120,22 +120,23 @@ type Admission struct {
 
 // The codes that the ledger adds.
 const (
-	CodeApproved       call.Code = "approved"        // the call spent an approval
-	CodeJoined         call.Code = "joined"          // the call waits on a request that was already open
-	CodeRejected       call.Code = "rejected"        // a reviewer rejected the identical call
-	CodeExpired        call.Code = "expired"         // the request ran out
-	CodeRulesChanged   call.Code = "rules_changed"   // the rules came to ask for more than the request did
-	CodeQueueFull      call.Code = "queue_full"      // the principal has too much waiting
-	CodeDamaged        call.Code = "damaged"         // the request's row failed its MAC
-	CodeGranted        call.Code = "granted"         // grants answered every review
-	CodeRevoked        call.Code = "revoked"         // a reviewer took the approval back
-	CodeReconciled     call.Code = "reconciled"      // a reviewer found out how the call ended
-	CodeAnswerErased   call.Code = "answer_erased"   // the call ran, and its answer is no longer kept
-	CodePreviewChanged call.Code = "preview_changed" // the preview is no longer what the reviewer saw
-	CodeRolledBack     call.Code = "rolled_back"     // the request's row was put back after its approval was spent or revoked
-	CodeKeyReused      call.Code = "key_reused"      // the idempotency key belongs to another call
-	CodeVoid           call.Code = "void"            // the request to be resumed can no longer run
-	CodeLost           call.Code = "lost"            // nothing more was heard from the process that ran the call
+	CodeApproved        call.Code = "approved"         // the call spent an approval
+	CodeJoined          call.Code = "joined"           // the call waits on a request that was already open
+	CodeRejected        call.Code = "rejected"         // a reviewer rejected the identical call
+	CodeExpired         call.Code = "expired"          // the request ran out
+	CodeRulesChanged    call.Code = "rules_changed"    // the rules came to ask for more than the request did
+	CodeQueueFull       call.Code = "queue_full"       // the principal has too much waiting
+	CodeDamaged         call.Code = "damaged"          // the request's row failed its MAC
+	CodeGranted         call.Code = "granted"          // grants answered every review
+	CodeRevoked         call.Code = "revoked"          // a reviewer took the approval back
+	CodeReconciled      call.Code = "reconciled"       // a reviewer found out how the call ended
+	CodeAnswerErased    call.Code = "answer_erased"    // the call ran, and its answer is no longer kept
+	CodePreviewChanged  call.Code = "preview_changed"  // the preview is no longer what the reviewer saw
+	CodeReviewerChanged call.Code = "reviewer_changed" // someone who approved no longer could
+	CodeRolledBack      call.Code = "rolled_back"      // the request's row was put back after its approval was spent or revoked
+	CodeKeyReused       call.Code = "key_reused"       // the idempotency key belongs to another call
+	CodeVoid            call.Code = "void"             // the request to be resumed can no longer run
+	CodeLost            call.Code = "lost"             // nothing more was heard from the process that ran the call
 )
 
 // event describes t's call as d judged it.

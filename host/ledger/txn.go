@@ -18,6 +18,7 @@ type txn struct {
 	review.Table
 	log          *audit.Writer
 	notes        notes
+	roster       Roster
 	now          time.Time
 	clockChecked bool
 	secret       *keys.Secret // in force

@@ -21,7 +21,12 @@ type Reviewer struct {
 	Subject string `json:"subject,omitzero"`
 	// Passkey is the id of the credential whose assertion over the request's Challenge the caller has verified.
 	Passkey string `json:"passkey,omitzero"`
+	// TokenSHA256 is that of the token which the reviewer showed, unless the issuer vouched for them. It is never stored or sent.
+	TokenSHA256 string `json:"-"`
 }
+
+// Prompted names the reviewer who answered the client's own prompt.
+const Prompted = "client:elicitation"
 
 // A Vote is one reviewer's decision.
 type Vote struct {
@@ -30,6 +35,8 @@ type Vote struct {
 	Time   time.Time `json:"time"`
 	// Grant says that an approval is also for the calls like this one, as far as the rules permit.
 	Grant bool `json:"grant,omitzero"`
+	// Credential is a keyed digest of the token that cast the vote, if any.
+	Credential string `json:"credential,omitzero"`
 }
 
 // A Reconciliation is a reviewer's word on a call whose outcome was unknown.
