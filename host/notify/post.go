@@ -32,8 +32,8 @@ func (to address) postWebhook(ctx context.Context, m message) error {
 	if err != nil {
 		return backoff.Permanent(err)
 	}
-	return to.post(ctx, body, map[string]string{
-		webhooks.HeaderWebhookID: m.id, webhooks.HeaderWebhookTimestamp: strconv.FormatInt(now.Unix(), 10), webhooks.HeaderWebhookSignature: signature,
+	return to.post(ctx, body, http.Header{
+		webhooks.HeaderWebhookID: {m.id}, webhooks.HeaderWebhookTimestamp: {strconv.FormatInt(now.Unix(), 10)}, webhooks.HeaderWebhookSignature: {signature},
 	})
 }
 
@@ -65,14 +65,12 @@ func (to address) postSlack(ctx context.Context, m message) error {
 	return to.post(ctx, call.Marshal(object{"text": m.title(), "blocks": blocks, "unfurl_links": false, "unfurl_media": false}), nil)
 }
 
-func (to address) post(ctx context.Context, body []byte, headers map[string]string) error {
-	response, err := outbound.Post(ctx, to.url, body, headers)
-	if err != nil {
-		return err
+func (to address) post(ctx context.Context, body []byte, headers http.Header) error {
+	reply, err := outbound.Post(ctx, to.url, body, headers, func(status int) bool {
+		return status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+	})
+	if err == nil {
+		reply.Close()
 	}
-	defer response.Body.Close()
-	if status := response.StatusCode; status/100 != 2 {
-		return outbound.Refusal(response, status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout)
-	}
-	return nil
+	return err
 }

@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"sync/atomic"
 	"time"
 )
@@ -67,7 +68,7 @@ func (w *Witness) post(ctx context.Context, patience time.Duration) bool {
 	}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := address{url: next.url}.post(limited, []byte(next.checkpoint), map[string]string{"Content-Type": "text/plain; charset=utf-8"})
+	err := address{url: next.url}.post(limited, []byte(next.checkpoint), http.Header{"Content-Type": {"text/plain; charset=utf-8"}})
 	if err == nil {
 		w.posted = *next
 	} else if ctx.Err() == nil {

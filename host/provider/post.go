@@ -31,9 +31,9 @@ func post(ctx context.Context, url, key string, request, reply any) error {
 		ctx, cancel = context.WithTimeout(ctx, defaultTimeout)
 		defer cancel()
 	}
-	headers, body := map[string]string{}, call.Marshal(request)
+	headers, body := http.Header{}, call.Marshal(request)
 	if key = strings.TrimSpace(key); key != "" {
-		headers["Authorization"] = "Bearer " + key
+		headers.Set("Authorization", "Bearer "+key)
 	}
 	deadline, _ := ctx.Deadline()
 	pauses := backoff.NewExponentialBackOff()
@@ -51,16 +51,15 @@ func post(ctx context.Context, url, key string, request, reply any) error {
 	return nil
 }
 
-func attempt(ctx context.Context, url string, body []byte, headers map[string]string) ([]byte, error) {
-	response, err := outbound.Post(ctx, url, body, headers)
-	if err != nil {
-		return nil, backoff.Permanent(err)
+func attempt(ctx context.Context, url string, body []byte, headers http.Header) ([]byte, error) {
+	reply, err := outbound.Post(ctx, url, body, headers, func(status int) bool { return status == http.StatusTooManyRequests || status == statusOverloaded })
+	if _, unreached := errors.AsType[outbound.Unreached](err); unreached {
+		return nil, backoff.Permanent(err) // a call waits meanwhile
+	} else if err != nil {
+		return nil, err
 	}
-	defer response.Body.Close()
-	if status := response.StatusCode; status/100 != 2 {
-		return nil, outbound.Refusal(response, status == http.StatusTooManyRequests || status == statusOverloaded)
-	}
-	switch text, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1)); {
+	defer reply.Close()
+	switch text, err := io.ReadAll(io.LimitReader(reply, maxReplyBytes+1)); {
 	case err != nil:
 		return nil, backoff.Permanent(outbound.Cause(err))
 	case len(text) > maxReplyBytes:

@@ -1,16 +1,12 @@
 package telemetry
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/cenkalti/backoff/v5"
@@ -19,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/internal/outbound"
 )
 
 // A receiver is the transport of OpenTelemetry's exporter. The library's own for HTTP links gRPC, whose templates
@@ -27,9 +24,6 @@ type receiver struct {
 	url    string
 	header http.Header
 }
-
-// client follows no redirect, which could take the headers elsewhere.
-var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 func newReceiver(endpoint string) (*receiver, error) {
 	u, err := url.Parse(endpoint)
@@ -74,28 +68,13 @@ func (r *receiver) UploadTraces(ctx context.Context, spans []*otlp.ResourceSpans
 	return err
 }
 
-// post has errors that quote neither the URL nor the answer.
 func (r *receiver) post(ctx context.Context, body []byte) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(body))
-	if err != nil {
-		return backoff.Permanent(err)
+	reply, err := outbound.Post(ctx, r.url, body, r.header, func(status int) bool { // all that OTLP lets a client retry
+		return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
+	})
+	if err == nil {
+		_, _ = io.CopyN(io.Discard, reply, 64<<10) // so that the connection can be used again
+		reply.Close()
 	}
-	req.Header = r.header.Clone()
-	res, err := client.Do(req)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer res.Body.Close()
-	_, _ = io.CopyN(io.Discard, res.Body, 64<<10) // so that the connection can be used again
-	err = fmt.Errorf("the receiver answered HTTP %d", res.StatusCode)
-	switch res.StatusCode {
-	case http.StatusOK, http.StatusAccepted, http.StatusNoContent:
-		return nil
-	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout: // all that OTLP lets a client retry
-		if seconds, notSeconds := strconv.Atoi(res.Header.Get("Retry-After")); notSeconds == nil {
-			return fmt.Errorf("%w: %w", err, backoff.RetryAfter(seconds))
-		}
-		return err
-	}
-	return backoff.Permanent(err)
+	return err
 }

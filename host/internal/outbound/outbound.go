@@ -1,4 +1,4 @@
-// Package outbound posts JSON to a service that the config names. It follows no redirect,
+// Package outbound posts to a service that the config or a flag names. It follows no redirect,
 // and no error of its own quotes the address, a header or the answer, any of which may be a secret.
 package outbound
 
@@ -8,6 +8,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -21,35 +22,40 @@ import (
 // A redirect could lead a request off https or to another host.
 var client = http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-// Post makes one attempt. The caller closes the response's body.
-func Post(ctx context.Context, url string, body []byte, headers map[string]string) (*http.Response, error) {
+// Post makes one attempt, and returns the body of a success for the caller to close. Its error is for backoff.Retry:
+// a refusal is permanent unless busy says so of its status, and then carries the wait that Retry-After asks for.
+func Post(ctx context.Context, url string, body []byte, header http.Header, busy func(status int) bool) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, backoff.Permanent(Cause(err))
 	}
 	request.Header.Set("Content-Type", "application/json")
-	for name, value := range headers {
-		request.Header.Set(name, value)
+	for name, values := range header {
+		request.Header[http.CanonicalHeaderKey(name)] = values
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, Cause(err)
+		return nil, Unreached{Cause(err)}
 	}
-	return response, nil
-}
-
-// Refusal is the error of a response that is no success, for backoff.Retry: it is permanent unless retry is set,
-// and carries the wait that Retry-After asks for.
-func Refusal(response *http.Response, retry bool) error {
-	err := errors.New(strings.TrimSpace(fmt.Sprintf("the answer was %d %s", response.StatusCode, http.StatusText(response.StatusCode))))
-	if !retry {
-		return backoff.Permanent(err)
+	status := response.StatusCode
+	if status/100 == 2 {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	err = errors.New(strings.TrimSpace(fmt.Sprintf("the answer was %d %s", status, http.StatusText(status))))
+	if !busy(status) {
+		return nil, backoff.Permanent(err)
 	}
 	if wait := retryAfter(response.Header.Get("Retry-After")); wait > 0 {
-		return fmt.Errorf("%w: %w", err, &backoff.RetryAfterError{Duration: wait})
+		return nil, fmt.Errorf("%w: %w", err, &backoff.RetryAfterError{Duration: wait})
 	}
-	return err
+	return nil, err
 }
+
+// Unreached is the error of an attempt that got no answer.
+type Unreached struct{ error }
+
+func (e Unreached) Unwrap() error { return e.error }
 
 // retryAfter reads seconds or a date (RFC 9110, 10.2.3). More seconds than 16 bits hold count as the most that they do.
 func retryAfter(header string) time.Duration {
