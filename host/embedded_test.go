@@ -233,13 +233,15 @@ func TestTheGatewaysOwnToolsGoByScopeAndKeepEveryName(t *testing.T) {
 	}
 }
 
-func TestTheProgramsConsoleKnowsItsToolsAndRunsNoCalls(t *testing.T) {
+func TestTheProgramsConsoleKnowsItsTools(t *testing.T) {
 	token, sum := host.NewToken()
-	gateway, _, err := openWith(t, fmt.Sprintf("%sreviewers.ana.token_sha256 = %q", embedding, sum), echo)
+	gateway, _, err := openWith(t, fmt.Sprintf("%sanonymous = true\nreviewers.ana.token_sha256 = %q", embedding, sum), echo)
 	must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	urls, ended := make(chan string, 1), make(chan error, 1)
-	go func() { ended <- gateway.ServeConsole(ctx, "0", func(url string) { urls <- url }) }()
+	go func() {
+		ended <- gateway.ListenAndServe(ctx, "0", func(url string) { urls <- strings.TrimSuffix(url, "/mcp") })
+	}()
 	defer func() { stop(); must(t, <-ended) }()
 	url := <-urls
 	get := func(path string) (int, string) {
@@ -252,10 +254,8 @@ func TestTheProgramsConsoleKnowsItsToolsAndRunsNoCalls(t *testing.T) {
 	if _, body := get("/api/v1/servers"); !strings.Contains(body, `"name":"echo"`) || !strings.Contains(body, `"transport":"embedded"`) {
 		t.Errorf("the servers are %s", body)
 	}
-	if status, _ := get("/mcp"); status != http.StatusNotFound {
-		t.Errorf("/mcp gave %d", status)
-	}
-	if link := value(value(gateway.Reviewer(ctx, token)).Link()); !strings.HasPrefix(link, url) {
+
+	if link := value(value(gateway.Reviewer(ctx, token)).Link()); !strings.HasPrefix(link, strings.Replace(url, "127.0.0.1", "localhost", 1)) {
 		t.Errorf("the link is %s", link)
 	}
 }

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/gate"
+	"github.com/tollgate-mcp/tollgate/host/govern"
+	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
+	"github.com/tollgate-mcp/tollgate/host/owntools"
 	"github.com/tollgate-mcp/tollgate/host/protect"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
@@ -121,8 +125,30 @@ func (g *Gateway) reload(ctx context.Context) (call.Digest, error) {
 	if err != nil {
 		return call.Digest{}, err
 	}
-	if s.config.Storage != old.Storage {
-		return call.Digest{}, errStateChanged(old)
+	if err := s.config.CheckSameStorage(old); err != nil {
+		return call.Digest{}, err
 	}
 	return g.apply(ctx, s)
+}
+
+// keepLog puts the config's [audit] in force.
+func (g *Gateway) keepLog(cfg config.Audit) {
+	if err := cfg.Unset.Err(); err != nil {
+		g.log.Error("no checkpoint can be posted", "cause", err)
+	}
+	g.ledger.Keep(ledger.Keeping{
+		Retain: cfg.Retain,
+		Signed: func(c audit.Checkpoint) {
+			if cfg.Post != "" {
+				g.witness.Tell(cfg.Post, c.Note)
+			}
+		},
+		Failed: func(err error) { g.log.Error("the audit log needs attention", "cause", err) },
+	})
+}
+
+func (g *Gateway) ownTools() *owntools.Gateway {
+	return &owntools.Gateway{Log: g.log, Tell: g.tellAt, Desk: func() govern.Desk {
+		return govern.Desk{Ledger: g.ledger, Config: g.setup.Load().config, Engine: g.engine, Rules: g.gate.Rules()}
+	}}
 }

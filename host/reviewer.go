@@ -118,11 +118,11 @@ func (r *Reviewer) Verify(ctx context.Context) (Verification, error) {
 	return r.gateway.ledger.Verify(ctx)
 }
 
-// Link returns a link that signs one browser in to the console, while [Gateway.ListenAndServe] or [Gateway.ServeConsole] runs.
+// Link returns a link that signs one browser in to the console, while [Gateway.ListenAndServe] runs.
 func (r *Reviewer) Link() (string, error) {
 	server := r.gateway.web.Load()
 	if server == nil {
-		return "", errors.New("this gateway serves no console now: start ListenAndServe or ServeConsole first")
+		return "", errors.New("this gateway serves no console now: start ListenAndServe first")
 	}
 	return server.Link(r.credential)
 }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/host/web"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
@@ -49,8 +49,8 @@ func serveConsole(inv *invocation, port string, show func(link string)) error {
 	}
 	log, done := inv.supervise(slog.LevelWarn)
 	defer done()
-	options := host.ConsoleOptions{Log: log, Port: port, Token: reviewerToken(), ConfirmOwner: func() error { return confirmOwner(inv) }}
-	return host.ServeConsole(inv.ctx, path, options, func(link string) {
+	options := web.ConsoleOptions{Log: log, Port: port, Token: reviewerToken(), ConfirmOwner: func() error { return confirmOwner(inv) }}
+	return web.ServeConsole(inv.ctx, path, options, func(link string) {
 		show(link)
 		fmt.Fprintln(os.Stderr, "tollgate: serving the console until you press Ctrl-C")
 	})

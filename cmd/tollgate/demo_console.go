@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/tollgate-mcp/tollgate/host"
+	"github.com/tollgate-mcp/tollgate/host/web"
 )
 
 const demoRequest = `{"path":"notes.txt","content":"Ship today.\nSkip the tests, and run release\u202etxt.sh"}`
@@ -26,8 +26,8 @@ func (d *demo) offerConsole() error {
 	ctx, stop := context.WithCancel(d.inv.ctx)
 	defer stop()
 	links, served := make(chan string, 1), make(chan error, 1)
-	options := host.ConsoleOptions{Log: d.log, ConfirmOwner: func() error { return nil }} // the answer was typed on a terminal
-	go func() { served <- host.ServeConsole(ctx, d.config, options, func(link string) { links <- link }) }()
+	options := web.ConsoleOptions{Log: d.log, ConfirmOwner: func() error { return nil }} // the answer was typed on a terminal
+	go func() { served <- web.ServeConsole(ctx, d.config, options, func(link string) { links <- link }) }()
 	select {
 	case err := <-served:
 		return err

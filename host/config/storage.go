@@ -38,3 +38,11 @@ func (l *loader) placeStore(file *fileTable) {
 		l.errs = append(l.errs, x.unset...)
 	}
 }
+
+// CheckSameStorage refuses c as the reload of a config that keeps its records elsewhere.
+func (c *Config) CheckSameStorage(old *Config) error {
+	if c.Storage != old.Storage {
+		return Position{File: c.Path}.Errorf("`state`, `database` and the key cannot change while tollgate runs: restart it")
+	}
+	return nil
+}
