@@ -64,7 +64,7 @@ func clearMark(inv *invocation, client *console.Client, who review.Reviewer, rea
 	case err != nil:
 		return err
 	case len(marks) == 0:
-		return fmt.Errorf("%w as %.100q: give an id that `tollgate marks` lists; this one may have ended", review.ErrNoMark, id)
+		return fmt.Errorf("%w as %.100q: give an id that `tollgate marks` lists; this one may have ended", review.ErrNoSuchMark, id)
 	case len(marks) > 1:
 		return fmt.Errorf("more than one mark begins with %q: give more of the id", id)
 	}

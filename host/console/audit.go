@@ -49,7 +49,6 @@ func (c *Console) listEvents(v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	allowWait(v.w)
 	get := v.URL.Query().Get
 	filter := audit.Filter{Before: before, Last: limit, Text: get("q")}
 	for name, value := range filter.Fields() {
@@ -67,7 +66,6 @@ func (c *Console) recentCalls(v *visit) (any, error) {
 }
 
 func (c *Console) verify(v *visit) (any, error) {
-	allowWait(v.w)
 	return c.ledger.Verify(v.Context())
 }
 
@@ -77,7 +75,6 @@ func (c *Console) countVerdicts(v *visit) (any, error) {
 	if err := cmp.Or(badStep, badCount); err != nil {
 		return nil, err
 	}
-	allowWait(v.w)
 	step := time.Duration(seconds) * time.Second
 	counts, err := c.ledger.Verdicts(v.Context(), time.Now().Truncate(step).Add(-time.Duration(n-1)*step), step, int(n))
 	buckets := make([]map[string]any, len(counts))

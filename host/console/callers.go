@@ -48,7 +48,7 @@ func (c *Console) MountCallers(life context.Context, mux Mux, g *gate.Gate, endp
 }
 
 func (e *errand) run(endpoint *front.Endpoint, serve func(*errand) error) (err error) {
-	allowWait(e.w)
+	AllowWait(e.w)
 	if e.req.Method == http.MethodPost {
 		if err := checkType(e.req); err != nil {
 			return err
@@ -77,7 +77,7 @@ func (e *errand) listTools() error {
 	ctx := e.req.Context()
 	list, err := e.gate.List(ctx, rpc.Tools, e.View.List(ctx, rpc.Tools), e.Caller())
 	if err == nil {
-		writeJSON(e.w, http.StatusOK, list.JSON)
+		WriteJSON(e.w, http.StatusOK, list.JSON)
 	}
 	return err
 }
@@ -98,8 +98,10 @@ func (e *errand) request() (*gate.Request, error) {
 func (e *errand) decide() error {
 	var tokens []string
 	if given := e.body.Get("tokens"); given.Exists() {
-		if json.Unmarshal(given.Raw(), &tokens) != nil || !fitTokens(tokens) {
-			return e.malformed("%s", tokensRemedy)
+		if json.Unmarshal(given.Raw(), &tokens) != nil {
+			return e.malformed("give tokens as a list of strings")
+		} else if err := call.CheckTokens(tokens); err != nil {
+			return e.malformed("%v", err)
 		}
 		e.body = jsontree.MustParse(string(e.body.AppendWith(nil, jsontree.Member{Name: "tokens"})))
 	}
@@ -153,7 +155,7 @@ func (e *errand) reply(answer call.Answer) error {
 		return errorf(status, "%s", answer.Outline().Get("message").AsString())
 	}
 	if answer.Notice == nil {
-		writeJSON(e.w, http.StatusOK, []byte(`{"result":`), answer.JSON, []byte("}"))
+		WriteJSON(e.w, http.StatusOK, []byte(`{"result":`), answer.JSON, []byte("}"))
 		return nil
 	}
 	text := jsontree.MustParse(string(answer.JSON)).Get("content").First().Get("text")

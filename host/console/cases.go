@@ -35,6 +35,10 @@ func (c *Console) listCases(*visit) (any, error) {
 	return map[string]any{"cases": all}, err
 }
 
+type caseBody struct {
+	Name string `json:"name"`
+}
+
 type caseResult struct {
 	Name        string             `json:"name"`
 	Matched     bool               `json:"matched"`
@@ -43,13 +47,7 @@ type caseResult struct {
 }
 
 // runCases judges one case or all, exactly as `tollgate test` does.
-func (c *Console) runCases(v *visit) (any, error) {
-	var asked struct {
-		Name string `json:"name"`
-	}
-	if err := readJSON(v.Request, &asked); err != nil {
-		return nil, err
-	}
+func (c *Console) runCases(v *visit, asked caseBody) (any, error) {
 	cfg, options := c.door.Config(), harness.Options{Explain: true}
 	switch all, err := c.cases(cfg); {
 	case err != nil:
@@ -59,7 +57,6 @@ func (c *Console) runCases(v *visit) (any, error) {
 	case asked.Name != "":
 		options.Run = regexp.MustCompile("^" + regexp.QuoteMeta(asked.Name) + "$")
 	}
-	allowWait(v.w)
 	c.surveyor.Lock()
 	defer c.surveyor.Unlock()
 	report, err := harness.Run(v.Context(), []string{cfg.Cases}, options)

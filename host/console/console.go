@@ -79,26 +79,26 @@ type operation func(*visit) (any, error)
 // operations holds all that needs a reviewer. openapi.json describes each.
 func (c *Console) operations() map[route]operation {
 	return map[route]operation{
-		{"POST", "/links"}:     c.makeLink,
+		{"POST", "/links"}:     posted(c.makeLink),
 		{"DELETE", "/session"}: c.signOut,
 		{"GET", "/me"}:         c.me,
 
 		{"GET", "/requests"}:                 c.listRequests,
 		{"GET", "/requests/{id}"}:            c.getRequest,
 		{"GET", "/requests/{id}/recent"}:     c.recentCalls,
-		{"POST", "/requests/{id}/approve"}:   c.approve,
-		{"POST", "/requests/{id}/reject"}:    c.reject,
-		{"POST", "/requests/{id}/revoke"}:    c.revoke,
-		{"POST", "/requests/{id}/reconcile"}: c.reconcile,
+		{"POST", "/requests/{id}/approve"}:   posted(c.approve),
+		{"POST", "/requests/{id}/reject"}:    posted(c.reject),
+		{"POST", "/requests/{id}/revoke"}:    posted(c.revoke),
+		{"POST", "/requests/{id}/reconcile"}: posted(c.reconcile),
 		{"GET", "/grants"}:                   c.listGrants,
-		{"POST", "/grants/{id}/revoke"}:      c.revokeGrant,
+		{"POST", "/grants/{id}/revoke"}:      posted(c.revokeGrant),
 		{"GET", "/marks"}:                    c.listMarks,
-		{"POST", "/marks/{id}/clear"}:        c.clearMark,
+		{"POST", "/marks/{id}/clear"}:        posted(c.clearMark),
 		{"GET", "/events"}:                   c.watch,
 
-		{"POST", "/requests/{id}/challenge"}: c.askPasskey,
-		{"POST", "/passkeys/challenge"}:      c.invitePasskey,
-		{"POST", "/passkeys"}:                c.enrolPasskey,
+		{"POST", "/requests/{id}/challenge"}: posted(c.askPasskey),
+		{"POST", "/passkeys/challenge"}:      posted(c.invitePasskey),
+		{"POST", "/passkeys"}:                posted(c.enrolPasskey),
 
 		{"GET", "/audit"}:              c.listEvents,
 		{"GET", "/audit/verification"}: c.verify,
@@ -106,11 +106,11 @@ func (c *Console) operations() map[route]operation {
 
 		{"GET", "/servers"}:      c.listServers,
 		{"GET", "/pins"}:         c.listChanges,
-		{"POST", "/pins/accept"}: c.acceptChanges,
+		{"POST", "/pins/accept"}: posted(c.acceptChanges),
 		{"GET", "/rules"}:        c.listRules,
-		{"POST", "/explain"}:     c.explain,
+		{"POST", "/explain"}:     posted(c.explain),
 		{"GET", "/cases"}:        c.listCases,
-		{"POST", "/cases/run"}:   c.runCases,
+		{"POST", "/cases/run"}:   posted(c.runCases),
 	}
 }
 
@@ -134,7 +134,7 @@ func (c *Console) Mount(mux Mux) {
 		r.mount(mux, c.forReviewers(op))
 	}
 	route{"POST", "/session"}.mount(mux, c.signIn)
-	route{"GET", "/openapi.json"}.mount(mux, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, []byte(description)) })
+	route{"GET", "/openapi.json"}.mount(mux, func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, http.StatusOK, []byte(description)) })
 	files := guarded(http.FileServerFS(pages.Files).ServeHTTP)
 	mux.HandleFunc("GET /{$}", files)
 	mux.HandleFunc("GET /static/", files)
@@ -172,6 +172,7 @@ func (c *Console) forReviewers(op operation) http.HandlerFunc {
 			c.door.TurnAway(w, req, signedOut)
 			return
 		}
+		AllowWait(w)
 		switch answer, err := op(v); {
 		case err != nil:
 			writeError(w, err)

@@ -1,23 +1,14 @@
 package console
 
 import (
-	"context"
 	"maps"
-	"net/url"
 	"slices"
 
-	"github.com/tollgate-mcp/tollgate/abi"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
-
-const tokensRemedy = "give tokens as a list of at most 64 strings, of 1 to 256 bytes each"
-
-func fitTokens(tokens []string) bool {
-	return len(tokens) <= abi.MaxTokens && !slices.ContainsFunc(tokens, func(t string) bool { return t == "" || len(t) > abi.MaxName })
-}
 
 type marksBody struct {
 	Marks []review.Mark `json:"marks"`
@@ -28,11 +19,7 @@ func (c *Console) listMarks(v *visit) (any, error) {
 	return marksBody{marks}, err
 }
 
-func (c *Console) clearMark(v *visit) (any, error) {
-	var body reasonBody
-	if err := v.readDecision(&body, &body.Reason); err != nil {
-		return nil, err
-	}
+func (c *Console) clearMark(v *visit, body reasonBody) (any, error) {
 	cfg, err := loader.AddStored(c.ledger, c.door.Config(), "")
 	if err != nil {
 		return nil, err
@@ -66,15 +53,4 @@ func rolesOf(cfg *config.Config, r *config.Rule) []string {
 	}
 	slices.Sort(roles)
 	return slices.DeleteFunc(slices.Compact(roles), func(role string) bool { return role == "" })
-}
-
-// Marks returns the marks in force.
-func (c *Client) Marks(ctx context.Context) ([]review.Mark, error) {
-	body, err := ask[marksBody](ctx, c, "/marks", nil)
-	return body.Marks, err
-}
-
-// ClearMark ends a mark.
-func (c *Client) ClearMark(ctx context.Context, id, reason string) (review.Mark, error) {
-	return ask[review.Mark](ctx, c, "/marks/"+url.PathEscape(id)+"/clear", reasonBody{reason})
 }

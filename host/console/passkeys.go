@@ -43,13 +43,11 @@ func decisionOn(r review.Request, grant bool) passkey.Decision {
 	return passkey.Decision{Request: r.Challenge(), Action: "approve"}
 }
 
-func (c *Console) askPasskey(v *visit) (any, error) {
-	var body struct {
-		Grant bool `json:"grant"`
-	}
-	if err := readJSON(v.Request, &body); err != nil {
-		return nil, err
-	}
+type challengeBody struct {
+	Grant bool `json:"grant"`
+}
+
+func (c *Console) askPasskey(v *visit, body challengeBody) (any, error) {
 	r, err := c.ledger.Request(v.Context(), v.PathValue("id"))
 	if err != nil {
 		return nil, err
@@ -75,22 +73,17 @@ func (c *Console) signed(v *visit, grant bool, assertion jsontext.Value) (who re
 	return who, r.ID, err
 }
 
-func (c *Console) invitePasskey(v *visit) (any, error) {
-	if err := readJSON(v.Request, &struct{}{}); err != nil {
-		return nil, err
-	}
+func (c *Console) invitePasskey(v *visit, _ struct{}) (any, error) {
 	options, err := c.ceremonies.Invite(c.holder(v))
 	return map[string]any{"publicKey": options}, err
 }
 
+type enrolmentBody struct {
+	Credential jsontext.Value `json:"credential"`
+}
+
 // enrolPasskey stores nothing: else a stolen session could enrol a key of its own, and approve with that.
-func (c *Console) enrolPasskey(v *visit) (any, error) {
-	var body struct {
-		Credential jsontext.Value `json:"credential"`
-	}
-	if err := readJSON(v.Request, &body); err != nil {
-		return nil, err
-	}
+func (c *Console) enrolPasskey(v *visit, body enrolmentBody) (any, error) {
 	key, err := c.ceremonies.Enrol(c.holder(v), body.Credential)
 	if err != nil {
 		return nil, err

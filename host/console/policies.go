@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -14,7 +12,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/govern"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/passkey"
-	"github.com/tollgate-mcp/tollgate/host/stored"
 )
 
 // maxDraft leaves room for base64, and for text in which each character is escaped.
@@ -33,27 +30,26 @@ func (c *Console) policyOperations() map[route]operation {
 			return map[string]any{"versions": history}, err
 		},
 		{"GET", "/policies/replay"}: func(v *visit) (any, error) {
-			allowWait(v.w)
 			return c.desk().Replay(v.Context(), v.FormValue("policy"))
 		},
-		{"POST", "/policies/propose"}: posted(maxDraft, func(v *visit, draft govern.Draft) (any, error) {
+		{"POST", "/policies/propose"}: postedUpTo(maxDraft, func(v *visit, draft govern.Draft) (any, error) {
 			return c.desk().Propose(v.Context(), govern.Actor{Reviewer: v.who}, draft)
 		}),
-		{"POST", "/policies/supersede"}: posted(maxDraft, func(v *visit, draft govern.Draft) (any, error) {
+		{"POST", "/policies/supersede"}: postedUpTo(maxDraft, func(v *visit, draft govern.Draft) (any, error) {
 			return c.desk().Supersede(v.Context(), govern.Actor{Reviewer: v.who}, draft)
 		}),
-		{"POST", "/policies/retire"}: posted(maxBody, func(v *visit, body pathBody) (any, error) {
+		{"POST", "/policies/retire"}: posted(func(v *visit, body pathBody) (any, error) {
 			return c.desk().Retire(v.Context(), govern.Actor{Reviewer: v.who}, body.Path)
 		}),
-		{"POST", "/policies/challenge"}: posted(maxBody, c.askPasskeyToRatify),
-		{"POST", "/policies/ratify"}:    posted(maxBody, c.ratify),
-		{"POST", "/policies/reject"}:    posted(maxBody, func(v *visit, d govern.Decision) (any, error) { return c.desk().Reject(v.who, d) }),
-		{"POST", "/policies/withdraw"}: posted(maxBody, func(v *visit, d govern.Decision) (any, error) {
+		{"POST", "/policies/challenge"}: posted(c.askPasskeyToRatify),
+		{"POST", "/policies/ratify"}:    posted(c.ratify),
+		{"POST", "/policies/reject"}:    posted(func(v *visit, d govern.Decision) (any, error) { return c.desk().Reject(v.who, d) }),
+		{"POST", "/policies/withdraw"}: posted(func(v *visit, d govern.Decision) (any, error) {
 			return c.desk().Withdraw(govern.Actor{Reviewer: v.who}, d)
 		}),
 		{"POST", "/policies/evaluate"}:        c.evaluating(govern.Desk.Evaluate),
 		{"POST", "/policies/evaluate-change"}: c.evaluating(govern.Desk.EvaluateChange),
-		{"POST", "/policies/check-tokens"}: posted(maxBody, func(_ *visit, body tokensBody) (any, error) {
+		{"POST", "/policies/check-tokens"}: posted(func(_ *visit, body tokensBody) (any, error) {
 			matches, err := c.desk().CheckTokens(body.Tokens)
 			return map[string]any{"matches": matches}, err
 		}),
@@ -61,18 +57,6 @@ func (c *Console) policyOperations() map[route]operation {
 }
 
 func (c *Console) desk() govern.Desk { return govern.Desk{Ledger: c.ledger, Config: c.door.Config()} }
-
-// posted makes an operation of one that takes its body, and may have modules to compile.
-func posted[Body any](limit int, do func(*visit, Body) (any, error)) operation {
-	return func(v *visit) (any, error) {
-		var body Body
-		if err := readJSONUpTo(v.Request, &body, limit); err != nil {
-			return nil, err
-		}
-		allowWait(v.w)
-		return do(v, body)
-	}
-}
 
 type (
 	pathBody struct {
@@ -96,10 +80,10 @@ type PolicyQuestion struct {
 }
 
 func (c *Console) evaluating(evaluate func(govern.Desk, context.Context, *call.Caller, govern.Question) (govern.Evaluation, error)) operation {
-	return posted(maxBody, func(v *visit, q PolicyQuestion) (any, error) {
+	return posted(func(v *visit, q PolicyQuestion) (any, error) {
 		d, name := c.desk(), cmp.Or(q.Principal, call.LocalPrincipal)
-		if !slices.Contains(principals(d.Config), name) && !d.Config.FromIssuer(name) {
-			return nil, errorf(http.StatusBadRequest, "the config has no principal %.100q: choose one that it names", name)
+		if err := d.Config.CheckPrincipal(name); err != nil {
+			return nil, errorf(http.StatusBadRequest, "%v", err)
 		}
 		if len(q.Arguments) == 0 {
 			q.Arguments = jsontext.Value(q.ArgumentsText)
@@ -129,52 +113,4 @@ func (c *Console) ratify(v *visit, body ratificationBody) (any, error) {
 		}
 	}
 	return d.Ratify(v.Context(), who, body.Decision)
-}
-
-// Policies lists stored policies.
-func (c *Client) Policies(ctx context.Context, f govern.Filter) ([]stored.Version, error) {
-	body, err := ask[map[string][]stored.Version](ctx, c, "/policies?"+url.Values{"prefix": {f.Prefix}, "status": {f.Status}}.Encode(), nil)
-	return body["policies"], err
-}
-
-// Policy returns one version.
-func (c *Client) Policy(ctx context.Context, name string) (govern.Shown, error) {
-	return ask[govern.Shown](ctx, c, "/policies/show?policy="+url.QueryEscape(name), nil)
-}
-
-// PolicyHistory returns every version of a path.
-func (c *Client) PolicyHistory(ctx context.Context, path string) ([]stored.Version, error) {
-	body, err := ask[map[string][]stored.Version](ctx, c, "/policies/history?path="+url.QueryEscape(path), nil)
-	return body["versions"], err
-}
-
-// ReplayPolicy judges the recorded calls as if a proposal were ratified.
-func (c *Client) ReplayPolicy(ctx context.Context, name string) (govern.Replay, error) {
-	return ask[govern.Replay](ctx, c, "/policies/replay?policy="+url.QueryEscape(name), nil)
-}
-
-// ProposePolicy takes the verb "propose" or "supersede".
-func (c *Client) ProposePolicy(ctx context.Context, verb string, draft govern.Draft) (govern.Shown, error) {
-	return ask[govern.Shown](ctx, c, "/policies/"+verb, draft)
-}
-
-// RetirePolicy proposes to end a policy.
-func (c *Client) RetirePolicy(ctx context.Context, path string) (govern.Shown, error) {
-	return ask[govern.Shown](ctx, c, "/policies/retire", pathBody{path})
-}
-
-// DecidePolicy takes the verb "ratify", "reject" or "withdraw".
-func (c *Client) DecidePolicy(ctx context.Context, verb string, d govern.Decision) (govern.Shown, error) {
-	return ask[govern.Shown](ctx, c, "/policies/"+verb, d)
-}
-
-// EvaluatePolicies takes the verb "evaluate" or "evaluate-change".
-func (c *Client) EvaluatePolicies(ctx context.Context, verb string, q PolicyQuestion) (govern.Evaluation, error) {
-	return ask[govern.Evaluation](ctx, c, "/policies/"+verb, q)
-}
-
-// CheckTokens returns the active policies that tokens would trigger.
-func (c *Client) CheckTokens(ctx context.Context, tokens []string) ([]govern.Match, error) {
-	body, err := ask[map[string][]govern.Match](ctx, c, "/policies/check-tokens", tokensBody{tokens})
-	return body["matches"], err
 }

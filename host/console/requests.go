@@ -1,8 +1,6 @@
 package console
 
 import (
-	"context"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,9 +11,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
-
-// pulse is how often an event stream shows that it lives, and checks that its reader is still a reviewer.
-const pulse = 5 * time.Second
 
 // A requestBody also has arguments and preview as text, since JavaScript rounds numbers as it parses.
 type requestBody struct {
@@ -112,22 +107,7 @@ type reconciliationBody struct {
 	Outcome call.Outcome `json:"outcome"`
 }
 
-// readDecision reads a body whose reason is at the given place.
-func (v *visit) readDecision(body any, reason *string) error {
-	if err := readJSON(v.Request, body); err != nil {
-		return err
-	}
-	if err := (review.Vote{Reviewer: v.who, Reason: *reason}).Check(); err != nil {
-		return errorf(http.StatusBadRequest, "%v", err)
-	}
-	return nil
-}
-
-func (c *Console) approve(v *visit) (any, error) {
-	var body approvalBody
-	if err := v.readDecision(&body, &body.Reason); err != nil {
-		return nil, err
-	}
+func (c *Console) approve(v *visit, body approvalBody) (any, error) {
 	who, id, err := c.signed(v, body.Grant, body.Passkey)
 	if err != nil {
 		return nil, err
@@ -139,110 +119,17 @@ func (c *Console) approve(v *visit) (any, error) {
 	return c.present(approve(v.Context(), id, who, body.Reason))
 }
 
-func (c *Console) reject(v *visit) (any, error) {
-	var body reasonBody
-	if err := v.readDecision(&body, &body.Reason); err != nil {
-		return nil, err
-	}
+func (c *Console) reject(v *visit, body reasonBody) (any, error) {
 	return c.present(c.ledger.Reject(v.Context(), v.PathValue("id"), v.who, body.Reason))
 }
 
-func (c *Console) revoke(v *visit) (any, error) {
-	var body reasonBody
-	if err := v.readDecision(&body, &body.Reason); err != nil {
-		return nil, err
-	}
-	r, err := c.ledger.Request(v.Context(), v.PathValue("id"))
-	if err == nil {
-		_, err = c.ledger.Revoke(v.Context(), r.ID, v.who, body.Reason)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return c.present(c.ledger.Request(v.Context(), r.ID))
+func (c *Console) revoke(v *visit, body reasonBody) (any, error) {
+	return c.present(c.ledger.Revoke(v.Context(), v.PathValue("id"), v.who, body.Reason))
 }
 
-func (c *Console) reconcile(v *visit) (any, error) {
-	var body reconciliationBody
-	if err := v.readDecision(&body, &body.Reason); err != nil {
-		return nil, err
-	}
+func (c *Console) reconcile(v *visit, body reconciliationBody) (any, error) {
 	if body.Outcome != call.Executed && body.Outcome != call.Failed {
 		return nil, errorf(http.StatusBadRequest, "%.40q is not an outcome: give executed or failed", body.Outcome)
 	}
 	return c.present(c.ledger.Reconcile(v.Context(), v.PathValue("id"), v.who, body.Outcome == call.Executed, body.Reason))
-}
-
-type grantBody struct {
-	review.Grant
-	ValuesText string `json:"values_text"`
-}
-
-func (c *Console) presentGrant(g review.Grant) grantBody {
-	g.Demand = c.blinded(g.Demand)
-	return grantBody{g, string(call.Marshal(g.Values))}
-}
-
-func (c *Console) listGrants(v *visit) (any, error) {
-	grants, err := c.ledger.Grants(v.Context())
-	listed := make([]grantBody, len(grants))
-	for i, g := range grants {
-		listed[i] = c.presentGrant(g)
-	}
-	return map[string]any{"grants": listed}, err
-}
-
-func (c *Console) revokeGrant(v *visit) (any, error) {
-	var body reasonBody
-	if err := v.readDecision(&body, &body.Reason); err != nil {
-		return nil, err
-	}
-	grants, err := c.ledger.Grants(v.Context())
-	id := v.PathValue("id")
-	switch grants = slices.DeleteFunc(grants, func(g review.Grant) bool { return !strings.HasPrefix(g.ID, id) }); {
-	case err != nil:
-		return nil, err
-	case len(grants) == 0:
-		return nil, errorf(http.StatusNotFound, "there is no such grant as %.100q: it may have ended; `tollgate grants` lists those in force", id)
-	case len(grants) > 1:
-		return nil, errorf(http.StatusBadRequest, "more than one grant begins with %q: give more of the id", id)
-	}
-	_, err = c.ledger.Revoke(v.Context(), grants[0].ID, v.who, body.Reason)
-	return c.presentGrant(grants[0]), err
-}
-
-// watch tells only that something has changed, so that a reader who misses an event has missed nothing.
-func (c *Console) watch(v *visit) (any, error) {
-	ctx, done := context.WithCancel(v.Context())
-	defer done()
-	defer context.AfterFunc(c.open, done)()
-	changes, changed := c.ledger.Watch(ctx), make(chan struct{})
-	go func() {
-		for range changes {
-			select {
-			case changed <- struct{}{}:
-			case <-ctx.Done():
-			}
-		}
-	}()
-	v.w.Header().Set("Content-Type", "text/event-stream")
-	v.w.Header().Set("X-Accel-Buffering", "no")
-	const change = "event: change\ndata: {}\n\n"
-	for text := change; ; {
-		if _, ok := c.reviewerOf(v); !ok {
-			return nil, nil
-		}
-		allowWrite(v.w)
-		if _, err := io.WriteString(v.w, text); err != nil || http.NewResponseController(v.w).Flush() != nil {
-			return nil, nil
-		}
-		select {
-		case <-changed:
-			text = change
-		case <-time.After(pulse):
-			text = ":\n\n"
-		case <-ctx.Done():
-			return nil, nil
-		}
-	}
 }

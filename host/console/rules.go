@@ -1,13 +1,9 @@
 package console
 
 import (
-	"net/http"
-	"slices"
-
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/loader"
-	"github.com/tollgate-mcp/tollgate/host/pin"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
 
@@ -87,62 +83,16 @@ func ruleOf(r *config.Rule) rule {
 
 func (c *Console) listRules(*visit) (any, error) {
 	cfg := c.door.Config()
-	answer := map[string]any{"default": cfg.Default, "principals": principals(cfg)}
+	answer := map[string]any{"default": cfg.Default, "principals": cfg.PrincipalNames(), "servers": cfg.ServerNames()}
 	if whole, err := loader.AddStored(c.ledger, cfg, ""); err != nil {
 		answer["fault"] = err.Error()
 	} else {
 		cfg = whole
 	}
-	var servers []string
-	for _, s := range cfg.Servers {
-		servers = append(servers, s.Name)
-	}
 	var rules []rule
 	for _, r := range cfg.Rules {
 		rules = append(rules, ruleOf(r))
 	}
-	answer["rules"], answer["servers"] = rules, servers
+	answer["rules"] = rules
 	return answer, nil
-}
-
-type changesBody struct {
-	Changes []*pin.Change `json:"changes"`
-}
-
-func (c *Console) listChanges(v *visit) (any, error) {
-	changes, err := c.ledger.Changes(v.Context())
-	return changesBody{changes}, err
-}
-
-type acceptBody struct {
-	IDs    []string `json:"ids"`
-	Reason string   `json:"reason"`
-}
-
-// An Acceptance holds the changes that were accepted, and the ids of the requests that waited for nothing else.
-type Acceptance struct {
-	Accepted []*pin.Change `json:"accepted"`
-	Approved []string      `json:"approved"`
-}
-
-func (c *Console) acceptChanges(v *visit) (any, error) {
-	var body acceptBody
-	if err := v.readDecision(&body, &body.Reason); err != nil {
-		return nil, err
-	}
-	changes, err := c.ledger.Changes(v.Context())
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(body.IDs)
-	ids := slices.Compact(body.IDs)
-	changes = slices.DeleteFunc(changes, func(p *pin.Change) bool { _, named := slices.BinarySearch(ids, p.ID); return !named })
-	switch {
-	case len(ids) == 0:
-		return nil, errorf(http.StatusBadRequest, "no change is named: give the id of each that you have read")
-	case len(changes) < len(ids):
-		return nil, errorf(http.StatusConflict, "not all of these changes are waiting, so none was accepted: list them again")
-	}
-	approved, err := c.ledger.Accept(v.Context(), changes, v.who, body.Reason)
-	return Acceptance{changes, approved}, err
 }

@@ -101,13 +101,11 @@ func (c *Console) NewLink(origin string, credential identity.Credential) (Link, 
 	return Link{origin + "/#signin=" + secret, link.expires}, nil
 }
 
-func (c *Console) makeLink(v *visit) (any, error) {
+func (c *Console) makeLink(v *visit, _ struct{}) (any, error) {
 	if v.session != nil {
 		return nil, errorf(http.StatusForbidden, "a session cannot renew itself: use `tollgate console`")
 	}
-	if err := readJSON(v.Request, &struct{}{}); err != nil {
-		return nil, err
-	}
+
 	return c.NewLink(c.door.Origin(v.Request), v.credential)
 }
 
@@ -116,7 +114,7 @@ func (c *Console) signIn(w http.ResponseWriter, req *http.Request) {
 		Secret string `json:"secret"`
 	}
 	req.Body = http.MaxBytesReader(w, req.Body, 1<<10) // anyone can send this
-	if err := readJSON(req, &body); err != nil {
+	if err := readJSON(req, &body, maxBody); err != nil {
 		writeError(w, err)
 		return
 	}

@@ -2,16 +2,10 @@ package console
 
 import (
 	"cmp"
-	"context"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/epoch"
-	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
 // A SpanChange is the body of each operation that changes an epoch, a session or a pointer.
@@ -53,7 +47,7 @@ func checkKind(kind epoch.Kind) error {
 }
 
 func changing(do func(*visit, SpanChange) (any, error)) operation {
-	return posted(maxBody, func(v *visit, s SpanChange) (any, error) {
+	return posted(func(v *visit, s SpanChange) (any, error) {
 		if err := checkKind(s.Kind); err != nil {
 			return nil, err
 		}
@@ -72,33 +66,8 @@ func (c *Console) listSpans(v *visit) (any, error) {
 }
 
 func (c *Console) enterSpan(v *visit, s SpanChange) (any, error) {
-	cfg := c.door.Config()
-	if names := principals(cfg); !slices.Contains(names, s.Principal) && (cfg.OIDC == nil || !strings.HasPrefix(s.Principal, config.OIDCPrefix)) {
-		return nil, errorf(http.StatusBadRequest, "the config has no principal %.100q: %s", s.Principal, tomlfile.Suggest(s.Principal, names))
+	if err := c.door.Config().CheckPrincipal(s.Principal); err != nil {
+		return nil, errorf(http.StatusBadRequest, "%v", err)
 	}
 	return c.ledger.Enter(v.Context(), s.Kind, s.ID, epoch.Actor{Reviewer: v.who.Name, Principal: s.Principal})
-}
-
-// Spans lists the epochs or the sessions, oldest first: only one agent's, unless that is empty.
-func (c *Client) Spans(ctx context.Context, kind epoch.Kind, agent string) ([]*epoch.Span, error) {
-	body, err := ask[spansBody](ctx, c, "/spans?"+url.Values{"kind": {string(kind)}, "agent_id": {agent}}.Encode(), nil)
-	return body.Spans, err
-}
-
-// PutSpan moves an epoch or a session to the change's state, or creates one if that has none.
-func (c *Client) PutSpan(ctx context.Context, s SpanChange) (epoch.Span, error) {
-	if s.State == "" {
-		return ask[epoch.Span](ctx, c, "/spans/create", s)
-	}
-	return ask[epoch.Span](ctx, c, "/spans/advance", s)
-}
-
-// Enter points a principal at an epoch or a session.
-func (c *Client) Enter(ctx context.Context, s SpanChange) (epoch.Entered, error) {
-	return ask[epoch.Entered](ctx, c, "/spans/enter", s)
-}
-
-// Exit takes a principal out of its epoch or its session.
-func (c *Client) Exit(ctx context.Context, s SpanChange) (epoch.Exited, error) {
-	return ask[epoch.Exited](ctx, c, "/spans/exit", s)
 }

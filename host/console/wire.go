@@ -2,8 +2,6 @@ package console
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
 	"mime"
 	"net/http"
@@ -13,11 +11,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/epoch"
-	"github.com/tollgate-mcp/tollgate/host/govern"
-	"github.com/tollgate-mcp/tollgate/host/passkey"
-	"github.com/tollgate-mcp/tollgate/host/review"
-	"github.com/tollgate-mcp/tollgate/host/stored"
 )
 
 const (
@@ -27,82 +20,10 @@ const (
 	writeLimit = time.Minute
 )
 
-// An Error is the API's word on a request that it did not carry out.
-type Error struct {
-	Status  int    `json:"-"`
-	Code    string `json:"code"`
-	Message string `json:"message"`
-}
+func write(w http.ResponseWriter, status int, answer any) { WriteJSON(w, status, call.Marshal(answer)) }
 
-func (e *Error) Error() string { return e.Message }
-
-type errorBody struct {
-	Error *Error `json:"error"`
-}
-
-func errorf(status int, format string, args ...any) *Error {
-	codes := map[int]string{
-		http.StatusUnauthorized: "unauthenticated", http.StatusForbidden: "forbidden", http.StatusNotFound: "not_found",
-		http.StatusConflict: "invalid_state", http.StatusRequestEntityTooLarge: "too_large", http.StatusUnsupportedMediaType: "not_json",
-		http.StatusTooManyRequests: "too_many", http.StatusInternalServerError: "internal", http.StatusBadGateway: "server_error",
-		http.StatusServiceUnavailable: "unavailable",
-	}
-	return &Error{status, cmp.Or(codes[status], "bad_request"), fmt.Sprintf(format, args...)}
-}
-
-// Refuse answers with an error in the API's form.
-func Refuse(w http.ResponseWriter, status int, message string) {
-	writeError(w, errorf(status, "%s", message))
-}
-
-func errorOf(err error) *Error {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e
-	}
-	if refusal, ok := errors.AsType[epoch.Refusal](err); ok {
-		return errorf(http.StatusConflict, "%s", refusal)
-	}
-	for _, known := range []struct {
-		cause  error
-		status int
-		code   string
-	}{
-		{review.ErrNotFound, http.StatusNotFound, "not_found"},
-		{review.ErrNoMark, http.StatusNotFound, "not_found"},
-		{review.ErrLasting, http.StatusForbidden, "forbidden"},
-		{review.ErrAmbiguous, http.StatusBadRequest, "ambiguous_id"},
-		{review.ErrReason, http.StatusBadRequest, "reason_required"},
-		{review.ErrNotPending, http.StatusConflict, "invalid_state"},
-		{review.ErrNotApproved, http.StatusConflict, "invalid_state"},
-		{review.ErrNotUnknown, http.StatusConflict, "invalid_state"},
-		{review.ErrRepeated, http.StatusConflict, "already_approved"},
-		{review.ErrNoGrant, http.StatusConflict, "not_grantable"},
-		{review.ErrDamaged, http.StatusConflict, "integrity_failed"},
-		{review.ErrSelfApproval, http.StatusForbidden, "self_approval"},
-		{review.ErrRole, http.StatusForbidden, "insufficient_role"},
-		{review.ErrPasskey, http.StatusForbidden, "passkey_required"},
-		{stored.ErrInvalid, http.StatusBadRequest, "bad_request"},
-		{stored.ErrNotFound, http.StatusNotFound, "not_found"},
-		{stored.ErrConflict, http.StatusConflict, "invalid_state"},
-		{stored.ErrDamaged, http.StatusConflict, "integrity_failed"},
-		{govern.ErrUnloaded, http.StatusServiceUnavailable, "unavailable"},
-		{passkey.ErrRefused, http.StatusForbidden, "passkey_refused"},
-	} {
-		if errors.Is(err, known.cause) {
-			return &Error{known.status, known.code, err.Error()}
-		}
-	}
-	return errorf(http.StatusInternalServerError, "%v", err)
-}
-
-func writeError(w http.ResponseWriter, err error) {
-	e := errorOf(err)
-	write(w, e.Status, errorBody{e})
-}
-
-func write(w http.ResponseWriter, status int, answer any) { writeJSON(w, status, call.Marshal(answer)) }
-
-func writeJSON(w http.ResponseWriter, status int, parts ...[]byte) {
+// WriteJSON answers with the parts of one JSON text.
+func WriteJSON(w http.ResponseWriter, status int, parts ...[]byte) {
 	allowWrite(w)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -116,8 +37,8 @@ func allowWrite(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeLimit)) // every server here has deadlines
 }
 
-// allowWait lifts the write deadline, at which HTTP/2 would reset a stream that is only waiting.
-func allowWait(w http.ResponseWriter) {
+// AllowWait lifts the write deadline, at which HTTP/2 would reset a stream that is only waiting.
+func AllowWait(w http.ResponseWriter) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // as in allowWrite
 }
 
@@ -129,10 +50,21 @@ func checkType(req *http.Request) error {
 	return nil
 }
 
-// readJSON refuses members that it does not know, so that none is believed to have had an effect.
-func readJSON(req *http.Request, into any) error { return readJSONUpTo(req, into, maxBody) }
+// posted makes an operation of one that takes a body.
+func posted[Body any](do func(*visit, Body) (any, error)) operation { return postedUpTo(maxBody, do) }
 
-func readJSONUpTo(req *http.Request, into any, limit int) error {
+func postedUpTo[Body any](limit int, do func(*visit, Body) (any, error)) operation {
+	return func(v *visit) (any, error) {
+		var body Body
+		if err := readJSON(v.Request, &body, limit); err != nil {
+			return nil, err
+		}
+		return do(v, body)
+	}
+}
+
+// readJSON refuses members that it does not know, so that none is believed to have had an effect.
+func readJSON(req *http.Request, into any, limit int) error {
 	if err := checkType(req); err != nil {
 		return err
 	}

@@ -10,12 +10,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/tollgate-mcp/tollgate/abi"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/host/stored"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
@@ -103,33 +103,63 @@ func (d Desk) withRules(ctx context.Context, proposal string, use func(*policy.S
 	return err
 }
 
-func (d Desk) call(caller *call.Caller, q Question) (_ *call.Call, err error) {
-	servers := slices.DeleteFunc(slices.Clone(d.Config.Servers), func(s *config.Server) bool {
-		return s.Name != q.Server && (q.Server != "" || s.Name == config.OwnServer)
-	})
-	switch {
-	case q.Server == "" && len(servers) != 1:
-		return nil, invalid("the config has %d servers: name one", len(servers))
-	case len(servers) == 0:
-		return nil, invalid("the config has no server %.100q: choose one that it names", q.Server)
-	case strings.TrimSpace(q.Tool) == "":
+func (d Desk) call(caller *call.Caller, q Question) (*call.Call, error) {
+	names := slices.DeleteFunc(d.Config.ServerNames(), func(name string) bool { return name == config.OwnServer })
+	if q.Server == "" && len(names) != 1 {
+		return nil, invalid("the config has %d servers: name one", len(names))
+	} else if q.Server == "" {
+		q.Server = names[0]
+	}
+	server, err := d.Config.Server(q.Server)
+	if err != nil {
+		return nil, invalid("%v", err)
+	} else if strings.TrimSpace(q.Tool) == "" {
 		return nil, invalid("no tool is named: give the server's own name for one")
 	}
-	c := &call.Call{Target: call.NewTool(servers[0].Name, servers[0].Identity, q.Tool, jsontree.MustParse("{}")), Caller: caller}
-	if len(q.Arguments) == 0 {
-		return c, nil
-	}
-	if c.Arguments, err = jsontree.Parse(q.Arguments); err != nil {
-		return nil, invalid("the arguments cannot be read: %v", err)
-	} else if c.Arguments.Kind() != jsontree.Object {
-		return nil, invalid(`the arguments are not an object: write them as {"name": "value"}`)
+	c := &call.Call{Target: call.NewTool(server.Name, server.Identity, q.Tool, jsontree.MustParse("{}")), Caller: caller}
+	if c.Arguments, err = call.ParseObject([]byte(cmp.Or(string(q.Arguments), "{}"))); err != nil {
+		return nil, invalid(`the arguments are %v: write them as {"name": "value"}`, err)
 	}
 	return c, nil
 }
 
-func checkTokens(tokens []string) error {
-	if len(tokens) > abi.MaxTokens || slices.ContainsFunc(tokens, func(t string) bool { return t == "" || len(t) > abi.MaxName }) {
-		return invalid("give at most %d tokens, each of 1 to %d bytes", abi.MaxTokens, abi.MaxName)
+// A Match is an active policy that some tokens would trigger.
+type Match struct {
+	Policy   string   `json:"policy"`
+	Triggers []string `json:"matched_triggers"`
+	Severity string   `json:"severity"`
+	// Required has the pointers that its triggered std/require rules ask for.
+	Required []string `json:"required_fields"`
+}
+
+// CheckTokens returns each active policy with an enforced rule that has one of the tokens as a trigger, whatever its tools.
+func (d Desk) CheckTokens(tokens []string) (matches []Match, err error) {
+	if err := checkTokens(tokens); err != nil {
+		return nil, err
 	}
-	return nil
+	err = d.read(func(t stored.Table, set stored.Set) error {
+		active, _ := set.InForce(t.Now)
+		for _, v := range active {
+			m := Match{Policy: v.Name, Severity: v.Severity}
+			for _, rule := range d.rulesOf(v) {
+				matched := rule.Triggered(tokens)
+				if matched == nil || rule.Monitor {
+					continue
+				}
+				if m.Triggers = append(m.Triggers, matched...); rule.Policy != nil && rule.Policy.Standard && rule.Policy.Entry == "require" {
+					for pointer := range jsontree.MustParse(string(rule.Policy.Settings)).Get("arguments").Children() {
+						m.Required = append(m.Required, pointer.AsString())
+					}
+				}
+			}
+			if m.Triggers != nil {
+				slices.Sort(m.Triggers)
+				slices.Sort(m.Required)
+				m.Triggers, m.Required = slices.Compact(m.Triggers), slices.Compact(m.Required)
+				matches = append(matches, m)
+			}
+		}
+		return nil
+	})
+	return matches, err
 }

@@ -104,3 +104,10 @@ func invalid(format string, args ...any) error {
 func conflict(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", stored.ErrConflict, fmt.Sprintf(format, args...))
 }
+
+func checkTokens(tokens []string) error {
+	if err := call.CheckTokens(tokens); err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}

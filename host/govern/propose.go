@@ -19,8 +19,8 @@ import (
 
 // The limits on a proposal.
 const (
-	MaxText        = 64 << 10
-	MaxModules     = 8
+	maxText        = 64 << 10
+	maxModules     = 8
 	MaxModuleBytes = 16 << 20 // in all
 
 	maxSignatures   = 16 << 10
@@ -95,10 +95,10 @@ func (d Desk) submit(ctx context.Context, who Actor, draft Draft, supersedes boo
 // CheckSize refuses a draft that is past the limits.
 func (draft Draft) CheckSize() error {
 	switch {
-	case len(draft.Text) > MaxText:
-		return invalid("the policy has %d bytes: shorten it to %d KiB, or split it over several paths", len(draft.Text), MaxText>>10)
-	case len(draft.Modules) > MaxModules:
-		return invalid("the policy has %d modules: give it at most %d", len(draft.Modules), MaxModules)
+	case len(draft.Text) > maxText:
+		return invalid("the policy has %d bytes: shorten it to %d KiB, or split it over several paths", len(draft.Text), maxText>>10)
+	case len(draft.Modules) > maxModules:
+		return invalid("the policy has %d modules: give it at most %d", len(draft.Modules), maxModules)
 	}
 	size := 0
 	for i, m := range draft.Modules {
@@ -122,8 +122,8 @@ func (d Desk) vet(ctx context.Context, source config.Source) (*config.Policy, er
 	if err == nil && !p.ExpiresAt.IsZero() && !p.ExpiresAt.After(time.Now()) {
 		return nil, invalid("%s has expired already: give it a later expires_at", source.Name)
 	}
-	if err == nil && len(slices.DeleteFunc(slices.Clone(p.Rules), func(r *config.Rule) bool { return r.Policy == nil || r.Policy.Standard })) > MaxModules {
-		return nil, invalid("more than %d rules use the policy's own modules, and each keeps a copy of a module's memory: merge some", MaxModules)
+	if err == nil && len(slices.DeleteFunc(slices.Clone(p.Rules), func(r *config.Rule) bool { return r.Policy == nil || r.Policy.Standard })) > maxModules {
+		return nil, invalid("more than %d rules use the policy's own modules, and each keeps a copy of a module's memory: merge some", maxModules)
 	}
 	if err == nil {
 		err = d.load(ctx, d.Config.WithRules(p.Rules), func(*policy.Set) error { return nil })

@@ -8,7 +8,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/stored"
 )
@@ -117,45 +116,4 @@ func summary(t stored.Table, set stored.Set, v *stored.Version) stored.Version {
 	s := *v
 	s.State, s.Text = set.State(v, t.Now), ""
 	return s
-}
-
-// A Match is an active policy that some tokens would trigger.
-type Match struct {
-	Policy   string   `json:"policy"`
-	Triggers []string `json:"matched_triggers"`
-	Severity string   `json:"severity"`
-	// Required has the pointers that its triggered std/require rules ask for.
-	Required []string `json:"required_fields"`
-}
-
-// CheckTokens returns each active policy with an enforced rule that has one of the tokens as a trigger, whatever its tools.
-func (d Desk) CheckTokens(tokens []string) (matches []Match, err error) {
-	if err := checkTokens(tokens); err != nil {
-		return nil, err
-	}
-	err = d.read(func(t stored.Table, set stored.Set) error {
-		active, _ := set.InForce(t.Now)
-		for _, v := range active {
-			m := Match{Policy: v.Name, Severity: v.Severity}
-			for _, rule := range d.rulesOf(v) {
-				matched := rule.Triggered(tokens)
-				if matched == nil || rule.Monitor {
-					continue
-				}
-				if m.Triggers = append(m.Triggers, matched...); rule.Policy != nil && rule.Policy.Standard && rule.Policy.Entry == "require" {
-					for pointer := range jsontree.MustParse(string(rule.Policy.Settings)).Get("arguments").Children() {
-						m.Required = append(m.Required, pointer.AsString())
-					}
-				}
-			}
-			if m.Triggers != nil {
-				slices.Sort(m.Triggers)
-				slices.Sort(m.Required)
-				m.Triggers, m.Required = slices.Compact(m.Triggers), slices.Compact(m.Required)
-				matches = append(matches, m)
-			}
-		}
-		return nil
-	})
-	return matches, err
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/epoch"
-	"github.com/tollgate-mcp/tollgate/host/store"
+	"github.com/tollgate-mcp/tollgate/host/review"
 )
 
 // CreateSpan makes an epoch under its own id, or a session under a new one.
@@ -30,7 +30,7 @@ func (l *Ledger) CreateSpan(_ context.Context, s epoch.Span, by epoch.Actor) (*e
 
 // AdvanceSpan seals or archives an epoch, or ends a session. A seal signs a checkpoint.
 func (l *Ledger) AdvanceSpan(ctx context.Context, kind epoch.Kind, id string, to epoch.State, summary string, by epoch.Actor) (s *epoch.Span, err error) {
-	if err := l.writeOutcomes(false); err != nil { // so that those of this process come before the seal
+	if err := l.WriteOutcomes(); err != nil { // so that those of this process come before the seal
 		return nil, err
 	}
 	err = l.changeSpans(func(x *txn) (err error) {
@@ -111,28 +111,28 @@ func (x *txn) leave(kind epoch.Kind, by epoch.Actor) (left *string, err error) {
 
 // changeSpans is the only way in which a span or a pointer changes. It tells every process to look again.
 func (l *Ledger) changeSpans(change func(*txn) error) error {
-	err := l.write(func(x *txn) error {
+	return bareSpanRefusal(l.write(func(x *txn) error {
 		x.Tx.Flush()
 		defer func() { x.where = whereabouts{uncommitted: true} }()
 		if err := change(x); err != nil {
 			return err
 		}
 		return x.Tx.Exec("UPDATE spans_changed SET seq = $1", x.log.Head().Seq)
-	})
+	}))
+}
+
+// bareSpanRefusal is bareRefusal for epochs and sessions.
+func bareSpanRefusal(err error) error {
 	if refusal, ok := errors.AsType[epoch.Refusal](err); ok {
-		return refusal // without the database's name, which is no news to a person and not for an agent
+		return refusal
 	}
 	return err
 }
 
 // Span returns one epoch or session.
-func (l *Ledger) Span(_ context.Context, kind epoch.Kind, id string) (s *epoch.Span, err error) {
-	var refusal error
-	err = l.db.Read(func(tx store.Tx) error {
-		s, refusal = epoch.Table{Tx: tx, Key: l.key}.Get(kind, id)
-		return nil
-	})
-	return s, errors.Join(err, refusal)
+func (l *Ledger) Span(_ context.Context, kind epoch.Kind, id string) (*epoch.Span, error) {
+	s, err := fetch(l, func(table review.Table) (*epoch.Span, error) { return epoch.Table(table).Get(kind, id) })
+	return s, bareSpanRefusal(err)
 }
 
 // HasStartOf reports whether the log still has the event that made an epoch, and so all of that epoch's.
@@ -144,10 +144,6 @@ func (l *Ledger) HasStartOf(ctx context.Context, s *epoch.Span) (bool, error) {
 }
 
 // Spans lists epochs or sessions, as [epoch.Table.List] does.
-func (l *Ledger) Spans(_ context.Context, kind epoch.Kind, agent string, last int) (spans []*epoch.Span, err error) {
-	err = l.db.Read(func(tx store.Tx) (err error) {
-		spans, err = epoch.Table{Tx: tx, Key: l.key}.List(kind, agent, last)
-		return err
-	})
-	return spans, err
+func (l *Ledger) Spans(_ context.Context, kind epoch.Kind, agent string, last int) ([]*epoch.Span, error) {
+	return fetch(l, func(table review.Table) ([]*epoch.Span, error) { return epoch.Table(table).List(kind, agent, last) })
 }

@@ -11,11 +11,8 @@ import (
 )
 
 // Grants returns the grants that are in force, the next to end first.
-func (l *Ledger) Grants(context.Context) (grants []review.Grant, err error) {
-	err = l.read(func(table review.Table) error {
-		grants, err = table.Grants(l.now())
-		return err
-	})
+func (l *Ledger) Grants(context.Context) ([]review.Grant, error) {
+	grants, err := fetch(l, func(table review.Table) ([]review.Grant, error) { return table.Grants(l.now()) })
 	return slices.DeleteFunc(grants, func(g review.Grant) bool {
 		revoked, _ := l.notes.has(g.ID) // in doubt it is listed
 		return revoked

@@ -86,7 +86,7 @@ func TestGrantNeedsEveryRuleAndApprover(t *testing.T) {
 
 func TestGrantEndsWhenRevokedOrEdited(t *testing.T) {
 	for name, end := range map[string]func(*gateway, review.Grant){
-		"grant":    func(g *gateway, grant review.Grant) { check(t, errOf(g.Revoke(t.Context(), grant.ID, owner, ""))) },
+		"grant":    func(g *gateway, grant review.Grant) { check(t, errOf(g.RevokeGrant(t.Context(), grant.ID, owner, ""))) },
 		"approval": func(g *gateway, grant review.Grant) { check(t, errOf(g.Revoke(t.Context(), grant.Request, owner, ""))) },
 		"edited":   func(g *gateway, _ review.Grant) { g.exec("UPDATE grants SET expires = expires + 1") },
 	} {

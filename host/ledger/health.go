@@ -1,9 +1,6 @@
 package ledger
 
-import (
-	"github.com/tollgate-mcp/tollgate/host/audit"
-	"github.com/tollgate-mcp/tollgate/host/review"
-)
+import "github.com/tollgate-mcp/tollgate/host/audit"
 
 const eventStoreBack = "store_back"
 
@@ -17,14 +14,4 @@ func (l *Ledger) Ping() error {
 		x.Tx.Flush()
 		return x.record(audit.Event{Type: eventStoreBack})
 	})
-}
-
-// CountPending returns how many requests wait for a person.
-func (l *Ledger) CountPending() (count int, err error) {
-	err = l.read(func(table review.Table) error {
-		ids, err := table.Pending(l.now())
-		count = len(ids)
-		return err
-	})
-	return count, err
 }

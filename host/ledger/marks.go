@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
@@ -72,12 +71,8 @@ func aboutMark(m review.Mark, eventType string) audit.Event {
 }
 
 // Marks returns the marks that are in force, the next to end first.
-func (l *Ledger) Marks(context.Context) (marks []review.Mark, err error) {
-	err = l.read(func(table review.Table) error {
-		marks, err = table.Marks(l.now())
-		return err
-	})
-	return marks, err
+func (l *Ledger) Marks(context.Context) ([]review.Mark, error) {
+	return fetch(l, func(table review.Table) ([]review.Mark, error) { return table.Marks(l.now()) })
 }
 
 // ClearMark ends the mark whose id is or begins with id, if the reviewer meets the demands of the rules that its token triggers.
@@ -88,15 +83,12 @@ func (l *Ledger) ClearMark(_ context.Context, id string, v review.Vote, demands 
 	var refusal error // is committed, with its event
 	err = l.write(func(x *txn) error {
 		marks, err := x.Marks(x.now)
-		switch marks = slices.DeleteFunc(marks, func(m review.Mark) bool { return id == "" || !strings.HasPrefix(m.ID, id) }); {
-		case err != nil:
-			return err
-		case len(marks) == 0:
-			return fmt.Errorf("%w as %.100q: it may have ended; `tollgate marks` lists those in force", review.ErrNoMark, id)
-		case len(marks) > 1:
-			return fmt.Errorf("%w or mark begins with %q: give more of the id", review.ErrAmbiguous, id)
+		if err == nil {
+			m, err = review.FindMark(marks, id)
 		}
-		m = marks[0]
+		if err != nil {
+			return err
+		}
 		e := signed(aboutMark(m, eventUnmarked), v)
 		if refusal = m.CheckClearing(v, demands(m)); refusal != nil {
 			e.Type, e.Code = audit.Refusal, cmp.Or(refusalCode(refusal), "not_clearable")

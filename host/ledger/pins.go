@@ -87,12 +87,8 @@ func aboutPin(v pin.Version, eventType string) audit.Event {
 }
 
 // Changes returns the changed definitions that nobody has accepted.
-func (l *Ledger) Changes(_ context.Context) (changes []*pin.Change, err error) {
-	err = l.read(func(requests review.Table) error {
-		changes, err = pinsOf(requests).Changes()
-		return err
-	})
-	return changes, err
+func (l *Ledger) Changes(context.Context) ([]*pin.Change, error) {
+	return fetch(l, func(table review.Table) ([]*pin.Change, error) { return pinsOf(table).Changes() })
 }
 
 // Accept accepts all of the given changes or none. It also approves the requests that waited for nothing else,

@@ -11,6 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/keys"
+	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
 	"github.com/tollgate-mcp/tollgate/host/stored"
 )
@@ -30,12 +31,8 @@ func (x *txn) inForce(e call.Edition) (_ bool, err error) {
 }
 
 // PolicyRevision returns the revision of the stored policies.
-func (l *Ledger) PolicyRevision() (revision int64, err error) {
-	err = l.db.Read(func(tx store.Tx) (err error) {
-		revision, err = stored.Revision(tx)
-		return err
-	})
-	return revision, err
+func (l *Ledger) PolicyRevision() (int64, error) {
+	return fetch(l, func(table review.Table) (int64, error) { return stored.Revision(table.Tx) })
 }
 
 // ReadPolicies runs do on the stored policies.

@@ -35,11 +35,7 @@ func (l *Ledger) KeepRecording(batch []byte, keep time.Duration, maxSize int64) 
 // Recordings visits the batches that are there when it starts and have not run out, oldest first.
 // It counts those that were tampered with.
 func (l *Ledger) Recordings(ctx context.Context, visit func(batch []byte)) (damaged int, err error) {
-	var last int64
-	err = l.db.Read(func(tx store.Tx) (err error) {
-		last, err = store.Int(tx, "SELECT place FROM recordings ORDER BY place DESC LIMIT 1")
-		return err
-	})
+	last, err := l.fetchInt("SELECT place FROM recordings ORDER BY place DESC LIMIT 1")
 	for next, more := int64(0), true; more && err == nil && ctx.Err() == nil; {
 		var page [][]byte
 		more = false
@@ -78,11 +74,7 @@ func (l *Ledger) RecordDisclosure(_ context.Context, who review.Reviewer, id str
 
 // eraseRecordings deletes the batches that have run out, and reports whether there were any.
 func (l *Ledger) eraseRecordings() bool {
-	var due int64
-	err := l.db.Read(func(tx store.Tx) (err error) {
-		due, err = store.Int(tx, "SELECT 1 FROM recordings WHERE expires <= $1 LIMIT 1", l.now().UnixMicro())
-		return err
-	})
+	due, err := l.fetchInt("SELECT 1 FROM recordings WHERE expires <= $1 LIMIT 1", l.now().UnixMicro())
 	return err == nil && due > 0 && l.write(func(x *txn) error { // a few at a time, since calls wait meanwhile
 		return x.Tx.Exec("DELETE FROM recordings WHERE place IN (SELECT place FROM recordings WHERE expires <= $1 ORDER BY expires LIMIT 64)", x.now.UnixMicro())
 	}) == nil

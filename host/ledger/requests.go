@@ -5,30 +5,32 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
+	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
 
-const (
-	defaultLimit = 100
-	watchPoll    = 100 * time.Millisecond
-)
+const defaultLimit = 100
 
 // Pending returns the requests that wait for a person, oldest first, without their arguments and previews.
 func (l *Ledger) Pending(ctx context.Context) ([]review.Request, error) {
-	var ids []string
-	err := l.read(func(table review.Table) (err error) {
-		ids, err = table.Pending(l.now())
-		return err
-	})
+	ids, err := l.pendingIDs()
 	if err != nil {
 		return nil, err
 	}
 	return l.list(ctx, ids, review.Filter{States: []review.State{review.Pending}})
+}
+
+// CountPending returns how many requests wait for a person.
+func (l *Ledger) CountPending() (int, error) {
+	ids, err := l.pendingIDs()
+	return len(ids), err
+}
+
+func (l *Ledger) pendingIDs() ([]string, error) {
+	return fetch(l, func(table review.Table) ([]string, error) { return table.Pending(l.now()) })
 }
 
 // Requests returns the requests that f picks, newest first, without their arguments and previews.
@@ -153,47 +155,17 @@ func (l *Ledger) Stored(_ context.Context, principal, id string) (s Stored, err 
 	return s, nil
 }
 
-// Watch yields the requests that any process changes after Watch is called, until ctx ends. Changes that are close
-// together come as one batch, with each request once. While the store cannot be read, it waits.
-func (l *Ledger) Watch(ctx context.Context) iter.Seq[[]review.Change] {
-	seen, _ := l.lastChange() // it then begins with all that there are
-	return func(yield func([]review.Change) bool) {
-		for tick := time.Tick(watchPoll); ; {
-			select {
-			case <-tick:
-			case <-ctx.Done():
-				return
-			}
-			var changes []review.Change
-			err := l.read(func(table review.Table) (err error) {
-				changes, err = table.Changes(seen)
-				return err
-			})
-			if err != nil || len(changes) == 0 {
-				continue
-			}
-			if seen = changes[len(changes)-1].Seq; !yield(changes) {
-				return
-			}
+// Annotate keeps an analyst's notes beside a request that is still open. The log gets only their source,
+// and the request does not change, so nobody who waits on it is woken.
+func (l *Ledger) Annotate(_ context.Context, id string, notes review.Analysis) error {
+	return l.write(func(x *txn) error {
+		r, err := x.load(id)
+		if r == nil || err != nil || !r.Open() {
+			return err
 		}
-	}
-}
-
-func (l *Ledger) lastChange() (seq int64, err error) {
-	err = l.read(func(table review.Table) error {
-		seq, err = table.LastChange()
-		return err
+		if err := x.PutAnalysis(r, notes); err != nil {
+			return err
+		}
+		return x.record(about(r, "analysis", call.Code(notes.Source)))
 	})
-	return seq, err
-}
-
-// OnRequest has tell called once for each request that this Ledger opens, after it is committed, on a goroutine of its own.
-// The request comes without its arguments and preview. A later tell replaces an earlier one.
-func (l *Ledger) OnRequest(tell func(review.Request)) { l.onRequest.Store(&tell) }
-
-func (l *Ledger) announce(r review.Request) {
-	if tell := l.onRequest.Load(); tell != nil {
-		r.Arguments, r.Preview = nil, nil
-		go (*tell)(r)
-	}
 }

@@ -91,13 +91,3 @@ func TestLogIsSearchedAndCounted(t *testing.T) {
 		}
 	})
 }
-
-func TestSecretsAreListedByPrefix(t *testing.T) {
-	g := start(t, t.TempDir())
-	for _, name := range []string{"passkey ana", "passkey_bo", "link"} {
-		check(t, errOf(g.UpdateSecret(t.Context(), name, func([]byte) ([]byte, error) { return []byte(name), nil })))
-	}
-	if secrets, err := g.Secrets(t.Context(), "passkey_"); err != nil || len(secrets) != 1 || string(secrets["passkey_bo"]) != "passkey_bo" {
-		t.Fatal(secrets, err)
-	}
-}

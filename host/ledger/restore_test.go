@@ -64,7 +64,7 @@ func TestRestoredRowRepeatsNothing(t *testing.T) {
 		"spent": func(g *gateway, grant review.Grant) {
 			g.run(write(), grantable, call.NotSent)
 			g.run(write(), grantable, call.Executed)
-			check(t, errOf(g.Revoke(t.Context(), grant.ID, owner, "")))
+			check(t, errOf(g.RevokeGrant(t.Context(), grant.ID, owner, "")))
 		},
 		"revoked": func(g *gateway, grant review.Grant) { check(t, errOf(g.Revoke(t.Context(), grant.Request, owner, ""))) },
 	} {

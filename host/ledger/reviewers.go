@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
-	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -43,46 +41,30 @@ func (l *Ledger) RefusePasskey(_ context.Context, r review.Request, who review.R
 	})
 }
 
-// Revoked is what Revoke took back.
-type Revoked struct {
-	// Request is nil if the id was a grant's.
-	Request *review.Request `json:"request,omitzero"`
-	Grants  []review.Grant  `json:"grants"`
+// Revoke takes back an approval that has not been used, with its grants. It takes no role.
+func (l *Ledger) Revoke(ctx context.Context, id string, who review.Reviewer, reason string) (review.Request, error) {
+	return l.vote(ctx, id, review.Vote{Reviewer: who, Reason: reason}, audit.Revocation, (*review.Request).Revoke)
 }
 
-// Revoke takes back the grant, or the unused approval with its grants, whose id is or begins with id. It takes no role.
-func (l *Ledger) Revoke(ctx context.Context, id string, who review.Reviewer, reason string) (Revoked, error) {
+// RevokeGrant ends the grant whose id is or begins with id. It takes no role.
+func (l *Ledger) RevokeGrant(ctx context.Context, id string, who review.Reviewer, reason string) (g review.Grant, err error) {
 	v := review.Vote{Reviewer: who, Reason: reason}
 	grants, err := l.Grants(ctx)
-	if err := cmp.Or(v.Check(), err); err != nil {
-		return Revoked{}, err
+	if err == nil {
+		g, err = review.FindGrant(grants, id)
 	}
-	named := slices.DeleteFunc(slices.Clone(grants), func(g review.Grant) bool { return id == "" || !strings.HasPrefix(g.ID, id) })
-	if len(named) == 0 {
-		r, err := l.vote(ctx, id, v, audit.Revocation, (*review.Request).Revoke)
-		if err != nil {
-			return Revoked{}, err
-		}
-		return Revoked{&r, slices.DeleteFunc(grants, func(g review.Grant) bool { return g.Request != r.ID })}, nil
-	}
-	if _, err := l.Request(ctx, id); len(named) > 1 || !errors.Is(err, review.ErrNotFound) {
-		return Revoked{}, fmt.Errorf("%w or grant begins with %q: give more of the id", review.ErrAmbiguous, id)
-	}
-	if err := named[0].Demand.CheckReason(v); err != nil {
-		return Revoked{}, err
+	if err := cmp.Or(v.Check(), err, g.Demand.CheckReason(v)); err != nil {
+		return g, err
 	}
 	var kept []note
 	err = l.write(func(x *txn) (err error) {
-		kept, err = x.revokeGrants(v, func(g review.Grant) bool { return g.ID == named[0].ID })
+		kept, err = x.revokeGrants(v, func(other review.Grant) bool { return other.ID == g.ID })
 		return err
 	})
-	if err == nil {
-		err = l.keep(kept)
-	}
 	if err != nil {
-		return Revoked{}, err
+		return g, err
 	}
-	return Revoked{Grants: named}, nil
+	return g, l.keep(kept)
 }
 
 func (l *Ledger) vote(ctx context.Context, id string, v review.Vote, eventType string, cast func(*review.Request, review.Vote) error) (review.Request, error) {

@@ -28,23 +28,6 @@ func (l *Ledger) Secret(_ context.Context, name string) (secret []byte, err erro
 	return secret, err
 }
 
-// Secrets returns the secrets whose names begin with prefix, by their whole names. It leaves out any that was tampered with.
-func (l *Ledger) Secrets(_ context.Context, prefix string) (map[string][]byte, error) {
-	secrets := map[string][]byte{}
-	err := l.db.Read(func(tx store.Tx) error {
-		for row, err := range tx.Query("SELECT name, sealed FROM secrets WHERE substr(name, 1, length($1)) = $1", prefix) {
-			if err != nil {
-				return err
-			}
-			if secret, err := l.key.Unseal(row.Bytes(1), secretPlace(row.Text(0))); err == nil {
-				secrets[row.Text(0)] = secret
-			}
-		}
-		return nil
-	})
-	return secrets, err
-}
-
 // UpdateSecret stores and returns what change makes of a secret, and deletes it if that is empty. If change fails, the secret stays.
 // Change may take 30 seconds. Meanwhile other updates of this name wait, in all processes, and nothing else does.
 // Ctx ends only that wait: what change returns is stored regardless, since the old token may no longer be good.

@@ -14,11 +14,8 @@ import (
 // MaxMarks is the most lasting tokens that one principal may carry.
 const MaxMarks = 256
 
-// The reasons why a mark is not cleared, besides those for which an approval is not accepted.
-var (
-	ErrNoMark  = errors.New("there is no such mark")
-	ErrLasting = errors.New("this mark lasts until its time is up")
-)
+// ErrLasting is why a mark is not cleared, besides the reasons for which an approval is not accepted.
+var ErrLasting = errors.New("this mark lasts until its time is up")
 
 // A Mark is a lasting token that a principal carries.
 type Mark struct {
@@ -103,7 +100,7 @@ func (m Mark) CheckClearing(v Vote, demands []Demand) error {
 		case v.Is(m.Principal) && !d.Self:
 			return fmt.Errorf("%w, or clear their own mark: ask another reviewer", ErrSelfApproval)
 		case !v.qualifies(d):
-			return fmt.Errorf("%w: rule %q needs someone who holds %q", ErrRole, d.Rule, d.Roles)
+			return d.errRole()
 		}
 		if err := d.CheckReason(v); err != nil {
 			return err

@@ -9,7 +9,6 @@
 package review
 
 import (
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,17 +33,6 @@ const (
 	Executed         = State(call.Executed)
 	Failed           = State(call.Failed)
 	Unknown          = State(call.Unknown)
-)
-
-const (
-	pendingLife = 4 * time.Hour
-	defaultTTL  = 15 * time.Minute
-	// Lease is how long a request stays executing without word from its process.
-	Lease = 5 * time.Minute
-	// outcomeLife is how long after its end a request keeps its answer and its idempotency keys.
-	outcomeLife = 24 * time.Hour
-	// HistoryLife is how long after its end a request is listed.
-	HistoryLife = 30 * 24 * time.Hour
 )
 
 // A Request asks people whether one call may run. One with no demands asks nobody: it only keeps the outcome of a call
@@ -100,39 +88,6 @@ type Request struct {
 	size int64
 }
 
-// A Demand is one rule's terms, as they were when the request was opened.
-type Demand struct {
-	Rule        string      `json:"rule"`
-	Digest      string      `json:"digest"`
-	Reason      string      `json:"reason"`
-	Detail      string      `json:"detail,omitzero"` // for reviewers only
-	Roles       []string    `json:"roles"`
-	Approvers   int         `json:"approvers"`
-	TTL         Duration    `json:"ttl"`
-	Self        bool        `json:"self,omitzero"`
-	NeedsReason bool        `json:"needs_reason,omitzero"`
-	Passkey     bool        `json:"passkey,omitzero"`
-	Grant       *GrantTerms `json:"grant,omitzero"`
-}
-
-// meets reports whether an approval on d's terms is one on those that are asked for.
-func (d Demand) meets(asked Demand) bool {
-	return d.Digest == asked.Digest && d.Approvers >= asked.Approvers && d.TTL.Duration <= asked.TTL.Duration && holdsAll(d.Roles, asked.Roles) &&
-		(asked.Self || !d.Self) && (d.NeedsReason || !asked.NeedsReason) && (d.Passkey || !asked.Passkey)
-}
-
-// A Duration is written as text such as "15m0s".
-type Duration struct{ time.Duration }
-
-// MarshalText writes d as String does.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
-
-// UnmarshalText reverses MarshalText.
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	d.Duration, err = time.ParseDuration(string(text))
-	return err
-}
-
 // New returns a pending request for c, which d sent to review.
 func New(id, digest string, c *call.Call, d call.Decision, now time.Time) *Request {
 	r := Unasked(id, digest, c, now)
@@ -162,43 +117,11 @@ func Unasked(id, digest string, c *call.Call, now time.Time) *Request {
 	}
 }
 
-// demandsOf never returns terms that nobody has to meet.
-func demandsOf(d call.Decision) (demands []Demand) {
-	asked := d.Demands
-	if len(asked) == 0 {
-		asked = []call.Demand{{Rule: d.Rule, Reason: d.Reason, TTL: defaultTTL}}
-	}
-	for _, a := range asked {
-		demand := Demand{
-			Rule: a.Rule, Digest: a.Digest.String(), Reason: a.Reason, Detail: a.Detail, Roles: a.Roles,
-			Approvers: max(a.Approvers, 1), TTL: Duration{a.TTL}, Self: a.Self, NeedsReason: a.NeedsReason, Passkey: a.Passkey,
-		}
-		if a.Grant != nil {
-			demand.Grant = &GrantTerms{For: Duration{a.Grant.For}, Same: a.Grant.Same}
-		}
-		demands = append(demands, demand)
-	}
-	return demands
-}
-
 func previewDigest(d call.Decision) string {
 	if !d.Preview.Exists() {
 		return ""
 	}
 	return call.Digest(d.Preview.Digest()).String()
-}
-
-// Covers reports whether an approval of r meets all that d asks for.
-func (r *Request) Covers(d call.Decision) bool {
-	if d.Verdict != call.Review {
-		return d.Verdict == call.Allow && r.meetsAdvised(d)
-	}
-	for _, asked := range demandsOf(d) {
-		if !slices.ContainsFunc(r.Demands, func(met Demand) bool { return met.meets(asked) }) {
-			return false
-		}
-	}
-	return true
 }
 
 // Shows reports whether r's preview is the one on which d rests.
@@ -210,112 +133,11 @@ func (r *Request) Challenge() []byte {
 	return sum[:]
 }
 
-// terms returns the demands without the text that may quote arguments.
-func terms(demands []Demand) (bare []Demand) {
-	for _, d := range demands {
-		d.Reason, d.Detail = "", ""
-		if d.Grant != nil {
-			d.Grant = &GrantTerms{For: d.Grant.For, Same: d.Grant.Same}
-		}
-		bare = append(bare, d)
-	}
-	return bare
+// Vetoed returns the rejected request that stands for a provider's objection to c, about which no person is asked. It keeps none of the arguments.
+func Vetoed(id, digest, provider string, c *call.Call, d call.Decision, now time.Time) *Request {
+	r := New(id, digest, c, d, now)
+	r.Arguments, r.Preview, r.size = nil, nil, 0
+	r.Rejection = &Vote{Reviewer: Reviewer{Name: "provider:" + provider}, Time: now}
+	r.State, r.Vetoed, r.Ended, r.Expires = Rejected, true, now, now.Add(r.ttl())
+	return r
 }
-
-// First returns the demand of the first rule that asked for review, or the zero Demand.
-func (r *Request) First() Demand {
-	if len(r.Demands) == 0 {
-		return Demand{}
-	}
-	return r.Demands[0]
-}
-
-// Started reports whether r's call is running, has run or may have.
-func (r *Request) Started() bool { return r.Call != "" }
-
-// HoldsKey reports whether an idempotency key still stands for r. One whose call never ran, and never will, is free again.
-func (r *Request) HoldsKey() bool { return r.Binding || r.Started() && !r.archived() }
-
-func (r *Request) ttl() time.Duration {
-	ttl := r.First().TTL.Duration
-	for _, d := range r.Demands {
-		ttl = min(ttl, d.TTL.Duration)
-	}
-	return ttl
-}
-
-// Open reports whether r's call may yet run, or is running.
-func (r *Request) Open() bool {
-	return r.State == Pending || r.State == Approved || r.State == Executing
-}
-
-// Due reports whether the present state has run out, which it has at the very instant.
-func (r *Request) Due(now time.Time) bool { return !now.Before(r.Expires) }
-
-// Age moves a request that is due to its next state. It reports false if there is none, and r is to be deleted.
-func (r *Request) Age(now time.Time) bool {
-	switch {
-	case r.State == Executing:
-		r.State, r.Ended, r.Expires = Unknown, now, now.Add(max(r.ttl(), Lease)) // still binding, so that a retry hears of it
-	case r.Open():
-		r.End(Expired, now)
-	case r.Binding || now.Before(r.Ended.Add(outcomeLife)):
-		r.End(r.State, now)
-	case len(r.Demands) > 0 && now.Before(r.Ended.Add(HistoryLife)):
-		r.Expires = r.Ended.Add(HistoryLife)
-	default:
-		return false
-	}
-	return true
-}
-
-// End leaves r in a last state, and frees identical calls from it.
-func (r *Request) End(state State, now time.Time) {
-	if r.Ended.IsZero() {
-		r.Ended = now
-	}
-	r.State, r.Binding, r.Expires = state, false, r.Ended.Add(outcomeLife)
-}
-
-// archived reports whether r is kept only to be listed.
-func (r *Request) archived() bool {
-	return !r.Open() && !r.Binding && r.Expires.After(r.Ended.Add(outcomeLife))
-}
-
-// Rewind keeps r from gaining time when the clock is set back. How long an approval has lived is then in doubt, so it is due.
-func (r *Request) Rewind(by time.Duration, now time.Time) {
-	if r.Expires = r.Expires.Add(-by); r.State == Approved {
-		r.Expires = now
-	}
-	if !r.Ended.IsZero() {
-		r.Ended = r.Ended.Add(-by)
-	}
-}
-
-// Reserve spends the approval on the call with the given id, or begins another round of that call.
-func (r *Request) Reserve(callID string, now time.Time) {
-	r.State, r.Call, r.Expires = Executing, callID, now.Add(Lease)
-}
-
-// Extend keeps a request executing until at least the given time.
-func (r *Request) Extend(until time.Time) {
-	if until.After(r.Expires) {
-		r.Expires = until
-	}
-}
-
-// Release gives back an approval whose call was never sent. It gains no time by that.
-func (r *Request) Release(now time.Time) {
-	if r.Call = ""; len(r.Approvals) == 0 {
-		r.End(Void, now)
-		return
-	}
-	approved := r.Approvals[len(r.Approvals)-1].Time
-	if r.State, r.Expires = Approved, approved.Add(r.ttl()); now.Before(approved) {
-		r.Expires = now // the clock was set back
-	}
-	r.Unsent++
-}
-
-// LastChance returns a time after which no copy of r's row, however old, could let a call run.
-func (r *Request) LastChance() time.Time { return r.Created.Add(pendingLife + r.ttl()) }

@@ -111,7 +111,7 @@ func (t Table) Find(prefix string) (string, error) {
 	case len(ids) == 0 || prefix == "":
 		return "", fmt.Errorf("%w as %q: it may have expired; `tollgate pending` lists those that wait", ErrNotFound, prefix)
 	case len(ids) > 1:
-		return "", fmt.Errorf("%w begins with %q: give more of the id", ErrAmbiguous, prefix)
+		return "", ambiguous("request", prefix)
 	}
 	return ids[0], nil
 }

@@ -11,20 +11,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 )
 
-// A Reviewer is a person whom the caller has authenticated.
-type Reviewer struct {
-	Name  string   `json:"name"`
-	Roles []string `json:"roles"`
-	// Owner holds every role.
-	Owner bool `json:"owner,omitzero"`
-	// Subject is the reviewer's at the OIDC issuer, if any.
-	Subject string `json:"subject,omitzero"`
-	// Passkey is the id of the credential whose assertion over the request's Challenge the caller has verified.
-	Passkey string `json:"passkey,omitzero"`
-	// TokenSHA256 is that of the token which the reviewer showed, unless the issuer vouched for them. It is never stored or sent.
-	TokenSHA256 string `json:"-"`
-}
-
 // Prompted names the reviewer who answered the client's own prompt.
 const Prompted = "client:elicitation"
 
@@ -55,13 +41,12 @@ func (r *Reconciliation) Outcome() call.Outcome {
 
 // The reasons why a vote is not accepted.
 var (
-	ErrNotFound     = errors.New("no such request")
-	ErrAmbiguous    = errors.New("more than one request")
 	ErrNotPending   = errors.New("the request is no longer pending")
 	ErrSelfApproval = errors.New("nobody may approve their own request")
 	ErrRepeated     = errors.New("this reviewer has already approved")
 	ErrRole         = errors.New("the reviewer lacks a role")
 	ErrReason       = errors.New("the decision needs a reason")
+	ErrLongReason   = errors.New("the reason is too long")
 	ErrPasskey      = errors.New("the approval needs a passkey")
 	ErrNoGrant      = errors.New("the request cannot become a grant")
 	ErrNotApproved  = errors.New("only an approval that has not been used can be revoked")
@@ -76,7 +61,7 @@ func (v Vote) Check() error {
 		return errors.New("the reviewer has no name")
 	}
 	if len(v.Reason) > maxReason {
-		return fmt.Errorf("the reason has %d bytes: shorten it to %d", len(v.Reason), maxReason)
+		return fmt.Errorf("%w, at %d bytes: shorten it to %d", ErrLongReason, len(v.Reason), maxReason)
 	}
 	return nil
 }
@@ -96,7 +81,7 @@ func (r *Request) Approve(v Vote) error {
 		return fmt.Errorf("%w: ask another reviewer", ErrRepeated)
 	}
 	if !slices.ContainsFunc(unmet, v.qualifies) {
-		return fmt.Errorf("%w: rule %q needs someone who holds %q", ErrRole, unmet[0].Rule, unmet[0].Roles)
+		return unmet[0].errRole()
 	}
 	for _, d := range unmet {
 		if d.Passkey && v.Passkey == "" && v.qualifies(d) {
@@ -144,7 +129,7 @@ func (r *Request) Reconcile(v Vote, executed bool) error {
 	}
 	for _, d := range r.Demands {
 		if !v.qualifies(d) {
-			return fmt.Errorf("%w: rule %q needs someone who holds %q", ErrRole, d.Rule, d.Roles)
+			return d.errRole()
 		}
 	}
 	if strings.TrimSpace(v.Reason) == "" {
@@ -183,30 +168,4 @@ func (r *Request) checkReason(v Vote) (err error) {
 		err = cmp.Or(err, d.CheckReason(v))
 	}
 	return err
-}
-
-// CheckReason refuses a vote that lacks the reason which d asks for.
-func (d Demand) CheckReason(v Vote) error {
-	if d.NeedsReason && strings.TrimSpace(v.Reason) == "" {
-		return fmt.Errorf("%w, says rule %q: give one", ErrReason, d.Rule)
-	}
-	return nil
-}
-
-func (who Reviewer) qualifies(d Demand) bool { return who.Owner || holdsAll(who.Roles, d.Roles) }
-
-// holdsAll ignores the space around a role, but not its case.
-func holdsAll(held, needed []string) bool {
-	return !slices.ContainsFunc(needed, func(role string) bool {
-		return !slices.ContainsFunc(held, func(h string) bool { return strings.TrimSpace(h) == strings.TrimSpace(role) })
-	})
-}
-
-// Is reports whether the reviewer and a principal are one person.
-func (who Reviewer) Is(principal string) bool {
-	return strings.EqualFold(strings.TrimSpace(who.Name), strings.TrimSpace(principal)) || who.Subject != "" && principal == "oidc:"+who.Subject
-}
-
-func (who Reviewer) samePerson(other Reviewer) bool {
-	return who.Is(other.Name) || other.Is(who.Name) || who.Subject != "" && who.Subject == other.Subject
 }

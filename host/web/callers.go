@@ -120,5 +120,5 @@ func (s *Server) serveMetadata(w http.ResponseWriter, req *http.Request) {
 		metadata["scopes_supported"] = site.scopes
 	}
 	w.Header().Set("Connection", "close") // as to any stranger
-	writeJSON(w, http.StatusOK, call.Marshal(metadata))
+	console.WriteJSON(w, http.StatusOK, call.Marshal(metadata))
 }

@@ -86,12 +86,5 @@ func writeError(w http.ResponseWriter, req *http.Request, status int, message st
 		console.Refuse(w, status, message)
 		return
 	}
-	writeJSON(w, status, rpc.Reply(nil, call.ErrorAnswer(call.InvalidRequest, message)).AppendTo(nil))
-}
-
-func writeJSON(w http.ResponseWriter, status int, text []byte) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_, _ = w.Write(text) // a client that has gone needs none
+	console.WriteJSON(w, status, rpc.Reply(nil, call.ErrorAnswer(call.InvalidRequest, message)).AppendTo(nil))
 }

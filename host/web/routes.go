@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/front"
 	"github.com/tollgate-mcp/tollgate/host/identity"
 )
@@ -20,7 +21,8 @@ func (s *Server) HandleAnyone(pattern string, serve http.HandlerFunc) {
 // HandleCallers adds a route for principals, whose credential is good until valid ends.
 func (s *Server) HandleCallers(pattern string, serve func(valid context.Context, w http.ResponseWriter, req *http.Request, principal func() *call.Caller)) {
 	s.routes.HandleFunc(pattern, s.forCallers(func(valid context.Context, w http.ResponseWriter, req *http.Request, principal front.Principal) {
-		serve(valid, patient{w}.unhurried(), req, principal)
+		console.AllowWait(w)
+		serve(valid, patient{w}, req, principal)
 	}))
 }
 
@@ -29,18 +31,14 @@ func (s *Server) HandleReviewers(pattern string, serve func(http.ResponseWriter,
 	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
 		if credential, ok := (door{s}).Admit(w, req); ok {
 			delete(req.Header, "Authorization")
-			serve(patient{w}.unhurried(), req, credential)
+			console.AllowWait(w)
+			serve(patient{w}, req, credential)
 		}
 	})
 }
 
 // A patient response may wait for a tool or a person, and still gives its reader only so long for each write.
 type patient struct{ http.ResponseWriter }
-
-func (p patient) unhurried() patient {
-	_ = http.NewResponseController(p.ResponseWriter).SetWriteDeadline(time.Time{}) // a connection that has gone needs none
-	return p
-}
 
 func (p patient) Write(text []byte) (int, error) {
 	_ = http.NewResponseController(p.ResponseWriter).SetWriteDeadline(time.Now().Add(exchangeLimit))

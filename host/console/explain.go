@@ -3,80 +3,21 @@ package console
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
-	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/pin"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/uri"
 )
-
-const surveyLife = time.Minute
-
-// A surveyor lets one inspection at a time start servers, and remembers the last list of their tools.
-type surveyor struct {
-	sync.Mutex
-	of       *config.Config
-	revision int64
-	at       time.Time
-	report   inspect.Report
-}
-
-// withheld keeps the cause out of the answer, since a plugin's or a server's message may quote a secret.
-func (c *Console) withheld(cause error) error {
-	c.log.Error("the config could not be inspected", "cause", cause)
-	return errorf(http.StatusServiceUnavailable, "the rules or servers could not be loaded: `tollgate check` says why")
-}
-
-func (c *Console) listServers(v *visit) (any, error) {
-	allowWait(v.w)
-	cfg, s := c.door.Config(), &c.surveyor
-	s.Lock()
-	defer s.Unlock()
-	revision, err := c.ledger.PolicyRevision()
-	if err != nil {
-		return nil, err
-	}
-	if s.of != cfg || s.revision != revision || time.Since(s.at) > surveyLife {
-		whole, err := loader.AddStored(c.ledger, cfg, "")
-		if err != nil {
-			return nil, err
-		}
-		report, err := inspect.Check(v.Context(), whole, c.log)
-		if err != nil {
-			return nil, c.withheld(err)
-		}
-		s.of, s.revision, s.at, s.report = cfg, revision, time.Now(), report
-	}
-	type server struct {
-		inspect.Server
-		Transport string `json:"transport"`
-	}
-	var servers []server
-	for i, found := range s.report.Servers {
-		transport := "command"
-		if cfg.Servers[i].URL != "" {
-			transport = "url"
-		} else if cfg.Servers[i].Sandbox != "" {
-			transport = "sandbox"
-		} else if cfg.Servers[i].Embedded {
-			transport = "embedded"
-		}
-		servers = append(servers, server{found, transport})
-	}
-	return map[string]any{"servers": servers}, nil
-}
 
 type trial struct {
 	Server    string   `json:"server"`
@@ -88,48 +29,32 @@ type trial struct {
 	call.Past
 }
 
-func (t trial) question(cfg *config.Config) (inspect.Question, error) {
-	q := inspect.Question{Kind: cmp.Or(t.Kind, call.KindTool), Name: t.Tool, Caller: loader.Caller(cfg, cmp.Or(t.Principal, call.LocalPrincipal))}
-	server := slices.IndexFunc(cfg.Servers, func(s *config.Server) bool { return s.Name == t.Server })
-	arguments, err := jsontree.Parse([]byte(cmp.Or(t.Arguments, "{}")))
-	switch {
-	case server < 0:
-		return q, errorf(http.StatusBadRequest, "the config has no server %.100q: choose one that it names", t.Server)
-	case !slices.Contains([]string{call.KindTool, call.KindResource, call.KindPrompt}, q.Kind):
-		return q, errorf(http.StatusBadRequest, "%.100q is not a kind: give tool, resource or prompt", t.Kind)
-	case !slices.Contains(principals(cfg), q.Caller.Principal) && !cfg.FromIssuer(q.Caller.Principal):
-		return q, errorf(http.StatusBadRequest, "the config has no principal %.100q: choose one that it names", t.Principal)
-	case err != nil:
-		return q, errorf(http.StatusBadRequest, "the arguments cannot be read: %v", err)
-	case arguments.Kind() != jsontree.Object:
-		return q, errorf(http.StatusBadRequest, `the arguments are not an object: write them as {"name": "value"}`)
-	case !fitTokens(t.Tokens) || !fitTokens(t.Marks):
-		return q, errorf(http.StatusBadRequest, tokensRemedy)
-	case slices.ContainsFunc(t.Exceeded, func(name string) bool { return !slices.Contains(cfg.Limits(), name) }):
-		return q, errorf(http.StatusBadRequest, "not all that is said to be exceeded is a rule with a limit: choose among %q", cfg.Limits())
-	case q.Kind == call.KindResource:
-		if _, _, err := uri.Normalize(q.Name); err != nil {
-			return q, errorf(http.StatusBadRequest, "%v", err)
-		}
+func (t trial) question(cfg *config.Config) (q inspect.Question, err error) {
+	q = inspect.Question{Kind: cmp.Or(t.Kind, call.KindTool), Name: t.Tool, Caller: loader.Caller(cfg, cmp.Or(t.Principal, call.LocalPrincipal)), Tokens: t.Tokens, Past: t.Past}
+	if q.Arguments, err = call.ParseObject([]byte(cmp.Or(t.Arguments, "{}"))); err != nil {
+		return q, fmt.Errorf(`the arguments are %w: write them as {"name": "value"}`, err)
 	}
-	q.Server, q.Arguments, q.Tokens, q.Past = cfg.Servers[server], arguments, t.Tokens, t.Past
-	return q, nil
+	switch q.Server, err = cfg.Server(t.Server); {
+	case err != nil:
+	case slices.ContainsFunc(t.Exceeded, func(name string) bool { return !slices.Contains(cfg.Limits(), name) }):
+		err = fmt.Errorf("not all that is said to be exceeded is a rule with a limit: choose among %q", cfg.Limits())
+	case q.Kind == call.KindResource:
+		_, _, err = uri.Normalize(q.Name)
+	case q.Kind != call.KindTool && q.Kind != call.KindPrompt:
+		err = fmt.Errorf("%.100q is not a kind: give tool, resource or prompt", t.Kind)
+	}
+	return q, cmp.Or(err, cfg.CheckPrincipal(q.Caller.Principal), call.CheckTokens(t.Tokens), call.CheckTokens(t.Marks))
 }
 
-func (c *Console) explain(v *visit) (any, error) {
-	var t trial
-	if err := readJSON(v.Request, &t); err != nil {
-		return nil, err
-	}
+func (c *Console) explain(v *visit, t trial) (any, error) {
 	cfg, err := loader.AddStored(c.ledger, c.door.Config(), "")
 	if err != nil {
 		return nil, err
 	}
 	q, err := t.question(cfg)
 	if err != nil {
-		return nil, err
+		return nil, errorf(http.StatusBadRequest, "%v", err)
 	}
-	allowWait(v.w)
 	c.surveyor.Lock()
 	defer c.surveyor.Unlock()
 	e, err := inspect.Explain(v.Context(), cfg, q, c.log)
@@ -216,13 +141,4 @@ func stagesOf(e inspect.Explanation) []stage {
 		}
 	}
 	return stages
-}
-
-func principals(cfg *config.Config) []string {
-	names := append(slices.Collect(maps.Keys(cfg.Principals)), call.LocalPrincipal)
-	if cfg.Anonymous {
-		names = append(names, config.AnonymousPrincipal)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
