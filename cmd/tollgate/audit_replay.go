@@ -18,7 +18,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/replay"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
-	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
 var (
@@ -123,10 +122,8 @@ func (inv *invocation) replay(l *ledger.Ledger, cfg *config.Config, options repl
 
 // disclose comes before a reviewer is shown recorded arguments: those of one call, or of any.
 func (inv *invocation) disclose(l *ledger.Ledger, who review.Reviewer, id string) error {
-	if who.Owner {
-		if err := consent("read", "recorded arguments", "everything", func(io.Writer) {}); err != nil {
-			return err
-		}
+	if err := inv.ownersConsent(who, "read", "recorded arguments", "everything", nil); err != nil {
+		return err
 	}
 	return l.RecordDisclosure(inv.ctx, who, id)
 }
@@ -154,17 +151,13 @@ func saveCall(inv *invocation, word string) error {
 		if err := record.Save(path, cfg.Path, want); err != nil {
 			return err
 		}
-		if inv.json {
-			printJSON(map[string]string{"call": id, "file": path})
-		} else {
-			printLine("Added call %s to %s, with its arguments in the clear: read them before you share the file.", id, path)
-		}
+		inv.print(map[string]string{"call": id, "file": path}, "Added call %s to %s, with its arguments in the clear: read them before you share the file.", id, path)
 		return nil
 	})
 }
 
 func printReplay(out io.Writer, report *replay.Report) {
-	line := func(format string, args ...any) { fmt.Fprintln(out, terminal.Escape(fmt.Sprintf(format, args...))) }
+	line := func(format string, args ...any) { writeLine(out, format, args...) }
 	list := func(calls []replay.Call, total int, title string) {
 		if len(calls) == 0 {
 			return

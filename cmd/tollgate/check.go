@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/owntools"
@@ -18,13 +19,19 @@ var checkCommand = command{
 	setup:   plain(check),
 }
 
-func check(inv *invocation) error {
+// wholeConfig returns the config as a gateway would have it: with its own tools, and the stored policies.
+func (inv *invocation) wholeConfig() (*config.Config, error) {
 	cfg, err := inv.config()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	owntools.Declare(cfg)
-	if cfg, err = loader.WithStored(inv.ctx, cfg); err != nil {
+	return loader.WithStored(inv.ctx, cfg)
+}
+
+func check(inv *invocation) error {
+	cfg, err := inv.wholeConfig()
+	if err != nil {
 		return err
 	}
 	inv.log.ShowOutput = true
@@ -34,15 +41,7 @@ func check(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	if inv.json {
-		printJSON(report)
-	} else {
-		printReport(report, "default: "+cfg.Default.String())
-	}
-	if !report.OK {
-		return errReported
-	}
-	return nil
+	return inv.report(report, report.OK, func() { printReport(report, "default: "+cfg.Default.String()) })
 }
 
 func printReport(report inspect.Report, byDefault string) {

@@ -49,27 +49,15 @@ func serveConsole(inv *invocation, port string, show func(link string)) error {
 	}
 	log, done := inv.supervise(slog.LevelWarn)
 	defer done()
-	options := web.ConsoleOptions{Log: log, Port: port, Token: reviewerToken(), ConfirmOwner: func() error { return confirmOwner(inv) }}
+	options := web.ConsoleOptions{Log: log, Port: port, Token: reviewerToken(), ConfirmOwner: func() error {
+		return inv.consent("open", "the console", "the queue", func(out io.Writer) {
+			fmt.Fprintln(out, "The config names no reviewers, so whoever uses the link can approve any call, as the owner.")
+		})
+	}}
 	return web.ServeConsole(inv.ctx, path, options, func(link string) {
 		show(link)
 		fmt.Fprintln(os.Stderr, "tollgate: serving the console until you press Ctrl-C")
 	})
-}
-
-// confirmOwner also ends on a signal, which no longer ends the process.
-func confirmOwner(inv *invocation) error {
-	answered := make(chan error, 1)
-	go func() {
-		answered <- consent("open", "the console", "the queue", func(out io.Writer) {
-			fmt.Fprintln(out, "The config names no reviewers, so whoever uses the link can approve any call, as the owner.")
-		})
-	}()
-	select {
-	case err := <-answered:
-		return err
-	case <-inv.ctx.Done():
-		return errReported
-	}
 }
 
 func showLink(inv *invocation, link string, browse bool) {

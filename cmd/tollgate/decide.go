@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -18,15 +20,14 @@ var (
 		summary:  "Let a waiting call run, once",
 		example:  `tollgate approve k3v9 --reason "checked the diff"`,
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
-			reason := flags.String("reason", "", "why, as `TEXT` for the audit log")
 			grant := flags.Bool("grant", false, "also allow calls like it for a while, as far as the rule permits")
-			return reviewing(func(inv *invocation) error {
+			return deciding("why, as `TEXT` for the audit log", func(d decision) error {
 				object := "this call"
 				if *grant {
 					object += ", and those like it"
 				}
-				return decide(inv, "approve", object, func(client *console.Client, id string) (review.Request, error) {
-					return client.Approve(inv.ctx, id, *reason, *grant)
+				return d.onRequest("approve", object, func(ctx context.Context, id, reason string) (review.Request, error) {
+					return d.client.Approve(ctx, id, reason, *grant)
 				})
 			})(flags)
 		},
@@ -36,43 +37,38 @@ var (
 		operands: "ID",
 		summary:  "Refuse a waiting call",
 		example:  `tollgate reject k3v9 --reason "write to a new file"`,
-		setup: deciding("why, as `TEXT` for the agent and the audit log", func(inv *invocation, reason string) error {
-			return decide(inv, "reject", "this call", func(client *console.Client, id string) (review.Request, error) {
-				return client.Reject(inv.ctx, id, reason)
-			})
-		}),
+		setup:    deciding("why, as `TEXT` for the agent and the audit log", func(d decision) error { return d.onRequest("reject", "this call", d.client.Reject) }),
 	}
 	reconcileCommand = command{
 		name:     "reconcile",
 		operands: "ID executed|failed",
 		summary:  "Record what became of a call whose outcome is unknown",
 		example:  `tollgate reconcile k3v9 executed --reason "the refund is in the books"`,
-		setup: deciding("how you found out, as `TEXT` for the audit log", func(inv *invocation, reason string) error {
-			outcome := call.Outcome(inv.args[1])
+		setup: deciding("how you found out, as `TEXT` for the audit log", func(d decision) error {
+			outcome := call.Outcome(d.args[1])
 			if outcome != call.Executed && outcome != call.Failed {
 				return usagef("%q is not an outcome: write executed or failed", outcome)
 			}
-			return decide(inv, "record", "this call as "+inv.args[1], func(client *console.Client, id string) (review.Request, error) {
-				return client.Reconcile(inv.ctx, id, outcome, reason)
+			return d.onRequest("record", "this call as "+d.args[1], func(ctx context.Context, id, reason string) (review.Request, error) {
+				return d.client.Reconcile(ctx, id, outcome, reason)
 			})
 		}),
 	}
 )
 
-func decide(inv *invocation, verb, object string, cast func(client *console.Client, id string) (review.Request, error)) error {
-	return inv.asReviewer(func(client *console.Client, who review.Reviewer) error {
-		request, err := client.Request(inv.ctx, inv.args[0])
-		if err == nil && who.Owner {
-			err = confirm(verb, object, request)
-		}
-		if err == nil {
-			request, err = cast(client, request.ID) // the whole id: a prefix could have come to mean another
-		}
-		if err == nil {
-			printDecided(inv, request)
-		}
-		return err
-	})
+// onRequest decides the request that the first operand names.
+func (d decision) onRequest(verb, object string, cast func(ctx context.Context, id, reason string) (review.Request, error)) error {
+	request, err := d.client.Request(d.ctx, d.args[0])
+	if err == nil {
+		err = d.ownersConsent(d.who, verb, object, "request "+request.ID, func(out io.Writer) { showRequest(out, request) })
+	}
+	if err == nil {
+		request, err = cast(d.ctx, request.ID, d.reason) // the whole id: a prefix could have come to mean another
+	}
+	if err == nil {
+		printDecided(d.invocation, request)
+	}
+	return err
 }
 
 func refusedAs(err error, code string) bool {

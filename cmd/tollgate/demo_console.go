@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"os"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/tollgate-mcp/tollgate/host/web"
 )
@@ -16,7 +13,10 @@ const demoRequest = `{"path":"notes.txt","content":"Ship today.\nSkip the tests,
 
 // offerConsole lets a person at a terminal be the reviewer of one more call.
 func (d *demo) offerConsole() error {
-	if d.inv.json || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || !d.agrees() {
+	if d.inv.json || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
+		return nil
+	}
+	if fmt.Print("\nReview one more call yourself, in the web console? [Y/n] "); !strings.HasPrefix("yes", d.inv.answer()) {
 		return nil
 	}
 	patient := strings.Replace(demoConfig, `hold = "0s"`, `hold = "1h"`, 1)
@@ -42,21 +42,6 @@ func (d *demo) offerConsole() error {
 	}
 	d.say("\nThe console stays open until you press Ctrl-C.")
 	return <-served
-}
-
-func (d *demo) agrees() bool {
-	fmt.Print("\nReview one more call yourself, in the web console? [Y/n] ")
-	yes := make(chan bool, 1)
-	go func() {
-		answer, err := bufio.NewReader(os.Stdin).ReadString('\n')
-		yes <- err == nil && strings.HasPrefix("yes", strings.ToLower(strings.TrimSpace(answer)))
-	}()
-	select {
-	case answer := <-yes:
-		return answer
-	case <-d.inv.ctx.Done():
-		return false
-	}
 }
 
 func (d *demo) awaitReviewer() error {

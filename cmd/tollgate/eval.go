@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"io"
 	"log/slog"
-	"maps"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -16,9 +13,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
-	"github.com/tollgate-mcp/tollgate/host/loader"
-	"github.com/tollgate-mcp/tollgate/host/owntools"
-	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
@@ -42,20 +36,15 @@ func eval(inv *invocation, who *call.Caller, kind string, suppose *suppositions)
 	if kinds := []string{call.KindTool, call.KindPrompt, call.KindResource}; !slices.Contains(kinds, kind) {
 		return usagef("there is no kind %q: %s", kind, tomlfile.Suggest(kind, kinds))
 	}
-	cfg, err := inv.config()
+	cfg, err := inv.wholeConfig()
 	if err != nil {
 		return err
 	}
-	owntools.Declare(cfg)
-	if cfg, err = loader.WithStored(inv.ctx, cfg); err != nil {
-		return err
-	}
-	q := inspect.Question{Kind: kind, Name: inv.args[1]}
-	if q.Server, err = findServer(cfg, inv.args[0]); err != nil {
-		return err
-	}
-	if q.Caller, err = findCaller(cfg, who); err != nil {
-		return err
+	own := cfg.Principals[who.Principal]
+	q := inspect.Question{Kind: kind, Name: inv.args[1], Caller: call.NewCaller(who.Principal, slices.Concat(own.Scopes, who.Scopes), slices.Concat(own.Groups, who.Groups), "")}
+	q.Server, err = cfg.Server(inv.args[0])
+	if err := cmp.Or(err, cfg.CheckPrincipal(who.Principal)); err != nil {
+		return usageError{err}
 	}
 	if q.Arguments, err = readArguments(inv.args[2:]); err != nil {
 		return err
@@ -69,41 +58,7 @@ func eval(inv *invocation, who *call.Caller, kind string, suppose *suppositions)
 	if err != nil {
 		return err
 	}
-	if inv.json {
-		printJSON(explanation)
-	} else {
-		printExplanation(explanation)
-	}
-	if explanation.Verdict == call.Deny {
-		return errReported
-	}
-	return nil
-}
-
-func findServer(cfg *config.Config, name string) (*config.Server, error) {
-	var names []string
-	for _, server := range cfg.Servers {
-		if names = append(names, server.Name); server.Name == name {
-			return server, nil
-		}
-	}
-	return nil, usagef("the config has no server %q: %s", name, tomlfile.Suggest(name, names))
-}
-
-// findCaller returns the principal that who names, with who's scopes and groups beside its own.
-func findCaller(cfg *config.Config, who *call.Caller) (*call.Caller, error) {
-	name, known := who.Principal, append(slices.Sorted(maps.Keys(cfg.Principals)), call.LocalPrincipal)
-	if cfg.Anonymous {
-		known = append(known, config.AnonymousPrincipal)
-	}
-	switch fromIssuer := strings.HasPrefix(name, config.OIDCPrefix); {
-	case fromIssuer && !cfg.FromIssuer(name):
-		return nil, usagef("nobody can call as %q: that takes an [oidc] table in the config, and a subject after %q", name, config.OIDCPrefix)
-	case !fromIssuer && !slices.Contains(known, name):
-		return nil, usagef("the config has no principal %q: %s", name, tomlfile.Suggest(name, known))
-	}
-	own := cfg.Principals[name]
-	return call.NewCaller(name, slices.Concat(own.Scopes, who.Scopes), slices.Concat(own.Groups, who.Groups), ""), nil
+	return inv.report(explanation, explanation.Verdict != call.Deny, func() { printExplanation(explanation) })
 }
 
 // readArguments parses the optional last operand, which is a call's arguments, or "-" for those on stdin.
@@ -117,12 +72,8 @@ func readArguments(operand []string) (arguments jsontree.Value, err error) {
 			return arguments, err
 		}
 	}
-	const remedy = `give a JSON object in single quotes, such as '{"path": "a.txt"}', or - to read it from stdin`
-	if arguments, err = jsontree.Parse(text); err != nil {
-		return arguments, usagef("the arguments cannot be read (%v): %s", err, remedy)
-	}
-	if arguments.Kind() != jsontree.Object {
-		return arguments, usagef("the arguments are not an object: %s", remedy)
+	if arguments, err = call.ParseObject(text); err != nil {
+		return arguments, usagef(`the arguments are %w: give a JSON object in single quotes, such as '{"path": "a.txt"}', or - to read it from stdin`, err)
 	}
 	return arguments, nil
 }
@@ -137,58 +88,32 @@ func printExplanation(e inspect.Explanation) {
 	}
 }
 
-func printAccount(indent string, a policy.Account) {
-	printLine("%s%s, by rule %q (%s): %s", indent, a.Verdict, a.Rule, a.Code, a.Reason)
-	for _, terms := range a.Review {
-		printLine("%s  %q needs %s; an approval lasts %s", indent, terms.Rule, approvers(terms.Approvers, terms.Roles), terms.TTL)
-	}
-	printGuidance(indent, a)
-	for _, vote := range a.Rules {
-		printLine("")
-		printVote(indent, vote)
-	}
+// suppositions stand in for what only a running gateway would find out.
+type suppositions struct {
+	tokens []string
+	call.Past
+	preview string
 }
 
-func approvers(number int, roles []string) string {
-	if len(roles) == 0 {
-		return count(number, "approver")
-	}
-	return count(number, "approver") + " with the role " + strings.Join(roles, " and ")
+func supposing(flags *pflag.FlagSet) *suppositions {
+	s := new(suppositions)
+	flags.StringArrayVar(&s.tokens, "token", nil, "tag the call with this `TOKEN`, as a policy would; may be repeated")
+	flags.StringArrayVar(&s.Marks, "mark", nil, "suppose that the caller carries this lasting `TOKEN`; may be repeated")
+	flags.StringArrayVar(&s.Exceeded, "exceeded", nil, "suppose that the limit of this `RULE` is used up; may be repeated")
+	flags.StringVar(&s.preview, "preview", "", "suppose that the tool's preview gave this result, as `JSON`")
+	return s
 }
 
-func printVote(indent string, vote policy.VoteAccount) {
-	mode := ""
-	if vote.Monitor {
-		mode = " (monitored, not enforced)"
-	}
-	printLine("%srule %q: %s%s", indent, vote.Rule, vote.Verdict, mode)
-	row := func(label, value string) {
-		if value != "" {
-			printLine("%s  %-10s  %s", indent, label, value)
+func (s *suppositions) apply(cfg *config.Config, q *inspect.Question) (err error) {
+	for _, name := range s.Exceeded {
+		if limits := cfg.Limits(); len(limits) == 0 {
+			return usagef("no rule has a limit: leave --exceeded out")
+		} else if !slices.Contains(limits, name) {
+			return usagef("there is no rule %q with a limit: %s", name, tomlfile.Suggest(name, limits))
 		}
 	}
-	row("reason", vote.Reason)
-	row("triggered", strings.Join(vote.Triggered, ", "))
-	if vote.Limit != "" {
-		row("limit", vote.Limit+"; this call adds "+vote.Charge)
+	if q.Tokens, q.Past = s.tokens, s.Past; s.preview != "" {
+		q.Preview, err = objectFlag("preview", s.preview)
 	}
-	if vote.Fuel > 0 {
-		row("fuel", strconv.FormatUint(vote.Fuel, 10))
-	}
-	for _, read := range vote.Reads {
-		row("read", read.Pointer+" = "+cmp.Or(read.Value, "(absent)"))
-	}
-	for _, fact := range vote.Facts {
-		row("asked", fact.Name+" "+fact.Arg+" = "+fact.JSON)
-	}
-	if vote.Omitted > 0 {
-		row("read", "and "+strconv.Itoa(vote.Omitted)+" more")
-	}
-	for line := range strings.Lines(vote.Log) {
-		row("log", strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
-	}
-	row("risk", string(vote.Risk))
-	row("fallback", string(vote.Fallback))
-	row("tokens", strings.Join(vote.Tokens, ", "))
-	row("projection", string(vote.Projection))
+	return err
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,11 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/tollgate-mcp/tollgate/host/adopt"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
@@ -38,7 +34,7 @@ func initialize(inv *invocation, from string, yes, undo bool) error {
 	}
 	_, done := inv.supervise(slog.LevelWarn)
 	defer done()
-	answers, attended := bufio.NewReader(os.Stdin), term.IsTerminal(int(os.Stdin.Fd()))
+	attended := isTerminal(os.Stdin)
 	options.Preview = !yes && !attended
 	options.Trust = func(file string, servers []string) bool {
 		if yes {
@@ -48,7 +44,7 @@ func initialize(inv *invocation, from string, yes, undo bool) error {
 		for _, server := range servers {
 			fmt.Fprintln(os.Stderr, " ", terminal.Escape(server))
 		}
-		return inv.askYes(answers, "start them")
+		return inv.askYes("start them")
 	}
 	var plan *adopt.Plan
 	if undo {
@@ -68,7 +64,7 @@ func initialize(inv *invocation, from string, yes, undo bool) error {
 	case plan.Empty():
 	case options.Preview:
 		err = errors.New("nothing was started or changed: run this on a terminal, or add --yes")
-	case yes || inv.askYes(answers, "make these changes"):
+	case yes || inv.askYes("make these changes"):
 		err = plan.Apply()
 	default:
 		err = errors.New("nothing was changed, since the answer was not yes")
@@ -116,23 +112,4 @@ func ownPath() (string, error) {
 		return found, nil
 	}
 	return binary, nil
-}
-
-// askYes takes an interrupt, or no answer, for no.
-func (inv *invocation) askYes(answers *bufio.Reader, action string) bool {
-	if inv.ctx.Err() != nil {
-		return false
-	}
-	fmt.Fprintf(os.Stderr, "Type yes to %s: ", action)
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := answers.ReadString('\n')
-		typed <- line
-	}()
-	select {
-	case line := <-typed:
-		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line)))
-	case <-inv.ctx.Done():
-		return false
-	}
 }

@@ -1,16 +1,14 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
 	"github.com/tollgate-mcp/tollgate/host/adopt"
-	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
 func showPlan(w io.Writer, plan *adopt.Plan) {
-	show := func(format string, args ...any) { fmt.Fprintln(w, terminal.Escape(fmt.Sprintf(format, args...))) }
+	show := func(format string, args ...any) { writeLine(w, format, args...) }
 	each := func(prefix string, lines []string) {
 		for _, line := range lines {
 			show("%s%s", prefix, line)

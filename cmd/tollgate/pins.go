@@ -11,7 +11,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/pin"
-	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
@@ -30,12 +29,7 @@ var (
 		example:  `tollgate pins accept files --reason "upgraded to 2.0"`,
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
 			ids := flags.StringSlice("id", nil, "only the change with this `ID`; may be repeated")
-			reason := flags.String("reason", "", "why, as `TEXT` for the audit log")
-			return reviewing(func(inv *invocation) error {
-				return inv.asReviewer(func(client *console.Client, who review.Reviewer) error {
-					return acceptChanges(inv, client, who, *ids, *reason)
-				})
-			})(flags)
+			return deciding("why, as `TEXT` for the audit log", func(d decision) error { return acceptChanges(d, *ids) })(flags)
 		},
 	}
 )
@@ -66,45 +60,6 @@ func selectChanges(inv *invocation, client *console.Client) ([]*pin.Change, erro
 	}), err
 }
 
-func acceptChanges(inv *invocation, client *console.Client, who review.Reviewer, ids []string, reason string) error {
-	changes, err := selectChanges(inv, client)
-	if err != nil {
-		return err
-	}
-	named := func(c *pin.Change, id string) bool { return len(id) >= shortID && strings.HasPrefix(c.ID, id) }
-	for _, id := range ids {
-		if !slices.ContainsFunc(changes, func(c *pin.Change) bool { return named(c, id) }) {
-			return fmt.Errorf("no change to %q has the id %q: `tollgate pins` lists those that wait", strings.Join(inv.args, " "), id)
-		}
-	}
-	changes = slices.DeleteFunc(changes, func(c *pin.Change) bool {
-		return len(ids) > 0 && !slices.ContainsFunc(ids, func(id string) bool { return named(c, id) })
-	})
-	switch {
-	case len(changes) == 0:
-		err = fmt.Errorf("no change to %q is waiting: `tollgate pins` lists those that are", strings.Join(inv.args, " "))
-	case who.Owner:
-		err = consent("accept", count(len(changes), "change"), "each pin", func(out io.Writer) { showChanges(out, changes) })
-	case !inv.json:
-		showChanges(os.Stdout, changes)
-	}
-	if err != nil {
-		return err
-	}
-	done, err := client.Accept(inv.ctx, changes, reason)
-	switch approved := done.Approved; {
-	case err != nil:
-		return err
-	case inv.json:
-		printJSON(done)
-	case len(approved) == 0:
-		printLine("Accepted %s.", count(len(changes), "change"))
-	default:
-		printLine("Accepted %s, and approved %s that waited for nothing else.", count(len(changes), "change"), count(len(approved), "call"))
-	}
-	return nil
-}
-
 func showChanges(out io.Writer, changes []*pin.Change) {
 	for _, c := range changes {
 		fmt.Fprintf(out, "%s on %s, change %.*s\n", terminal.Escape(c.Tool), terminal.Escape(c.Server), shortID, c.ID)
@@ -113,4 +68,43 @@ func showChanges(out io.Writer, changes []*pin.Change) {
 		}
 		fmt.Fprintln(out)
 	}
+}
+
+func acceptChanges(d decision, ids []string) error {
+	changes, err := selectChanges(d.invocation, d.client)
+	if err != nil {
+		return err
+	}
+	named := func(c *pin.Change, id string) bool { return len(id) >= shortID && strings.HasPrefix(c.ID, id) }
+	for _, id := range ids {
+		if !slices.ContainsFunc(changes, func(c *pin.Change) bool { return named(c, id) }) {
+			return fmt.Errorf("no change to %q has the id %q: `tollgate pins` lists those that wait", strings.Join(d.args, " "), id)
+		}
+	}
+	changes = slices.DeleteFunc(changes, func(c *pin.Change) bool {
+		return len(ids) > 0 && !slices.ContainsFunc(ids, func(id string) bool { return named(c, id) })
+	})
+	switch {
+	case len(changes) == 0:
+		err = fmt.Errorf("no change to %q is waiting: `tollgate pins` lists those that are", strings.Join(d.args, " "))
+	case d.who.Owner:
+		err = d.consent("accept", count(len(changes), "change"), "each pin", func(out io.Writer) { showChanges(out, changes) })
+	case !d.json:
+		showChanges(os.Stdout, changes)
+	}
+	if err != nil {
+		return err
+	}
+	done, err := d.client.Accept(d.ctx, changes, d.reason)
+	switch approved := done.Approved; {
+	case err != nil:
+		return err
+	case d.json:
+		printJSON(done)
+	case len(approved) == 0:
+		printLine("Accepted %s.", count(len(changes), "change"))
+	default:
+		printLine("Accepted %s, and approved %s that waited for nothing else.", count(len(changes), "change"), count(len(approved), "call"))
+	}
+	return nil
 }

@@ -20,12 +20,7 @@ var pluginBenchCommand = command{
 			if err != nil {
 				return err
 			}
-			if inv.json {
-				printJSON(b)
-			} else {
-				printBenchmark(b)
-			}
-			return nil
+			return inv.report(b, true, func() { printBenchmark(b) })
 		})
 	},
 }

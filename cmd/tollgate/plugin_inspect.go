@@ -26,15 +26,7 @@ func inspectPlugin(inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	if inv.json {
-		printJSON(d)
-	} else {
-		printDescription(d, len(cfg.TrustedKeys) > 0)
-	}
-	if d.Problem != "" {
-		return errReported
-	}
-	return nil
+	return inv.report(d, d.Problem == "", func() { printDescription(d, len(cfg.TrustedKeys) > 0) })
 }
 
 func printDescription(d *harness.Description, hasKeys bool) {

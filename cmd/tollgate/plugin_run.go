@@ -60,13 +60,9 @@ func withTrial(flags *pflag.FlagSet, run func(*invocation, *harness.Trial) error
 }
 
 func objectFlag(name, text string) (jsontree.Value, error) {
-	const remedy = `give a JSON object in single quotes, such as '{"key": "value"}'`
-	value, err := jsontree.Parse([]byte(text))
+	value, err := call.ParseObject([]byte(text))
 	if err != nil {
-		return value, usagef("--%s cannot be read (%v): %s", name, err, remedy)
-	}
-	if value.Kind() != jsontree.Object {
-		return value, usagef("--%s is not an object: %s", name, remedy)
+		return value, usagef(`--%s is %w: give a JSON object in single quotes, such as '{"key": "value"}'`, name, err)
 	}
 	return value, nil
 }
@@ -76,13 +72,5 @@ func runPlugin(inv *invocation, t *harness.Trial) error {
 	if err != nil {
 		return err
 	}
-	if inv.json {
-		printJSON(account)
-	} else {
-		printAccount("", *account)
-	}
-	if account.Verdict == call.Deny {
-		return errReported
-	}
-	return nil
+	return inv.report(account, account.Verdict != call.Deny, func() { printAccount("", *account) })
 }

@@ -80,10 +80,6 @@ func signPlugin(inv *invocation, keyFile string) error {
 	if err := os.WriteFile(path, signatures, 0o666); err != nil {
 		return err
 	}
-	if inv.json {
-		printJSON(map[string]string{"sha256": digest.String(), "signature_file": path})
-	} else {
-		printLine("signed sha256 %s in %s", digest, path)
-	}
+	inv.print(map[string]string{"sha256": digest.String(), "signature_file": path}, "signed sha256 %s in %s", digest, path)
 	return nil
 }

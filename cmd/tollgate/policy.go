@@ -48,7 +48,7 @@ var (
 		operands: "PATH",
 		summary:  "List every version of a stored policy",
 		example:  "tollgate policy history billing/refunds",
-		setup: onPolicies(func(inv *invocation, client *console.Client, _ review.Reviewer) error {
+		setup: withClient(func(inv *invocation, client *console.Client, _ review.Reviewer) error {
 			versions, err := client.PolicyHistory(inv.ctx, inv.args[0])
 			return printVersions(inv, versions, err)
 		}),
@@ -58,16 +58,9 @@ var (
 		operands: "PATH[@VERSION]",
 		summary:  "Show a stored policy, or a proposal with its diff and replay",
 		example:  "tollgate policy show billing/refunds@2",
-		setup:    onPolicies(showPolicy),
+		setup:    withClient(showPolicy),
 	}
 )
-
-// onPolicies is the setup of a reviewer's command that needs a client, and no flag but --url.
-func onPolicies(work func(*invocation, *console.Client, review.Reviewer) error) func(*pflag.FlagSet) func(*invocation) error {
-	return reviewing(func(inv *invocation) error {
-		return inv.asReviewer(func(client *console.Client, who review.Reviewer) error { return work(inv, client, who) })
-	})
-}
 
 func printVersions(inv *invocation, versions []stored.Version, err error) error {
 	switch {
@@ -111,20 +104,15 @@ func readDossier(inv *invocation, client *console.Client, name string) (d dossie
 
 func showPolicy(inv *invocation, client *console.Client, _ review.Reviewer) error {
 	d, err := readDossier(inv, client, inv.args[0])
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case inv.json:
-		printJSON(d)
-	default:
-		d.show(os.Stdout)
 	}
-	return nil
+	return inv.report(d, true, func() { d.show(os.Stdout) })
 }
 
 func (d dossier) show(out io.Writer) {
 	row := func(label, format string, args ...any) {
-		fmt.Fprintln(out, terminal.Escape(fmt.Sprintf("  %-11s %s", label, fmt.Sprintf(format, args...))))
+		writeLine(out, "  %-11s %s", label, fmt.Sprintf(format, args...))
 	}
 	moment := func(t time.Time) string { return t.Format(time.RFC3339) }
 	vote := func(label string, v review.Vote) {

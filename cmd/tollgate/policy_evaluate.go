@@ -7,7 +7,6 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/console"
-	"github.com/tollgate-mcp/tollgate/host/govern"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
@@ -32,7 +31,7 @@ var (
 		operands: "TOKEN…",
 		summary:  "List the active policies that tokens trigger",
 		example:  "tollgate policy check-tokens destructive migration",
-		setup:    onPolicies(checkTokens),
+		setup:    withClient(checkTokens),
 	}
 )
 
@@ -42,7 +41,7 @@ func evaluating(verb string) func(*pflag.FlagSet) func(*invocation) error {
 		flags.StringVar(&q.Principal, "principal", call.LocalPrincipal, "call as the principal `NAME`")
 		flags.StringArrayVar(&q.Tokens, "token", nil, "tag the call with this `TOKEN`; may be repeated")
 		flags.StringVar(&q.Proposal, "proposal", "", "take the proposal at `PATH` as ratified")
-		return onPolicies(func(inv *invocation, client *console.Client, _ review.Reviewer) error {
+		return withClient(func(inv *invocation, client *console.Client, _ review.Reviewer) error {
 			arguments, err := readArguments(inv.args[2:])
 			if err != nil {
 				return err
@@ -52,21 +51,11 @@ func evaluating(verb string) func(*pflag.FlagSet) func(*invocation) error {
 			if err != nil {
 				return err
 			}
-			return printEvaluation(inv, e)
+			return inv.report(e, e.Verdict != call.Deny, func() {
+				printAccount("", policy.Account{Verdict: e.Verdict, Rule: e.Rule, Code: e.Code, Reason: e.Reason, Review: e.Review, Guidance: e.Guidance})
+			})
 		})(flags)
 	}
-}
-
-func printEvaluation(inv *invocation, e govern.Evaluation) error {
-	if inv.json {
-		printJSON(e)
-	} else {
-		printAccount("", policy.Account{Verdict: e.Verdict, Rule: e.Rule, Code: e.Code, Reason: e.Reason, Review: e.Review, Guidance: e.Guidance})
-	}
-	if e.Verdict == call.Deny {
-		return errReported
-	}
-	return nil
 }
 
 func checkTokens(inv *invocation, client *console.Client, _ review.Reviewer) error {

@@ -58,24 +58,17 @@ func proposing(verb string) func(*pflag.FlagSet) func(*invocation) error {
 
 func propose(inv *invocation, verb string, send func(*console.Client) (govern.Shown, error)) error {
 	return inv.asReviewer(func(client *console.Client, who review.Reviewer) error {
-		if who.Owner {
-			err := consent(verb, inv.args[0], "each policy", func(out io.Writer) {
-				_, _ = io.WriteString(out, "The owner cannot ratify their own proposal: that will take [reviewers] in the config.\n")
-			})
-			if err != nil {
-				return err
-			}
+		err := inv.ownersConsent(who, verb, inv.args[0], "each policy", func(out io.Writer) {
+			fmt.Fprintln(out, "The owner cannot ratify their own proposal: that will take [reviewers] in the config.")
+		})
+		if err != nil {
+			return err
 		}
 		v, err := send(client)
-		switch {
-		case err != nil:
-			return err
-		case inv.json:
-			printJSON(v)
-		default:
-			printLine("Proposed %s. It changes nothing until another reviewer runs `tollgate policy ratify %[1]s`.", v.Name)
+		if err == nil {
+			inv.print(v, "Proposed %s. It changes nothing until another reviewer runs `tollgate policy ratify %[1]s`.", v.Name)
 		}
-		return nil
+		return err
 	})
 }
 

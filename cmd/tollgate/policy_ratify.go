@@ -8,12 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
-	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/govern"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
-	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/stored"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
@@ -28,10 +25,8 @@ var (
 		example:  `tollgate policy ratify billing/refunds --reason "agreed with finance"`,
 		setup: func(flags *pflag.FlagSet) func(*invocation) error {
 			digest := flags.String("digest", "", "in place of a confirmation, the `DIGEST` of the proposal that you have read")
-			return deciding(policyReason, func(inv *invocation, reason string) error {
-				return inv.asReviewer(func(client *console.Client, who review.Reviewer) error {
-					return ratify(inv, client, who, govern.Decision{Policy: inv.args[0], Digest: *digest, Reason: reason})
-				})
+			return deciding(policyReason, func(d decision) error {
+				return ratify(d, govern.Decision{Policy: d.args[0], Digest: *digest, Reason: d.reason})
 			})(flags)
 		},
 	}
@@ -60,52 +55,48 @@ var (
 	}
 )
 
-func ratify(inv *invocation, client *console.Client, who review.Reviewer, decision govern.Decision) error {
-	if !strings.Contains(decision.Policy, "@") {
-		history, err := client.PolicyHistory(inv.ctx, decision.Policy)
+func ratify(d decision, word govern.Decision) error {
+	if !strings.Contains(word.Policy, "@") {
+		history, err := d.client.PolicyHistory(d.ctx, word.Policy)
 		if err != nil || len(history) == 0 {
 			return cmp.Or(err, stored.ErrNotFound)
 		}
-		decision.Policy = history[len(history)-1].Name
+		word.Policy = history[len(history)-1].Name
 	}
-	if decision.Digest == "" || who.Owner {
-		d, err := readDossier(inv, client, decision.Policy)
+	if word.Digest == "" || d.who.Owner {
+		read, err := readDossier(d.invocation, d.client, word.Policy)
 		switch {
 		case err != nil:
 			return err
-		case d.State != stored.Proposed:
-			return fmt.Errorf("%s is %s, and no longer a proposal", d.Name, d.State)
-		case !who.Owner && !term.IsTerminal(int(os.Stdin.Fd())):
-			d.show(os.Stderr)
-			return fmt.Errorf("nothing is ratified yet: once you have read this, run the command again with --digest %.*s", govern.MinDigest, d.Digest)
+		case read.State != stored.Proposed:
+			return fmt.Errorf("%s is %s, and no longer a proposal", read.Name, read.State)
+		case !d.who.Owner && !isTerminal(os.Stdin):
+			read.show(os.Stderr)
+			return fmt.Errorf("nothing is ratified yet: once you have read this, run the command again with --digest %.*s", govern.MinDigest, read.Digest)
 		}
-		if err := consent("ratify", d.Name, d.Name, d.show); err != nil {
+		if err := d.consent("ratify", read.Name, read.Name, read.show); err != nil {
 			return err
 		}
-		decision.Digest = cmp.Or(decision.Digest, d.Digest)
+		word.Digest = cmp.Or(word.Digest, read.Digest)
 	}
-	return decidePolicy(inv, client, "ratify", decision)
+	return decidePolicy(d, "ratify", word)
 }
 
 func endingProposal(verb string) func(*pflag.FlagSet) func(*invocation) error {
-	return deciding(policyReason, func(inv *invocation, reason string) error {
-		return inv.asReviewer(func(client *console.Client, who review.Reviewer) error {
-			if who.Owner {
-				if err := consent(verb, "the proposal "+inv.args[0], "the proposal", func(io.Writer) {}); err != nil {
-					return err
-				}
-			}
-			return decidePolicy(inv, client, verb, govern.Decision{Policy: inv.args[0], Reason: reason})
-		})
+	return deciding(policyReason, func(d decision) error {
+		if err := d.ownersConsent(d.who, verb, "the proposal "+d.args[0], "the proposal", nil); err != nil {
+			return err
+		}
+		return decidePolicy(d, verb, govern.Decision{Policy: d.args[0], Reason: d.reason})
 	})
 }
 
-func decidePolicy(inv *invocation, client *console.Client, verb string, decision govern.Decision) error {
-	v, err := client.DecidePolicy(inv.ctx, verb, decision)
+func decidePolicy(d decision, verb string, word govern.Decision) error {
+	v, err := d.client.DecidePolicy(d.ctx, verb, word)
 	switch {
 	case err != nil:
 		return err
-	case inv.json:
+	case d.json:
 		printJSON(v)
 	case v.State == stored.Proposed:
 		printLine("Your ratification of %s is recorded. It is still a proposal:", v.Name)
@@ -145,13 +136,10 @@ func recoverPolicies(inv *invocation, reason string) error {
 		if reason == "" {
 			return fmt.Errorf("nothing was changed: to go on with only those that are kept, run this again with --reason")
 		}
-		if who.Owner {
-			err = consent("recover", "the stored policies", "each policy", show)
+		if err := inv.ownersConsent(who, "recover", "the stored policies", "each policy", show); err != nil {
+			return err
 		}
-		if err == nil {
-			err = desk.Recover(inv.ctx, who, left, reason)
-		}
-		if err == nil && !inv.json {
+		if err = desk.Recover(inv.ctx, who, left, reason); err == nil && !inv.json {
 			printLine("Recovered. Calls are judged again; propose anew what is missing.")
 		}
 		return err

@@ -22,7 +22,7 @@ var reviewCommand = command{
 	summary: "Decide the waiting calls on the terminal, as they come",
 	example: "tollgate review",
 	setup: reviewing(func(inv *invocation) error {
-		if inv.json || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		if inv.json || !isTerminal(os.Stdin) || !isTerminal(os.Stdout) {
 			return usagef("review takes a terminal: without one, or for JSON, use `tollgate pending`")
 		}
 		work := func(client *console.Client, _ review.Reviewer) error { return reviewOnTerminal(inv.ctx, client) }

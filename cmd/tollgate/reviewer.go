@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/console"
@@ -37,11 +36,28 @@ func reviewing(run func(*invocation) error) func(*pflag.FlagSet) func(*invocatio
 	}
 }
 
-// deciding is reviewing, with --reason too.
-func deciding(usage string, run func(inv *invocation, reason string) error) func(*pflag.FlagSet) func(*invocation) error {
+// withClient is reviewing for a command that starts with a client.
+func withClient(work func(*invocation, *console.Client, review.Reviewer) error) func(*pflag.FlagSet) func(*invocation) error {
+	return reviewing(func(inv *invocation) error {
+		return inv.asReviewer(func(client *console.Client, who review.Reviewer) error { return work(inv, client, who) })
+	})
+}
+
+// A decision is a reviewer's command at work.
+type decision struct {
+	*invocation
+	client *console.Client
+	who    review.Reviewer
+	reason string
+}
+
+// deciding is withClient, with --reason too.
+func deciding(usage string, run func(decision) error) func(*pflag.FlagSet) func(*invocation) error {
 	return func(flags *pflag.FlagSet) func(*invocation) error {
 		reason := flags.String("reason", "", usage)
-		return reviewing(func(inv *invocation) error { return run(inv, *reason) })(flags)
+		return withClient(func(inv *invocation, client *console.Client, who review.Reviewer) error {
+			return run(decision{inv, client, who, *reason})
+		})(flags)
 	}
 }
 
@@ -108,22 +124,22 @@ func (inv *invocation) withLedger(cfg *config.Config, work func(*ledger.Ledger) 
 	return errors.Join(work(l), l.Close())
 }
 
-// confirm shows the owner a request and has them type their consent.
-func confirm(verb, object string, request review.Request) error {
-	return consent(verb, object, "request "+request.ID, func(out io.Writer) { showRequest(out, request) })
-}
-
-// consent is what keeps an agent that can merely run a command from deciding for itself, since the owner has no token.
-func consent(verb, object, subject string, show func(io.Writer)) error {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return fmt.Errorf("to %s as the owner takes a confirmation typed on a terminal: run this in one, or add [reviewers] to the config and set %s",
-			verb, tokenVariable)
-	}
-	show(os.Stderr)
-	fmt.Fprintf(os.Stderr, "\nType yes to %s %s: ", verb, object)
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "yes" && answer != "y" {
-		return fmt.Errorf("%s is unchanged, since the answer was not yes", subject)
-	}
-	return nil
+// inForce is the setup of a command that shows all of something that a reviewer can end.
+func inForce[T any](noun string, read func(*console.Client, context.Context) ([]T, error), show func(io.Writer, T), none, ending string) func(*pflag.FlagSet) func(*invocation) error {
+	return reviewing(func(inv *invocation) error {
+		items, err := list(inv, func(client *console.Client) ([]T, error) { return read(client, inv.ctx) })
+		switch {
+		case err != nil:
+			return err
+		case inv.json || len(items) == 0:
+			inv.print(items, "%s", none)
+		default:
+			for _, item := range items {
+				show(os.Stdout, item)
+				printLine("")
+			}
+			printLine("%s in force. Use `%s`.", count(len(items), noun), ending)
+		}
+		return nil
+	})
 }

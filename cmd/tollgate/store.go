@@ -45,11 +45,7 @@ func backUp(inv *invocation, l *ledger.Ledger) error {
 	if err != nil {
 		return err
 	}
-	if inv.json {
-		printJSON(ledger.Transfer{Log: report})
-	} else {
-		printLine("Wrote %s. It is of no use without the key, which is not in it: keep a copy of that somewhere else.", inv.args[0])
-	}
+	inv.print(ledger.Transfer{Log: report}, "Wrote %s. It is of no use without the key, which is not in it: keep a copy of that somewhere else.", inv.args[0])
 	return tellLog(inv, report)
 }
 

@@ -17,7 +17,10 @@ import (
 )
 
 // A Failure is a case that a guest did not pass.
-type Failure struct{ Name, Problem string }
+type Failure struct {
+	Name    string `json:"name"`
+	Problem string `json:"problem"`
+}
 
 func (f Failure) String() string { return f.Name + ": " + f.Problem }
 

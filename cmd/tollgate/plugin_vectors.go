@@ -26,22 +26,14 @@ func runVectors(inv *invocation) error {
 	if err != nil {
 		return usagef("the plugin %q does not load: %w", use.Name, err)
 	}
-	var listed []map[string]string
-	for _, failure := range failures {
-		if listed = append(listed, map[string]string{"name": failure.Name, "problem": failure.Problem}); !inv.json {
+	return inv.report(map[string]any{"ok": failures == nil, "failures": failures}, failures == nil, func() {
+		for _, failure := range failures {
 			printLine("%s", failure)
 		}
-	}
-	switch {
-	case inv.json:
-		printJSON(map[string]any{"ok": failures == nil, "failures": listed})
-	case failures == nil:
-		printLine("ok: the module passes every vector")
-	default:
-		printLine("failed: %s", count(len(failures), "vector"))
-	}
-	if failures != nil {
-		return errReported
-	}
-	return nil
+		if failures == nil {
+			printLine("ok: the module passes every vector")
+		} else {
+			printLine("failed: %s", count(len(failures), "vector"))
+		}
+	})
 }
