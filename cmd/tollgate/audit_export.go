@@ -39,13 +39,17 @@ var auditExportCommand = command{
 }
 
 func writeBundle(inv *invocation, l *ledger.Ledger, filter audit.Filter) error {
+	defer printing("writing the bundle").End()
 	return l.Bundle(inv.ctx, os.Stdout, filter)
 }
 
 func writeLines(inv *invocation, l *ledger.Ledger, filter audit.Filter) error {
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
 	defer out.Flush()
+	exporting := printing("exporting events")
+	defer exporting.End()
 	for body, err := range l.Bodies(inv.ctx, filter) {
+		exporting.Add(1)
 		if err == nil {
 			_, err = fmt.Fprintln(out, terminal.Escape(string(body)))
 		}
@@ -95,7 +99,10 @@ func writeCSV(inv *invocation, l *ledger.Ledger, filter audit.Filter) error {
 	if err := out.Write(csvColumns); err != nil {
 		return err
 	}
+	exporting := printing("exporting events")
+	defer exporting.End()
 	for e, err := range l.Events(inv.ctx, filter) {
+		exporting.Add(1)
 		if err != nil {
 			return err
 		}

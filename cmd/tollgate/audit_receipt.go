@@ -11,6 +11,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 )
 
 var (
@@ -65,13 +66,15 @@ func checkBundle(inv *invocation, key string) error {
 		defer file.Close()
 		in = file
 	}
+	checking := progress.Begin("checking the proof")
 	proof, err := audit.CheckBundle(in, trusted, nil)
+	checking.End()
 	switch {
 	case inv.json && err != nil:
 		printJSON(map[string]any{"valid": false, "reason": err.Error()})
 		return errReported
 	case err != nil:
-		return fmt.Errorf("%s proves nothing: %w", inv.args[0], err)
+		return fmt.Errorf("%s proves nothing: %w: check the key, or ask for the file again", inv.args[0], err)
 	case inv.json:
 		printJSON(struct {
 			Valid bool `json:"valid"`

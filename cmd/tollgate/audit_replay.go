@@ -56,7 +56,7 @@ type replaying struct {
 
 func (r *replaying) run(inv *invocation) error {
 	if r.Listed < 1 {
-		return usagef("--last must be above zero")
+		return usagef("--last is %d: give a number above zero", r.Listed)
 	}
 	cfg, _, who, err := inv.identify()
 	if err != nil {

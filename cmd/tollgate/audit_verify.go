@@ -11,6 +11,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 )
 
 var (
@@ -65,7 +66,9 @@ var (
 		summary: "Build the log's index anew, and verify the log",
 		example: "tollgate audit reindex",
 		setup: plain(auditor(func(inv *invocation, l *ledger.Ledger) error {
-			if _, err := l.Reindex(inv.ctx); err != nil {
+			indexing := progress.Begin("indexing the log")
+			_, err := l.Reindex(inv.ctx)
+			if indexing.End(); err != nil {
 				return err
 			}
 			return verify(inv, l)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
@@ -43,7 +44,7 @@ func (inv *invocation) supervise(level slog.Level) (*slog.Logger, func()) {
 	ctx, stop := signal.NotifyContext(inv.ctx, stopSignals...)
 	inv.ctx = ctx
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stdout or stderr is then an error, not a death
-	log, flush := terminal.NewLog(os.Stderr, level, inv.log)
+	log, flush := terminal.NewLog(progress.Beside(os.Stderr), level, inv.log)
 	return log, func() {
 		flush()
 		stop()

@@ -83,7 +83,7 @@ func exitStatus(err error) int {
 	}
 	if !errors.Is(err, errReported) {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			fmt.Fprintln(os.Stderr, "tollgate:", terminal.Escape(line))
+			fmt.Fprintln(os.Stderr, "tollgate:", terminal.Escape(withRemedy(line)))
 		}
 	}
 	_, badUsage := errors.AsType[usageError](err)
@@ -113,7 +113,7 @@ func run(args []string) error {
 	flags := commonFlags(inv)
 	flags.SetInterspersed(false) // up to the command's name
 	if err := flags.Parse(args); err != nil {
-		return usagef("%v: see `tollgate --help`", err)
+		return badFlag(err, flags, "")
 	}
 	if args = flags.Args(); len(args) > 0 && args[0] == "help" {
 		args, inv.help = args[1:], true
@@ -133,15 +133,19 @@ func run(args []string) error {
 		return usageError{errReported}
 	}
 	cmd := commands.named(args)
-	if cmd == nil {
-		return noCommand(args[0], inv.help || slices.Contains(args, "--help") || slices.Contains(args, "-h"))
+	switch help := inv.help || slices.Contains(args, "--help") || slices.Contains(args, "-h"); {
+	case cmd == nil && help && commands.next(args[0]) != nil:
+		fmt.Print(commands.list(args[0]))
+		return nil
+	case cmd == nil:
+		return commands.noCommand(args)
 	}
 	args = args[len(cmd.words()):]
 	action := cmd.setup(flags)
 	flags.SetInterspersed(true)
 	_ = flags.MarkHidden("version") // the flag was declared above
 	if err := flags.Parse(args); err != nil {
-		return usagef("%v: see `tollgate %s --help`", err, cmd.name)
+		return badFlag(err, flags, cmd.name)
 	}
 	if inv.help {
 		fmt.Print(cmd.help(flags))
@@ -150,19 +154,8 @@ func run(args []string) error {
 	if inv.args = flags.Args(); !cmd.takes(len(inv.args)) {
 		return usagef("wrong number of arguments: write `%s`, as in `%s`", cmd.usage(), cmd.example)
 	}
+	showProgress()
 	return action(inv)
-}
-
-// noCommand answers a word that is only the start of some commands' names, or not even that.
-func noCommand(word string, help bool) error {
-	switch next := commands.next(word); {
-	case next == nil:
-		return usagef("there is no command %q: %s", word, tomlfile.Suggest(word, commands.next()))
-	case !help:
-		return usagef("`tollgate %s` needs one of these after it: %s", word, strings.Join(next, ", "))
-	}
-	fmt.Print(commands.list(word))
-	return nil
 }
 
 func (c *command) words() []string { return strings.Fields(c.name) }

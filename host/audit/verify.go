@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/store"
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 )
 
 // A verification is one pass over the whole log.
@@ -74,6 +75,8 @@ func (v *verification) run(ctx context.Context, outside []string) (err error) {
 		return missingStart(claimed.Through, v.base)
 	}
 	v.compare()
+	verifying := progress.Begin("verifying the log").Of(v.last - v.base)
+	defer verifying.End()
 	for l, err := range links(ctx, v.DB, span{math.MinInt64, v.last}, false) {
 		if err != nil {
 			return err
@@ -81,6 +84,7 @@ func (v *verification) run(ctx context.Context, outside []string) (err error) {
 		if fault := v.step(l); fault != nil {
 			return fault
 		}
+		verifying.Add(1)
 		v.compare()
 		if err := v.compareIndex(); err != nil {
 			return err

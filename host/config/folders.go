@@ -22,7 +22,7 @@ func Find(flag string) (string, error) {
 	}
 	path := filepath.Join(dir, "tollgate", "tollgate.toml")
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return "", Position{File: path}.Errorf("there is no config here: write one, or " + remedy)
+		return "", Position{File: path}.Errorf("there is no config here: run `tollgate init`, write one, or " + remedy)
 	}
 	return path, nil
 }

@@ -36,7 +36,7 @@ func connect(s config.Storage, create bool) (*store.DB, *keys.Key, error) {
 	case err != nil && !fresh:
 		return nil, nil, fmt.Errorf("cannot read the state folder: %w", err)
 	case fresh && !create && s.Database == "":
-		return nil, nil, fmt.Errorf("%w in %s: run `tollgate serve` with this config first", ErrNoState, s.State)
+		return nil, nil, fmt.Errorf("%w in %s: first start a client that uses this config, or `tollgate serve`", ErrNoState, s.State)
 	case fresh && create:
 		// The key is made before the database, so that a database without one has lost it. Replicas must be given theirs.
 		if err = makePrivate(s.State); err == nil && s == (config.Storage{State: s.State}) {

@@ -29,7 +29,7 @@ func showOnDesktop(ctx context.Context, m message) error {
 	first := m.notices[0]
 	cmd := desktopCommand(ctx, runtime.GOOS, m.title(), first.describe(maxBody)+"\n"+cmp.Or(first.Link, "Run: tollgate review"))
 	if err := cmd.Run(); err != nil {
-		return backoff.Permanent(fmt.Errorf("%s: %w", cmd.Args[0], err))
+		return backoff.Permanent(fmt.Errorf("%s: %w: get that program working, or take this [[notify]] out of the config", cmd.Args[0], err))
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 )
 
 // DefaultListed is how many calls a report lists, unless the options say.
@@ -40,15 +41,19 @@ func Run(ctx context.Context, l *ledger.Ledger, rules *policy.Set, options Optio
 		options.Listed = DefaultListed
 	}
 	batches, judges := make(chan []byte), make([]*judge, runtime.GOMAXPROCS(0))
+	replaying := progress.Begin("replaying calls")
+	defer replaying.End()
 	var working sync.WaitGroup
 	for i := range judges {
 		j := newJudge(rules, options)
 		judges[i] = j
 		working.Go(func() {
 			for batch := range batches {
+				before := j.report.Calls
 				if readBatch(batch, func(r *Record) { j.replay(ctx, r) }) != nil {
 					j.report.Damaged++
 				}
+				replaying.Add(int64(j.report.Calls - before))
 			}
 		})
 	}
@@ -82,7 +87,7 @@ func Find(ctx context.Context, l *ledger.Ledger, id string) (found *Record, err 
 	case found == nil:
 		return nil, fmt.Errorf("no call is recorded as %.40q: use an id from `tollgate audit replay`, or the `call` of a recent event", id)
 	case found.TooLarge:
-		return nil, fmt.Errorf("call %s was over the limit of %d MiB, so its arguments were not recorded", id, MaxRecord>>20)
+		return nil, fmt.Errorf("call %s was over the limit of %d MiB, so its arguments were not recorded: write its case by hand", id, MaxRecord>>20)
 	}
 	return found, nil
 }

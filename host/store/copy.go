@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 )
 
 // A whole is a Tx that can work on whole tables.
@@ -34,6 +36,8 @@ func Copy(to, from Tx) error {
 	} else if !slices.Equal(has, tables) {
 		return fmt.Errorf("one store has the tables %q and the other %q: drop any that tollgate did not make", has, tables)
 	}
+	copying := progress.Begin("copying rows")
+	defer copying.End()
 	for _, table := range tables {
 		table = `"` + strings.ReplaceAll(table, `"`, `""`) + `"`
 		if err := to.Exec("DELETE FROM " + table); err != nil {
@@ -48,6 +52,7 @@ func Copy(to, from Tx) error {
 				}
 				insert += ")"
 			}
+			copying.Add(1)
 			return to.Exec(insert, values...)
 		})
 		if err != nil {

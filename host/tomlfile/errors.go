@@ -95,12 +95,9 @@ func (list *Errors) OneOf(what string, word Field[string], choices ...string) bo
 	return ok
 }
 
-// Suggest returns the remedy for a word that is not among known: the likely spelling, or else the choices.
-func Suggest(word string, known []string) string {
-	const maxListed, maxDistance, maxLength = 20, 3, 64
-	if len(known) == 0 {
-		return "none is defined"
-	}
+// Closest returns the one of known that word may be a misspelling of, or "".
+func Closest(word string, known []string) string {
+	const maxDistance, maxLength = 3, 64
 	best, limit := "", min(maxDistance, len(word)/2)
 	for _, name := range known {
 		if max(len(word), len(name)) > maxLength {
@@ -110,7 +107,16 @@ func Suggest(word string, known []string) string {
 			best, limit = name, d-1
 		}
 	}
-	switch {
+	return best
+}
+
+// Suggest returns the remedy for a word that is not among known: the likely spelling, or else the choices.
+func Suggest(word string, known []string) string {
+	const maxListed = 20
+	if len(known) == 0 {
+		return "none is defined"
+	}
+	switch best := Closest(word, known); {
 	case best != "" && strings.EqualFold(best, word):
 		return fmt.Sprintf("did you mean %q? (letter case matters)", best)
 	case best != "":

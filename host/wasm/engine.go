@@ -16,6 +16,7 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/abi"
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 )
 
 // An Engine compiles modules, each once however often it is loaded.
@@ -56,6 +57,7 @@ func (e *Engine) Load(ctx context.Context, binary []byte, maxMemory uint64) (*Mo
 	if err != nil {
 		return nil, err
 	}
+	defer progress.Begin("compiling policies").End()
 	select {
 	case <-p.ready:
 		err = p.err

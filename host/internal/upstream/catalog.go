@@ -15,6 +15,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/uri"
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 )
 
 const (
@@ -218,6 +219,7 @@ func (v *View) Survey(ctx context.Context) []Status {
 	var waiting sync.WaitGroup
 	for i, s := range slots {
 		waiting.Go(func() {
+			defer progress.Begin("waiting for " + s.spec.Load().Name).End()
 			var err error
 			for _, f := range rpc.Families {
 				if err == nil {
