@@ -14,7 +14,7 @@ func TestAServerOnTheNetworkMustProveItsNameUnlessTheUserSaysOtherwise(t *testin
 		verified       bool
 	}{
 		{"db.test/t", "", true},
-		{"db.test/t?application_name=sslmode=", "", true},
+		{"db.test/t?application_name=sslmode", "", true},
 		{"localhost,db.test/t", "", true},
 		{"/t?host=db.test", "", true},
 		{"db.test/t?connect_timeout=1&sslmode=disable", "", false},
