@@ -61,7 +61,7 @@ func (p *program) build(ctx context.Context, cache cache, file []byte) (err erro
 		return err
 	}
 	p.flavour = flavourOf(p.compiled, bundleData)
-	if _, isRego := p.flavour.(*rego); isRego && bundleData == nil && readsData(binary) {
+	if _, isRego := p.flavour.(*rego); isRego && isNoData(bundleData) && readsData(binary) {
 		return errNoData
 	}
 	imports, err := p.checkLinks()

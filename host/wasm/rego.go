@@ -90,7 +90,11 @@ func (g *rego) load(r *run) {
 	g.data, g.dataJSON = h.value(data, false), nil
 }
 
-var errNoData = errors.New("the policy reads `data`, which a bare policy.wasm does not hold: give the whole bundle from `opa build`")
+var errNoData = errors.New("the policy reads `data`, and has none, so a deny that rests on it would pass: " +
+	"name your data files in `opa build`, and give the whole bundle")
+
+// isNoData is true for a bare module, and for a bundle that was built with no data file.
+func isNoData(data []byte) bool { return len(bytes.Trim(data, "{} \t\r\n")) == 0 }
 
 // readsData looks for a lookup in, or a loop over, the second parameter of a compiled rule.
 func readsData(binary []byte) bool {

@@ -162,6 +162,7 @@ func TestRegoLoad(t *testing.T) {
 		"built-in crypto.sha256 and http.send,": buildRego(t, "package p\nr := [http.send(input.b), crypto.sha256(input.a)]", "p/r"),
 		"reads `data`":                          unbundled(bundle),
 		"give the whole bundle":                 unbundled(buildRego(t, "package p\nr if some x in data.listed[input.k]", "p/r")),
+		"name your data files":                  archive("policy.wasm", string(unbundled(bundle)), "data.json", "{}\n"),
 		"version of OPA":                        bytes.Replace(bare, []byte("opa_wasm_abi_version"), []byte("opa_wasm_abi_VERSION"), 1),
 		"does not know":                         bytes.ReplaceAll(bare, []byte("\x41\xc5\xbb\xf2\x88\x78"), []byte("\x41\xc6\xbb\xf2\x88\x78")), // another hash
 		"must export opa_malloc":                bytes.Replace(bare, []byte("\x0aopa_malloc"), []byte("\x0aopa_calloc"), 1),
