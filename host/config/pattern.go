@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/tollgate-mcp/tollgate/host/call"
 )
 
@@ -22,6 +24,19 @@ func (p Pattern) Selects(t *call.Target) bool {
 		return p.Match(name) || p.Match(name+"/")
 	}
 	return p.Match(t.Name)
+}
+
+// selectsOnAnyDisk also takes a file: URI that differs only in letter case or Unicode form, which many disks ignore.
+func (p Pattern) selectsOnAnyDisk(t *call.Target) bool {
+	if p.Selects(t) {
+		return true
+	}
+	if t.Kind != call.KindResource || !strings.HasPrefix(t.Name, "file:") {
+		return false
+	}
+	fold := func(text string) string { return norm.NFC.String(strings.ToLower(strings.ToUpper(text))) }
+	p.uri = fold(p.uri)
+	return p.Selects(&call.Target{Kind: t.Kind, Name: fold(t.Name)})
 }
 
 // Match reports whether the whole of name fits p. It never backtracks.

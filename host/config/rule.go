@@ -62,10 +62,17 @@ func (r Review) meaning() []string {
 
 // Covers reports whether r selects a target.
 func (r *Rule) Covers(t *call.Target) bool {
-	selects := func(p Pattern) bool { return p.Selects(t) }
+	// Another spelling of a file counts, except where that could only loosen.
+	exact, wide := func(p Pattern) bool { return p.Selects(t) }, func(p Pattern) bool { return p.selectsOnAnyDisk(t) }
+	selects, excepts := wide, wide
+	if r.Policy == nil && r.Decision == call.Allow {
+		selects = exact
+	} else if r.Policy == nil {
+		excepts = exact
+	}
 	return (len(r.Servers) == 0 || slices.Contains(r.Servers, t.Server)) &&
 		(len(r.Tools)+len(r.Resources)+len(r.Prompts) == 0 || slices.ContainsFunc(r.Patterns(t.Kind), selects)) &&
-		!slices.ContainsFunc(r.Except, selects)
+		!slices.ContainsFunc(r.Except, excepts)
 }
 
 // Patterns returns the selector for a kind of target.
