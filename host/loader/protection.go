@@ -26,8 +26,9 @@ func OwnFiles(cfg *config.Config) *protect.Set {
 }
 
 func selfProtection(cfg *config.Config, own *protect.Set) policy.Guard {
-	bases := map[string][]string{}
+	bases, children, above := map[string][]string{}, map[string]bool{}, own.Above()
 	for _, server := range cfg.Servers {
+		children[server.Name] = server.Command != ""
 		for _, base := range likelyBases(server) {
 			bases[server.Name] = append(bases[server.Name], base)
 			if place, err := own.Resolve(base); err == nil && place.Real != base {
@@ -38,6 +39,12 @@ func selfProtection(cfg *config.Config, own *protect.Set) policy.Guard {
 	return policy.Guard{Rule: policy.ProtectionRule, Code: call.CodeProtectedPath, Check: func(c *call.Call) error {
 		if path, found := own.Named(c.Input(), bases[c.Server]); found {
 			return fmt.Errorf("%.200q is one of tollgate's own files, which no rule can open to an agent", path)
+		}
+		if c.ReadOnly || !children[c.Server] {
+			return nil
+		}
+		if path, found := above.Moved(c.Input(), bases[c.Server]); found { // or the agent could move the folder, edit in it, and move it back
+			return fmt.Errorf("%.200q holds tollgate's own files, so no rule lets an agent move or copy it, or onto it: name what is inside", path)
 		}
 		return nil
 	}}
