@@ -45,18 +45,22 @@ type updates struct {
 
 // Notify passes on an update unless the rules deny its resource.
 func (u *updates) Notify(method string, params jsontree.Value) {
-	name, address, err := uri.Normalize(params.Get("uri").AsString())
-	if err != nil {
-		return
-	}
-	target := u.subscribed
-	if name != target.Name {
-		target = call.NewTarget(target.Kind, target.Server, target.Identity, name, upstream.NoDefinition)
-	}
-	read := &call.Call{Target: target, Caller: u.caller(), Arguments: call.ResourceArguments(address)}
-	if u.gate.current().Rules.Plan(target).Judge(u.ctx, &call.Question{Call: read, Time: time.Now()}).Verdict != call.Deny {
+	if u.gate.mayRead(u.ctx, u.subscribed, u.caller(), params.Get("uri").AsString()) {
 		u.Listener.Notify(method, params)
 	}
+}
+
+// mayRead reports whether the rules stop short of denying a read of a URI from the target's server.
+func (g *Gate) mayRead(ctx context.Context, target *call.Target, caller *call.Caller, address string) bool {
+	name, address, err := uri.Normalize(address)
+	if err != nil {
+		return false
+	}
+	if name != target.Name || target.Kind != call.KindResource {
+		target = call.NewTarget(call.KindResource, target.Server, target.Identity, name, upstream.NoDefinition)
+	}
+	read := &call.Call{Target: target, Caller: caller, Arguments: call.ResourceArguments(address)}
+	return g.current().Rules.Plan(target).Judge(ctx, &call.Question{Call: read, Time: time.Now()}).Verdict != call.Deny
 }
 
 // Complete asks for completions of an argument of a prompt or template that the caller is shown, and screens them.
@@ -75,7 +79,8 @@ func (g *Gate) Complete(ctx context.Context, r *Request, params jsontree.Value) 
 		return call.ErrorAnswer(call.InvalidParams, err.Error())
 	}
 	screen := g.screen(ctx, target.plan, c, "", nil, r.Listener)
-	return screen.answer(orError(r.View.Complete(ctx, c.Target, written, screen)), call.Executed)
+	answer := orError(r.View.Complete(ctx, c.Target, written, screen))
+	return screen.answer(g.withoutDenied(ctx, c, target.entry.Own, written, answer), call.Executed)
 }
 
 func (r *Request) refKey() string {
