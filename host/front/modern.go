@@ -23,12 +23,15 @@ func (r *request) answerModern() call.Answer {
 	return r.answer(r.session.gate.Call)
 }
 
+// retiredCodes has a stand-in for each error code that the revision forbids (Basic, "Error Codes"). The second asked for a visit to a URL.
+var retiredCodes = map[int]int{call.ResourceNotFound: call.InvalidParams, -32042: call.InternalError}
+
 // modernize adds what the revision requires and the answer lacks, as one from a legacy server or the gateway does.
 // What may be cached is private whatever the server says, since the rules may keep it from another caller.
 func modernize(method string, answer call.Answer) call.Answer {
 	if answer.Error {
-		if method == rpc.Resources.Use && answer.ErrorCode() == call.ResourceNotFound {
-			return answer.With(jsontree.Member{Name: "code", JSON: []byte(strconv.Itoa(call.InvalidParams))})
+		if code, retired := retiredCodes[answer.ErrorCode()]; retired {
+			return answer.With(jsontree.Member{Name: "code", JSON: []byte(strconv.Itoa(code))})
 		}
 		return answer
 	}

@@ -60,7 +60,9 @@ func (c *client) list(ctx context.Context, f *rpc.Family) (definitions []jsontre
 			return nil, err
 		}
 		for item := range page.Get(f.Plural).Children() {
-			definitions = append(definitions, item)
+			if c.usable(f, item) {
+				definitions = append(definitions, item)
+			}
 		}
 		if size += len(page.Raw()); size > jsontree.MaxBytes || len(definitions) > maxEntries || len(cursors) > maxPages {
 			return nil, fmt.Errorf("the list is over the limit of %d entries, %d pages or %d MiB", maxEntries, maxPages, jsontree.MaxBytes>>20)
@@ -70,7 +72,7 @@ func (c *client) list(ctx context.Context, f *rpc.Family) (definitions []jsontre
 			return definitions, nil
 		}
 		cursor := next.AsString()
-		if cursor == "" || cursors[cursor] {
+		if cursor == "" && !c.modern() || cursors[cursor] { // an empty one is valid since 2026-07-28, by "Pagination"
 			c.slot.log.Warn("ended the listing at a cursor that does not advance")
 			return definitions, nil
 		}

@@ -105,13 +105,16 @@ func (r *remote) refusal(response *http.Response, x *exchange) error {
 	answer, answered := rpc.AnswerIn(message)
 	status, own := response.StatusCode, bytes.Equal(rpc.ID(message), x.id)
 	cause := fmt.Errorf("the server answered HTTP %d %s", status, http.StatusText(status))
+	// Only a 404 says that the session has ended (MCP 2025-11-25, Transports, "Session Management"), so nothing else has
+	// the call sent again. The TypeScript SDK's examples answer 400, after which at least the next call gets a new one.
+	gone := r.sessionID.Load() != "" && (status == http.StatusNotFound || status == http.StatusBadRequest && !own)
+	if gone {
+		r.lost(errSessionGone)
+	}
 	switch {
-	case answered && own && !answer.Error: // it has run, whatever the status says
-		r.finish(x, reply{answer: answer})
-	case r.sessionID.Load() != "" && (status == http.StatusNotFound || status == http.StatusBadRequest && !own):
-		r.lost(errSessionGone) // the TypeScript SDK's examples answer 400 where the protocol says 404
+	case gone && status == http.StatusNotFound && !own:
 		return NotSentError{errSessionGone}
-	case answered && own && status != http.StatusUnauthorized:
+	case answered && own && (!answer.Error || status != http.StatusUnauthorized): // it was read, whatever the status says
 		r.finish(x, reply{answer: answer})
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return NotSentError{fmt.Errorf("%w: check that its `headers` or its login give access", cause)}
@@ -170,4 +173,16 @@ func (r *remote) established() {
 		}
 	}()
 	<-opened.Done()
+}
+
+// usable leaves out a tool whose arguments could not be mirrored in headers, where they must be.
+func (c *client) usable(f *rpc.Family, definition jsontree.Value) bool {
+	if _, overHTTP := c.transport.(*remote); !overHTTP || f != rpc.Tools || !c.modern() {
+		return true
+	}
+	err := rpc.CheckMirrors(definition.Raw())
+	if err != nil {
+		c.slot.log.Warn("left out a tool", "cause", err)
+	}
+	return err == nil
 }
