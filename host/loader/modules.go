@@ -108,7 +108,7 @@ var roleUses = map[wasm.Role]string{
 	wasm.Screen:  "a `policy` with `on = [\"result\"]`",
 }
 
-// plugin gives one entry its settings, and the facts that it was granted. The file's standard policies have them all.
+// plugin gives one entry its settings, and the facts that it was granted. The file's std/paths needs no grant.
 func (m Modules) plugin(ctx context.Context, use *config.PluginUse, facts map[string]wasm.Fact, roles ...wasm.Role) (*wasm.Plugin, error) {
 	module := m.Of(use)
 	if use.Standard {
@@ -118,7 +118,7 @@ func (m Modules) plugin(ctx context.Context, use *config.PluginUse, facts map[st
 			}
 		}
 	}
-	if !use.Standard || use.Stored {
+	if !use.Standard || use.Entry != "paths" || use.Stored {
 		facts = maps.Clone(facts)
 		maps.DeleteFunc(facts, func(name string, _ wasm.Fact) bool { return !slices.Contains(use.Facts, name) })
 	}

@@ -45,6 +45,9 @@ func (p *Plan) poll(ctx context.Context, q *call.Question, votes []Vote, explain
 			votes = append(votes, Vote{Rule: guard.Rule, Code: guard.Code, Output: wasm.Output{Verdict: call.Deny, Reason: err.Error()}})
 		}
 	}
+	if p.askers > 1 {
+		q = sharingFacts(q)
+	}
 	var clock clock
 	votes = p.pass(ctx, &clock, q, votes, false, explain)
 	if p.conditional {

@@ -55,6 +55,7 @@ type Plan struct {
 	guards []Guard
 
 	open, conditional, readsMarks bool
+	askers                        int // the rules whose plugins may ask for facts
 	// Profile is the target's table in the config, or nil.
 	Profile *config.Tool
 }
@@ -69,7 +70,9 @@ func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
 	}
 	for _, rule := range s.Rules {
 		if rule.Covers(target) {
-			p.rules = append(p.rules, rule)
+			if p.rules = append(p.rules, rule); rule.Judge.MayAsk() || rule.Projector.MayAsk() {
+				p.askers++
+			}
 		}
 	}
 	p.conditional, p.readsMarks = slices.ContainsFunc(p.rules, (*Rule).Conditional), slices.ContainsFunc(p.rules, (*Rule).readsMarks)

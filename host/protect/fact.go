@@ -2,9 +2,9 @@ package protect
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
@@ -20,8 +20,11 @@ func (s *Set) PathFact(configDir string) func(arg []byte) ([]byte, error) {
 		} else {
 			fact = jsontree.AppendQuote(append(fact, `{"real":`...), filepath.ToSlash(place.Real))
 		}
-		return fmt.Appendf(fact, `,"exists":%t,"directory":%t,"protected":%t,"above_protected":%t}`,
-			place.Exists, place.Directory, place.Protected, place.AboveProtected), nil
+		fact = strconv.AppendBool(append(fact, `,"exists":`...), place.Exists)
+		fact = strconv.AppendBool(append(fact, `,"directory":`...), place.Directory)
+		fact = strconv.AppendBool(append(fact, `,"protected":`...), place.Protected)
+		fact = strconv.AppendBool(append(fact, `,"above_protected":`...), place.AboveProtected)
+		return append(fact, '}'), nil
 	}
 }
 

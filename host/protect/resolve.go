@@ -67,7 +67,7 @@ type spot struct {
 	info fs.FileInfo
 }
 
-// follow walks path as the system does, at the cost of one lstat a name, and tells visit of each name that exists.
+// follow walks path as the system does, at the cost of at most one lstat a name, and tells visit of each name that exists.
 func follow(path string, visit func(step string, link bool)) (spot, error) {
 	switch {
 	case len(path) >= maxPath:
@@ -78,6 +78,9 @@ func follow(path string, visit func(step string, link bool)) (spot, error) {
 		return spot{}, errors.New("the path is not absolute")
 	}
 	var w walk
+	if folder, _ := filepath.Split(path); isLinkless(folder) {
+		w.linkless = folder
+	}
 	if err := w.push(path); err != nil {
 		return spot{}, err
 	}
@@ -96,6 +99,8 @@ type walk struct {
 	missing []string // the names below it
 	rest    string
 	links   int
+	// linkless is a folder, with its last slash, whose names need no look.
+	linkless string
 }
 
 // push puts a path, or a link's target, before the names that are still to walk.
@@ -139,6 +144,11 @@ func (w *walk) step(name string, visit func(string, bool)) error {
 		return nil
 	}
 	next := strings.TrimSuffix(w.path, separator) + separator + name
+	if rest, ok := strings.CutPrefix(w.linkless, next); ok && strings.HasPrefix(rest, separator) {
+		visit(next, false)
+		w.spot = spot{path: next}
+		return nil
+	}
 	info, err := os.Lstat(next)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

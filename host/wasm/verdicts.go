@@ -11,6 +11,9 @@ type verdictSet [call.Pass + 1]bool
 // MayVote reports whether Decide can return the verdict. Only init, by putting /verdicts, rules any out.
 func (p *Plugin) MayVote(verdict call.Verdict) bool { return !p.ruledOut[verdict] }
 
+// MayAsk reports whether the plugin, which may be nil, was granted a fact.
+func (p *Plugin) MayAsk() bool { return p != nil && len(p.setup.Facts) > 0 }
+
 func (r *run) putVerdicts(p putting) {
 	if r.question != nil {
 		misuse("it put /verdicts during a call: put it in init")

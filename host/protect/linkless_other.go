@@ -1,0 +1,5 @@
+//go:build !linux
+
+package protect
+
+func isLinkless(string) bool { return false }
