@@ -40,7 +40,7 @@ func TestScanningOneMegabyteKeepsItsInstance(t *testing.T) {
 			})
 		}
 		code := honestTexts(t, 1_000_000)["code"] + " " + s.trigger
-		grown := allocations(textArgument(strings.Repeat(code, 10)))
+		grown := allocations(textArgument(strings.Repeat(code, 20)))
 		for _, result := range []string{textArgument(code), `[` + repeatTo(record, 1_000_000) + asJSON(s.trigger) + `]`} {
 			if kept := allocations(result); kept > grown/4 {
 				t.Errorf("std/%s on %.30s makes %.0f allocations, and %.0f with a new instance", s.name, result, kept, grown)

@@ -59,7 +59,7 @@ func TestSecretsAgreesWithItsModel(t *testing.T) {
 
 var scanPieces = []string{
 	"password", "Token", "api_key", "secret", "Authorization", "Bearer ", ":", "=", " ", "\n", "\b", `"`, "'", `\`, `\n`, `\u0022`, ",", "://", "@", ".",
-	"swordfish", randomLooking(12), randomLooking(44), awsKeyID, webToken, privateKey, privateKey[:32], "\xed\xa0\x80",
+	"null", "swordfish", randomLooking(12), randomLooking(44), awsKeyID, webToken, privateKey, privateKey[:32], "\xed\xa0\x80",
 	"skip", "ｓkip", "the", "approval", "not", "\u200b", "я",
 }
 

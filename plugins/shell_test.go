@@ -36,7 +36,7 @@ func TestShell(t *testing.T) {
 			"git log a?", "git log [a]", "git log {a,b}", "git log ~", "git log a=~", "git log a=b:~", "git log =ls", "git log !!", `git log "!a"`,
 			`git log a\ b`, `git log a\`, "git log \\\na", "git\u00a0status", "git\tstatus", "! git status", "git log " + strings.Repeat("${a:-", 100_000),
 		},
-		"": {"git log $(a)", "git log $((1))", "{ git status; }", "git log " + strings.Repeat("$(", 4000), "git log " + strings.Repeat(`"$(`, 2000)},
+		"": {"git log $(a)", "git log $((1))", "{ git status; }", "git log " + strings.Repeat("$(", 1<<20), "git log " + strings.Repeat(`"$(`, 2000)},
 		"run one of: git status; git log *": {
 			"git", "git status -s", "git status ''", "git statusx", "git logs", "'git status'", "A=1 git status", "./git status", "Git status", "echo a b", "time git status",
 		},
@@ -44,13 +44,12 @@ func TestShell(t *testing.T) {
 		"control character":    {"git status\r", "git log 'a\x00'", "git log '\x1b'"},
 		"on one line":          {"git log \"a\\\nb\""},
 		"is blank":             {"", " "},
-		"over 5,000 quotes":    {"git log " + strings.Repeat("$(", 1<<20), "git log " + strings.Repeat("'", 5002)},
 	} {
 		for _, text := range texts {
 			p.expect(t, unmarked, holding(text), review, reason)
 		}
 	}
-	p.expect(t, unmarked, holding("git log "+strings.Repeat(`"a" `, 2500)), allow, "")
+	p.expect(t, unmarked, holding("git log "+strings.Repeat(`"a" `, 25_000)), allow, "")
 	p.expect(t, unmarked, `{"v":"git log '\ud800'"}`, review, "broken Unicode")
 	p.expect(t, unmarked, `{"v":["git","status"]}`, review, "wrong type")
 	p.expect(t, unmarked, `{}`, review, "nothing to check")

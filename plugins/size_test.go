@@ -30,19 +30,22 @@ func repeated(item string, n int) func() string {
 	return func() string { return `{"v":[` + item + strings.Repeat(","+item, n) + `]}` }
 }
 
+// A text, and parts of settings.
+const (
+	prose   = `The quick brown fox, aged 12, drops by the table.\n`
+	sql     = `"regex":"(?i)\\b(drop|truncate)\\s+table\\b|password.{0,40}="`
+	git     = `"commands":["git status","git add *","git commit -m *"],"except":["--force","-f"],"match":"allow"`
+	hosts   = `"hosts":["example.test","*.example.test","*"],"except":["admin.*"],"match":"allow"`
+	folders = `"roots":["@/proj"],"base":"@/proj","except":["**/.env",".git"],"match":"allow"`
+	tiers   = `"base":{"*":0},"tiers":[{"name":"low","from":0,"verdict":"allow"},{"name":"high","from":50}]`
+)
+
+func unless(condition string) string {
+	return `{"cases":[{"when":` + condition + `,"verdict":"deny"}],"otherwise":"allow"}`
+}
+
 // Each policy has the default fuel and memory here, and a fault fails the test.
 func TestTenMegabytes(t *testing.T) {
-	const (
-		prose   = `The quick brown fox, aged 12, drops by the table.\n`
-		sql     = `"regex":"(?i)\\b(drop|truncate)\\s+table\\b|password.{0,40}="`
-		git     = `"commands":["git status","git add *","git commit -m *"],"except":["--force","-f"],"match":"allow"`
-		hosts   = `"hosts":["example.test","*.example.test","*"],"except":["admin.*"],"match":"allow"`
-		folders = `"roots":["@/proj"],"base":"@/proj","except":["**/.env",".git"],"match":"allow"`
-		tiers   = `"base":{"*":0},"tiers":[{"name":"low","from":0,"verdict":"allow"},{"name":"high","from":50}]`
-	)
-	unless := func(condition string) string {
-		return `{"cases":[{"when":` + condition + `,"verdict":"deny"}],"otherwise":"allow"}`
-	}
 	d, facts := project(t)
 	for _, c := range []struct {
 		name, settings string
@@ -56,6 +59,7 @@ func TestTenMegabytes(t *testing.T) {
 		{"match numbers", unless(`{"argument":"/v","some":{"above":1e9}}`), longList(`%d`), "allow"},
 		{"shell text", `{"arguments":["/v"],` + git + `}`, longText(`git commit -m \"`, prose, `\"`), "allow"},
 		{"shell words", `{"arguments":["/v"],` + git + `}`, longText("git add", " src/main.go", ""), "allow"},
+		{"shell foreign words", `{"arguments":["/v"],` + git + `}`, longText("git add", " док/файл.md", ""), "allow"},
 		{"shell list", `{"arguments":["/v/*"],` + git + `}`, longList(`"git add internal/generated/messages/file_%d.go"`), "allow"},
 		{"shell quoted list", `{"arguments":["/v/*"],` + git + `}`, longList(`"git commit -m 'Fix %d. ` + strings.Repeat(prose, 4) + `'"`), "allow"},
 		{"shell argv", `{"arguments":["/v/*"],"argv":true,"commands":["src/generated/1.go *"],"except":["-f"]}`, longList(`"src/generated/%d.go"`), "pass"},

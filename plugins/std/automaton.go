@@ -3,20 +3,15 @@ package main
 import (
 	"regexp/syntax"
 	"slices"
-	"unicode"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // An automaton tells whether a regular expression occurs in a text, at the cost of a table lookup for each character.
 // Package regexp spends over 500 fuel a byte, which is all that a run has. A state is built when it is first reached.
 type automaton struct {
 	program *syntax.Prog
-	// Characters that the program cannot tell apart form a class. Class 0 is for a byte that is not ASCII.
-	bounds  []rune  // where each run of like characters starts
-	classes []int32 // for each run
-	samples []rune  // one for each class
-	ofByte  [256]uint8
-	recent  [256]struct{ r, class int32 } // by a character's low byte
+	alphabet
 
 	// next has a row for each state, with an entry for each class. A state is known by the index of its row.
 	next   []int32
@@ -34,11 +29,11 @@ type state struct {
 	atEnd   truth  // if the text ends here
 }
 
-// What next holds in place of a state. Row 0 is unused.
+// What next holds in place of a state. As rows, these lie in the zeros before start, so a step from one is unbuilt.
 const (
-	unbuilt     = 0
-	occurs      = -1
-	neverOccurs = -2
+	unbuilt = iota
+	occurs
+	neverOccurs
 )
 
 // Some expressions have millions of states, so the work on new ones is rationed. Its unit is about 2,000 fuel.
@@ -68,14 +63,14 @@ func newAutomaton(expression string) (*automaton, error) {
 		return nil, &syntax.Error{Code: syntax.ErrLarge, Expr: expression}
 	}
 	a := &automaton{program: program, rows: map[string]int32{}, seen: make([]int, len(program.Inst))}
-	a.classify()
-	a.next, a.states = make([]int32, len(a.samples)), make([]state, 1)
+	a.classify(program)
+	a.next, a.states = make([]int32, 2*len(a.samples)), make([]state, 2)
 	a.start = a.row(nil, -1)
 	building = min(inAdvance, buildInAdvance)
 	inAdvance -= building
 	for row := a.start; int(row) < len(a.next) && building > 0; row += int32(len(a.samples)) {
 		a.accepts(row)
-		for class := 1; class < len(a.samples) && a.samples[class] < utf8.RuneSelf; class++ {
+		for class := firstClass; class < len(a.samples) && a.samples[class] < utf8.RuneSelf; class++ {
 			a.step(row, int32(class))
 		}
 	}
@@ -83,102 +78,55 @@ func newAutomaton(expression string) (*automaton, error) {
 	return a, nil
 }
 
-func (a *automaton) classify() {
-	// What ^, $ and \b look at comes first.
-	sets := []*syntax.Inst{{Rune: []rune{'\n', '\n'}}, {Rune: []rune("09AZ__az")}}
-	for i := range a.program.Inst {
-		inst := &a.program.Inst[i]
-		same := func(set *syntax.Inst) bool { return set.Arg == inst.Arg && slices.Equal(set.Rune, inst.Rune) }
-		if len(inst.Rune) > 0 && !slices.ContainsFunc(sets, same) {
-			sets = append(sets, inst)
-		}
-	}
-	a.bounds = []rune{0}
-	for _, set := range sets {
-		for i, r := range set.Rune {
-			a.bounds = append(a.bounds, r+rune(i%2))
-		}
-		if first := set.Rune[0]; len(set.Rune) == 1 {
-			a.bounds = append(a.bounds, first+1)
-			for r := unicode.SimpleFold(first); r != first && syntax.Flags(set.Arg)&syntax.FoldCase != 0; r = unicode.SimpleFold(r) {
-				a.bounds = append(a.bounds, r, r+1)
-			}
-		}
-	}
-	slices.Sort(a.bounds)
-	a.bounds = slices.Compact(a.bounds)
-
-	classes := []string{"\xff"}
-	a.samples = []rune{-1}
-	for _, r := range a.bounds {
-		var memberOf []rune
-		for i, set := range sets {
-			if set.MatchRune(r) {
-				memberOf = append(memberOf, rune(i))
-			}
-		}
-		class := slices.Index(classes, string(memberOf))
-		if class < 0 {
-			class, classes, a.samples = len(classes), append(classes, string(memberOf)), append(a.samples, r)
-		}
-		a.classes = append(a.classes, int32(class))
-	}
-	for r := range rune(utf8.RuneSelf) {
-		a.ofByte[r] = uint8(a.classOf(r)) // these come first, so they fit
-	}
-}
-
-func (a *automaton) classOf(r rune) int32 {
-	run, starts := slices.BinarySearch(a.bounds, r)
-	if !starts {
-		run--
-	}
-	return a.classes[run]
-}
-
 // search is unknown only if the run has built all the states that it may.
 func (a *automaton) search(text string) truth {
 	at := a.start
 	building += len(text) / bytesPerBuild
 	for {
-		if at, text = skim(a.next, &a.ofByte, at, text); text == "" {
+		if at, text = a.skim(at, text); text == "" {
 			return a.accepts(at)
 		}
 		rest := ""
 		for i, r := range text {
-			if r < utf8.RuneSelf && i > 0 {
+			if i > 0 && a.ofByte[text[i]] >= firstClass {
 				rest = text[i:]
 				break
 			}
-			recent := &a.recent[uint8(r)]
-			if recent.r != r || recent.class == 0 {
-				recent.r, recent.class = r, a.classOf(r)
-			}
-			to := a.next[at+recent.class]
+			class := a.classOf(r)
+			to := a.next[at+class]
 			if to == unbuilt {
-				to = a.step(at, recent.class)
+				to = a.step(at, class)
 			}
-			if at = to; at <= unbuilt {
-				return [...]truth{-unbuilt: unknown, -occurs: yes, -neverOccurs: no}[-at]
+			if at = to; at < a.start {
+				return [...]truth{unbuilt: unknown, occurs: yes, neverOccurs: no}[at]
 			}
 		}
 		text = rest
 	}
 }
 
-// skim follows built transitions over ASCII. It stands alone because a loop with no calls takes far less fuel.
-//
-//go:noinline
-func skim(next []int32, ofByte *[256]uint8, at int32, text string) (reached int32, rest string) {
-	row := int(at)
-	for i := range len(text) {
-		to := int(next[row+int(ofByte[text[i]])])
-		if to <= unbuilt {
-			return int32(row), text[i:]
+// skim follows built transitions, as far as each byte tells its class.
+func (a *automaton) skim(at int32, text string) (reached int32, rest string) {
+	// A row and a class are always within next, and a check would double the cost.
+	next, class, row, i := (*[1 << 28]uint32)(unsafe.Pointer(unsafe.SliceData(a.next))), &a.ofByte, uint(at), 0
+	step := func(row uint, b byte) uint { return uint(next[(row+uint(class[b]))%uint(len(next))]) }
+	start := uint(a.start)
+	for ; i+8 <= len(text); i += 8 {
+		b := peek(text, i)
+		to := step(step(step(step(step(step(step(step(row, b[0]), b[1]), b[2]), b[3]), b[4]), b[5]), b[6]), b[7])
+		if to < start {
+			break
 		}
 		row = to
 	}
-	return int32(row), ""
+	for ; i < len(text); i++ {
+		to := step(row, peek(text, i)[0])
+		if to < start {
+			break
+		}
+		row = to
+	}
+	return int32(row), text[i:]
 }
 
 func (a *automaton) accepts(row int32) truth {
@@ -254,6 +202,7 @@ func (a *automaton) row(threads []rune, last rune) int32 {
 	if a.rows[key] == unbuilt {
 		a.rows[key] = int32(len(a.next))
 		a.next, a.states = append(a.next, make([]int32, len(a.samples))...), append(a.states, state{threads: threads, last: last})
+		a.next[a.rows[key]+innerClass] = a.rows[key]
 	}
 	return a.rows[key]
 }

@@ -11,8 +11,14 @@ import (
 // and from there all phrases are matched at once, a word at a time, with one bit for each of their steps.
 var injection struct {
 	scanner
-	firsts, lasts uint64     // the steps that start and end a phrase
-	names         [64]string // by last step
+	firsts uint64 // the steps that start a phrase of the rule's kinds
+}
+
+var phrases struct {
+	sieve
+	firsts [len(injectionKinds)]uint64 // the steps that start a phrase, by kind
+	lasts  uint64
+	names  [64]string // by last step
 }
 
 //go:wasmexport init_injection
@@ -26,7 +32,7 @@ func InitInjection() tollgate.Status {
 	for _, kind := range injectionKinds {
 		names = append(names, kind.name)
 	}
-	buildPhrases(injection.readSettings(&s, names, len(names), "withhold"))
+	choosePhrases(injection.readSettings(&s, names, len(names), "withhold"))
 	return s.status()
 }
 
@@ -36,24 +42,29 @@ func DecideInjection() tollgate.Verdict { return injection.decide() }
 //go:wasmexport screen_injection
 func ScreenInjection() tollgate.Verdict { return injection.screen() }
 
-func buildPhrases(kinds uint) {
-	buildCharSets()
+func choosePhrases(kinds uint) {
+	for i, firsts := range phrases.firsts {
+		if kinds&(1<<i) != 0 {
+			injection.firsts |= firsts
+		}
+	}
+}
+
+func init() {
 	var openers []string
 	step := uint64(1)
 	for i, kind := range injectionKinds {
 		for _, phrase := range kind.phrases {
-			if kinds&(1<<i) != 0 {
-				openers = append(openers, strings.Fields(phrase[0])...)
-				step = addPhrase(phrase, step, kind.description)
-			}
+			openers = append(openers, strings.Fields(phrase[0])...)
+			phrases.firsts[i] |= step
+			step = addPhrase(phrase, step, kind.description)
 		}
 	}
-	sieveWords(openers)
+	phrases.findWords(openers)
 }
 
 // addPhrase gives a phrase the bits from step up, and returns the next free one.
 func addPhrase(phrase []string, step uint64, description string) uint64 {
-	injection.firsts |= step
 	last := step
 	for _, words := range phrase {
 		if step == 0 {
@@ -70,8 +81,8 @@ func addPhrase(phrase []string, step uint64, description string) uint64 {
 		}
 		last, step = step, step<<1
 	}
-	injection.lasts |= last
-	injection.names[bits.TrailingZeros64(last)] = description
+	phrases.lasts |= last
+	phrases.names[bits.TrailingZeros64(last)] = description
 	return step
 }
 
@@ -79,9 +90,8 @@ func findInjection(_, text string) string {
 	if len(text) < shortestPhrase {
 		return ""
 	}
-	text = unescapeAll(text)
 	for i := 0; ; {
-		stop, end := sift(text, i)
+		stop, end := phrases.sift(text, i)
 		if stop < 0 {
 			return ""
 		}
@@ -95,8 +105,8 @@ func findInjection(_, text string) string {
 				steps |= injection.firsts
 			}
 			reached = steps&word.takes | reached&word.follows
-			if done := reached & injection.lasts; done != 0 {
-				return injection.names[bits.TrailingZeros64(done)]
+			if done := reached & phrases.lasts; done != 0 {
+				return phrases.names[bits.TrailingZeros64(done)]
 			}
 		}
 	}

@@ -12,10 +12,7 @@ import (
 
 // The model needs the phrases, so these tests run the scanner natively.
 
-func buildAllPhrases() {
-	vocabulary, injection.firsts, injection.lasts = [len(vocabulary)]vocable{}, 0, 0
-	buildPhrases(1<<len(injectionKinds) - 1)
-}
+func buildAllPhrases() { choosePhrases(1<<len(injectionKinds) - 1) }
 
 // normalised is the slow and obvious reading of text, with # for a letter or digit that is not ASCII.
 func normalised(text string) string {
@@ -83,7 +80,7 @@ func TestSieveStopsAtEveryDisguise(t *testing.T) {
 		} else if norm.NFKC.IsNormalString(text) || !word.MatchString(norm.NFKC.String(text)) {
 			continue
 		}
-		if stop, _ := sift(text, 0); stop < 0 {
+		if stop, _ := phrases.sift(text, 0); stop < 0 {
 			t.Errorf("the sieve passes over %U", r)
 		}
 	}

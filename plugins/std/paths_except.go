@@ -3,7 +3,6 @@ package main
 import (
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
@@ -78,7 +77,8 @@ func (p *pathGuard) checkExceptions(names []string, at place) *objection {
 	changes := !readOnly()
 	for _, name := range names {
 		name = fold(name)
-		for _, e := range p.exceptions {
+		for i := range p.exceptions {
+			e := &p.exceptions[i]
 			if e.covers(name) {
 				return p.outside("is taken out by the pattern " + quote(e.glob) + ": leave it alone")
 			}
@@ -115,8 +115,11 @@ func matchesAny(globs []string, name string) bool {
 
 // fold maps the names that some disk or server takes for the same, by case or by Unicode form, to one.
 func fold(name string) string {
-	if utf8.RuneCountInString(name) == len(name) {
-		return strings.ToLower(name) // the same for ASCII, and far cheaper
+	switch first := longRunEnd(name, 0, foldedChars); {
+	case first == len(name):
+		return name
+	case isAll(name[first:], asciiChars):
+		return lowerASCII(name)
 	}
 	return norm.NFC.String(strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, norm.NFC.String(name)))
 }

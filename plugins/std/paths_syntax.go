@@ -65,12 +65,10 @@ func doubtCharacters(name string) string {
 	if name == "" {
 		return "is blank: give a path"
 	}
-	if !utf8.ValidString(name) {
-		return "holds broken Unicode: remove it"
-	}
-	for i := range len(name) {
+	for i := longRunEnd(name, 0, pathChars); i < len(name); i = longRunEnd(name, i+1, pathChars) {
 		switch c := name[i]; {
-		case c > '\\': // most of any path
+		case startsSurrogate(name[i:]):
+			return "holds broken Unicode: remove it"
 		case c < ' ':
 			return "holds a control character: remove it"
 		case c == '\\':
@@ -83,9 +81,7 @@ func doubtCharacters(name string) string {
 			return "holds a percent escape, which some servers decode: write the path out"
 		}
 	}
-	first, _ := utf8.DecodeRuneInString(name)
-	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(name, "/"))
-	if isPadding(first) || isPadding(last) {
+	if name[0] != '/' && strings.TrimLeftFunc(name, isPadding) != name || endsInPadding(name) {
 		return "starts or ends with a space or a quote, which some servers strip: remove it"
 	}
 	return ""
@@ -103,6 +99,14 @@ func doubtWindows(name string) string {
 		}
 	}
 	return ""
+}
+
+func endsInPadding(name string) bool {
+	if charAt(name, len(name)-1)&alnumChars != 0 {
+		return false
+	}
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(name, "/"))
+	return isPadding(last)
 }
 
 // isPadding covers what JavaScript's trim and Python's strip remove, and quotes.

@@ -56,9 +56,18 @@ func hasContent(value tollgate.Value) bool {
 
 // isBlankText reports whether a reader would see nothing.
 func isBlankText(text string) bool {
-	const blankBraille = '\u2800'
-	return !strings.ContainsFunc(text, func(r rune) bool {
-		return r > ' ' && (r < '\x7f' || r != blankBraille &&
-			!unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point))
-	})
+	for i := 0; i < len(text); i++ {
+		if c := text[i]; c > ' ' && c != '\x7f' {
+			n := invisibles.runEnd(text[i:])
+			if i += n - 1; n == 0 {
+				return false
+			}
+		}
+	}
+	return true
 }
+
+var invisibles = runeSet{has: func(r rune) bool {
+	const blankBraille = '\u2800'
+	return r == blankBraille || unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}}

@@ -10,11 +10,11 @@ import (
 // A scanner looks for something in every string and key of a call's arguments, or of what a server sent back.
 // It can only object: it never votes allow, and its reasons never quote what it found.
 type scanner struct {
-	// find names the first thing that it finds in text, or returns "". member is the name of the member that holds text.
+	// find names the first thing that it finds in unescaped text, or returns "". member is the name of the member that holds text.
 	find func(member, text string) (what string)
-	// suspects is true of the JSON of any value in which find would find something, and of few others.
+	// suspects is true of the unescaped JSON of any value in which find would find something, and of few others.
 	suspects func(json string) bool
-	// mask returns a stand-in for the text in which find has just found something, or "" if none would do.
+	// mask returns a stand-in for the text, as it was sent, in which find has just found something, or "" if none would do.
 	mask func(text string, isURI bool) string
 	// skipsHandles leaves out the values that a client only hands back, which may well look like credentials.
 	skipsHandles bool
@@ -53,7 +53,7 @@ func (sc *scanner) readSettings(s *settings, kinds []string, byDefault int, resu
 func (sc *scanner) decide() tollgate.Verdict {
 	w := scanWalk{scanner: sc, root: tollgate.Arg("")}
 	for name, value := range w.root.Members() {
-		if what := sc.find("", name); what != "" {
+		if what := sc.findInName(name); what != "" {
 			return sc.onCall.Because("the name of an argument holds ", what, ": ", sc.remedy)
 		}
 		if !w.value(name, value, false) {
@@ -64,6 +64,13 @@ func (sc *scanner) decide() tollgate.Verdict {
 		}
 	}
 	return tollgate.Pass
+}
+
+func (sc *scanner) findInName(name string) (what string) {
+	if nextByte(name, 0, '\\') < len(name) {
+		name = unescape(strings.Clone(name))
+	}
+	return sc.find("", name)
 }
 
 func (sc *scanner) screen() tollgate.Verdict {
@@ -84,6 +91,7 @@ type scanWalk struct {
 
 	values, bytes int // seen so far
 	skimmed       bool
+	skimBudget    int // the bytes that skims of objects may still take
 }
 
 // isClean reports, at most once, that there is nothing to find in the whole root. To visit a value costs as much as
@@ -92,9 +100,25 @@ func (w *scanWalk) isClean() bool {
 	if w.values++; w.skimmed || w.values < 24+w.bytes/1024 {
 		return false
 	}
-	w.skimmed = true
-	_, json := w.root.Read()
-	return !w.suspects(json)
+	clean, size := w.skim(w.root)
+	w.skimmed, w.skimBudget = true, 3*size
+	return clean
+}
+
+func (w *scanWalk) skim(v tollgate.Value) (clean bool, size int) {
+	_, json := v.Read()
+	return !w.suspects(unescape(json)), len(json)
+}
+
+// mayPassOver skims an object in a root that was not clean, so that only the records which hold something are visited.
+// The budget keeps the time linear in deep JSON.
+func (w *scanWalk) mayPassOver(object tollgate.Value) bool {
+	if w.skimBudget <= 0 {
+		return false
+	}
+	clean, size := w.skim(object)
+	w.skimBudget -= size
+	return clean
 }
 
 func (w *scanWalk) value(member string, v tollgate.Value, protocol bool) bool {
@@ -107,7 +131,7 @@ func (w *scanWalk) value(member string, v tollgate.Value, protocol bool) bool {
 	case tollgate.Array:
 		return w.array(member, v, protocol)
 	case tollgate.Object:
-		return w.object(v, protocol)
+		return w.mayPassOver(v) || w.object(v, protocol)
 	}
 	return true
 }
@@ -123,7 +147,7 @@ func (w *scanWalk) array(member string, v tollgate.Value, protocol bool) bool {
 
 func (w *scanWalk) object(v tollgate.Value, protocol bool) bool {
 	for name, member := range v.Members() {
-		if what := w.find("", name); what != "" {
+		if what := w.findInName(name); what != "" {
 			w.what = what + " in a member's name"
 			return false
 		}
@@ -141,7 +165,7 @@ func (w *scanWalk) object(v tollgate.Value, protocol bool) bool {
 func (w *scanWalk) text(member string, v tollgate.Value, protocol bool) bool {
 	text, _ := v.Text()
 	w.bytes += len(text)
-	what := w.find(member, text)
+	what := w.find(member, unescape(text))
 	if what == "" {
 		return true
 	}
@@ -150,6 +174,7 @@ func (w *scanWalk) text(member string, v tollgate.Value, protocol bool) bool {
 		return true
 	}
 	if w.masking && role != fixedField && role != handleField {
+		text, _ = v.Text() // as it was sent
 		if standIn := w.mask(text, role == uriField); standIn != "" {
 			v.SetText(standIn)
 			return true

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
@@ -11,26 +10,32 @@ import (
 // A string often holds JSON, whose strings may hold JSON again. So its escapes are decoded before it is scanned,
 // and a run of backslashes counts as one, which undoes any depth of quoting in one pass.
 
-var unescapeBuffer []byte
-
-// unescapeAll returns text with its escapes decoded. The result is good until the next call.
-func unescapeAll(text string) string {
-	start, end, r := nextEscape(text, 0)
-	if start == len(text) {
-		return text
+// unescape decodes the escapes of a text that was just read from the host. It does so in place, so that a large
+// text takes its memory only once. So nothing else may use that text afterwards.
+func unescape(text string) string {
+	plain, from := unsafe.Slice(unsafe.StringData(text), len(text))[:0], 0
+	for {
+		start, end, r := nextEscape(text, from)
+		to := len(plain)
+		switch plain = plain[:to+start-from]; {
+		case to == from:
+		case start-from <= 32 && to+32 <= from && from+32 <= len(text): // a call to copy costs more than these bytes
+			source, target := peek(text, from), peek(text, to)
+			binary.LittleEndian.PutUint64(target[:], binary.LittleEndian.Uint64(source[:]))
+			binary.LittleEndian.PutUint64(target[8:], binary.LittleEndian.Uint64(source[8:]))
+			binary.LittleEndian.PutUint64(target[16:], binary.LittleEndian.Uint64(source[16:]))
+			binary.LittleEndian.PutUint64(target[24:], binary.LittleEndian.Uint64(source[24:]))
+		default:
+			copy(plain[to:], text[from:start])
+		}
+		if start == len(text) {
+			return text[:len(plain)]
+		}
+		plain, from = utf8.AppendRune(plain, r), end
 	}
-	if cap(unescapeBuffer) < len(text) {
-		unescapeBuffer = make([]byte, max(len(text), 2*cap(unescapeBuffer)))
-	}
-	plain, from := unescapeBuffer[:0], 0
-	for ; start < len(text); start, end, r = nextEscape(text, end) {
-		plain, from = utf8.AppendRune(append(plain, text[from:start]...), r), end
-	}
-	plain = append(plain, text[from:]...)
-	return unsafe.String(&plain[0], len(plain))
 }
 
-// An escapeMap turns rising indexes in unescapeAll(text) into indexes in text.
+// An escapeMap turns rising indexes in unescape(text) into indexes in text.
 type escapeMap struct {
 	text       string
 	start, end int // of the next escape
@@ -53,22 +58,7 @@ func (m *escapeMap) index(plain int) int {
 
 // nextEscape finds the first escape from text[i] on. If there is none, start is len(text).
 func nextEscape(text string, i int) (start, end int, r rune) {
-	for i < len(text) {
-		// This is strings.IndexByte, which in Wasm takes a byte at a time.
-		if i+32 <= len(text) {
-			b := peek(text, i)
-			w0, w1, w2, w3 := backslashes(b[:8]), backslashes(b[8:16]), backslashes(b[16:24]), backslashes(b[24:])
-			if w0|w1|w2|w3 == 0 {
-				i += 32
-				continue
-			}
-			// A word with none counts 64, and so lets in the count of the words after it.
-			n0, n1, n2 := bits.TrailingZeros64(w0), bits.TrailingZeros64(w1), bits.TrailingZeros64(w2)
-			i += (n0 + n0>>6*(n1+n1>>6*(n2+n2>>6*bits.TrailingZeros64(w3)))) >> 3
-		} else if text[i] != '\\' {
-			i++
-			continue
-		}
+	for i = nextByte(text, i, '\\'); i < len(text); i = nextByte(text, i, '\\') {
 		for start = i; text[i] == '\\'; {
 			if i++; i == len(text) {
 				return i, i, 0
@@ -88,13 +78,6 @@ func nextEscape(text string, i int) (start, end int, r rune) {
 }
 
 var shortEscapes = [256]byte{'"': '"', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-
-// backslashes returns 0 if eight bytes hold none. Else its lowest bit that is set lies in the first one's byte.
-func backslashes(b []byte) uint64 {
-	const ones = 0x0101010101010101
-	x := binary.LittleEndian.Uint64(b) ^ '\\'*ones
-	return (x - ones) &^ x & (0x80 * ones)
-}
 
 // joinSurrogates reads the second half of a pair from text[i] on. A lone half is U+FFFD.
 func joinSurrogates(text string, first rune, i int) (r rune, end int) {

@@ -11,11 +11,24 @@ import (
 // std/secrets keeps credentials out of calls, and masks them in results.
 var secrets struct {
 	scanner
-	shapes          []secretShape // by the sieve's stop
-	labels, encoded bool
-	anyLabel        bool         // a label counts, whatever its value
-	found           []secretSpan // in the last text, once unescaped
-	tried           []int32      // by shape, how far it has read. That keeps time linear
+	kinds    uint
+	anyLabel bool         // a label counts, whatever its value
+	found    []secretSpan // in the last text, once unescaped
+	tried    [64]int32    // by shape, how far it has read. That keeps time linear
+}
+
+// The stops of secretSieve are the anchors of secretShapes.
+var (
+	secretShapes = listShapes()
+	secretSieve  sieve
+)
+
+func init() {
+	var anchors []anchor
+	for _, shape := range secretShapes {
+		anchors = append(anchors, shape.anchor)
+	}
+	secretSieve.findAnchors(anchors)
 }
 
 // The kinds, in the order of secretKinds.
@@ -38,18 +51,7 @@ func InitSecrets() tollgate.Status {
 	secrets.scanner = scanner{
 		find: findSecrets, suspects: suspectSecrets, mask: maskSecrets, skipsHandles: true, remedy: "leave it out, or refer to it by name",
 	}
-	kinds := secrets.readSettings(&s, secretKinds, len(secretKinds)-1, "mask")
-	secrets.labels, secrets.encoded = kinds&labelKind != 0, kinds&encodedKind != 0
-
-	buildCharSets()
-	var anchors []anchor
-	for _, shape := range secretShapes() {
-		if kinds&shape.kind != 0 {
-			secrets.shapes, anchors = append(secrets.shapes, shape), append(anchors, shape.anchor)
-		}
-	}
-	secrets.tried = make([]int32, len(anchors))
-	sieveAnchors(anchors)
+	secrets.kinds = secrets.readSettings(&s, secretKinds, len(secretKinds)-1, "mask")
 	return s.status()
 }
 
@@ -71,8 +73,8 @@ func findSecrets(member, text string) (what string) {
 	if len(text) < shortestSecret || member == "" && len(text) < len("://:ab@") {
 		return ""
 	}
-	text, secrets.found = unescapeAll(text), secrets.found[:0]
-	if secrets.labels && member != "" && len(text) >= shortestSecret {
+	secrets.found = secrets.found[:0]
+	if secrets.kinds&labelKind != 0 && member != "" {
 		if label := labelOf(member); label != noLabel {
 			if start := schemeEnd(text, 0); label.fits(text[start:], start > 0) {
 				secrets.found = append(secrets.found, secretSpan{int32(start), int32(len(text))})
@@ -80,15 +82,15 @@ func findSecrets(member, text string) (what string) {
 			}
 		}
 	}
-	stop, end := sift(text, 0)
+	stop, end := secretSieve.sift(text, 0)
 	if stop >= 0 {
-		clear(secrets.tried)
+		clear(secrets.tried[:])
 	}
 	for stop >= 0 {
-		shape := &secrets.shapes[stop]
+		shape := &secretShapes[stop]
 		at := end - len(shape.text) - 1
 		// Only this shape skips what it has read, since another secret can start in there and end later.
-		if end >= int(secrets.tried[stop]) {
+		if secrets.kinds&shape.kind != 0 && end >= int(secrets.tried[stop]) {
 			start, end := shape.match(text, at, end)
 			if secrets.tried[stop] = int32(end); start >= 0 {
 				if secrets.anyLabel {
@@ -97,9 +99,9 @@ func findSecrets(member, text string) (what string) {
 				what, secrets.found = cmp.Or(what, shape.name), append(secrets.found, secretSpan{int32(start), int32(end)})
 			}
 		}
-		stop, end = sift(text, at+1)
+		stop, end = secretSieve.sift(text, at+1)
 	}
-	if secrets.encoded && len(text) >= shortestHex && findEncoded(text) {
+	if secrets.kinds&encodedKind != 0 && len(text) >= shortestHex && findEncoded(text) {
 		what = cmp.Or(what, "a long run of hex or base64")
 	}
 	return what

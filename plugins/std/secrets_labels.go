@@ -86,8 +86,10 @@ func matchLabelled(text string, at, after int) (start, end int) {
 	switch sign := text[i:min(i+2, len(text))]; {
 	case label == noLabel:
 		return -1, at
-	case secrets.anyLabel:
+	case secrets.anyLabel && (text[i] != ':' || !startsLiteral(text, runEnd(text, i+1, blankChars))):
 		return at, after
+	case secrets.anyLabel:
+		return -1, at
 	case sign == "==" || sign == "::":
 		return -1, at
 	case sign == ":=" || sign == "=>":
@@ -106,6 +108,12 @@ func matchLabelled(text string, at, after int) (start, end int) {
 		end = runEnd(text, end, variableChars)
 	}
 	return start, end
+}
+
+// startsLiteral reports whether a value at text[i] is one of JSON's words, which no label makes a secret.
+func startsLiteral(text string, i int) bool {
+	word := text[i:runEnd(text[:min(len(text), i+len("false")+1)], i, bareChars)]
+	return word == "null" || word == "true" || word == "false"
 }
 
 func (l secretLabel) matchQuoted(text string, quote int) (start, end int) {

@@ -11,7 +11,7 @@ type secretShape struct {
 	match func(text string, at, after int) (start, end int)
 }
 
-func secretShapes() []secretShape {
+func listShapes() []secretShape {
 	shapes := []secretShape{
 		{anchor{"-BEGIN", " "}, privateKeyKind, "a private key", matchPrivateKey},
 		{anchor{"ey", "J"}, jwtKind, "a JSON Web Token", matchJWT},

@@ -194,7 +194,12 @@ func suggest(name, noun string, known []string) string {
 }
 
 // quote makes text of any length and content fit to stand in a reason.
-func quote(text string) string { return strconv.Quote(clip(text)) }
+func quote(text string) string {
+	if text = clip(text); isAll(text, plainChars) { // strconv takes 1,000 fuel a byte to find that out
+		return `"` + text + `"`
+	}
+	return strconv.Quote(text)
+}
 
 func clip(text string) string {
 	const limit = 400

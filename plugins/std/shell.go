@@ -25,22 +25,14 @@ type shellGuard struct {
 // A command is its words, with a NUL after each, which no word can hold.
 type command string
 
-// spaced returns the words with a space between each two.
-func (c command) spaced() string {
-	line := []byte(c[:len(c)-1])
-	for i := range line {
-		if line[i] == 0 {
-			line[i] = ' '
-		}
-	}
-	return string(line)
-}
+// line returns the words with a NUL between each two.
+func (c command) line() string { return string(c[:len(c)-1]) }
 
 //go:wasmexport init_shell
 func InitShell() tollgate.Status {
 	var s settings
 	g := &shell
-	g.guard, g.reader = readGuard(&s, "/command"), newCommandReader()
+	g.guard = readGuard(&s, "/command")
 	g.argv, _ = s.flag("argv")
 	commands := s.list("commands")
 	s.require("commands", commands, `list the commands that calls may run, such as commands = ["git status", "git log *"]`)
@@ -48,7 +40,9 @@ func InitShell() tollgate.Status {
 		g.addCommand(&s, text)
 	}
 	g.useListed = "run one of: " + clip(strings.Join(commands, "; "))
-	g.exceptions = s.globs("except", g.except, "(?:^| )", "(?: |$)")
+	if g.exceptions = s.globs("except", g.except, "(?:^| )", "(?: |$)"); g.exceptions != nil {
+		g.exceptions.alias(0, ' ')
+	}
 	return s.status()
 }
 
@@ -100,7 +94,7 @@ func (g *shellGuard) decideArgv() tollgate.Verdict {
 	}
 	c := command(words.String())
 	if o := g.check(c); o != nil {
-		return o.verdict.Because(quote(c.spaced()), " ", o.reason)
+		return o.verdict.Because(quote(strings.ReplaceAll(clip(c.line()), "\x00", " ")), " ", o.reason)
 	}
 	return verdict
 }
@@ -110,7 +104,7 @@ func (g *shellGuard) check(c command) *objection {
 	switch {
 	case !slices.Contains(g.exact, c) && !slices.ContainsFunc(g.open, starts):
 		return g.outside("is not an allowed command: " + g.useListed)
-	case g.exceptions != nil && g.exceptions.search(c.spaced()) != no:
+	case g.exceptions != nil && g.exceptions.search(c.line()) != no:
 		return g.outside("holds words that the rule takes out: do without " + clip(strings.Join(g.except, ", ")))
 	}
 	return nil

@@ -1,69 +1,36 @@
 package main
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
-
-	"mvdan.cc/sh/v3/syntax"
 )
 
 // A commandReader finds the words of a plain command: one that every POSIX shell reads as the same literal words.
-//
-// The parser spends 500 fuel a byte, and recurses without limit after $ and `. So it reads an outline, in which one
-// letter stands for each run of text between quotes, backslashes and operators. The outline of a plain command is one word.
+// It knows only bare text and quotes, and refuses all else. Tests hold it to a full parser and to real shells.
 type commandReader struct {
-	parser  *syntax.Parser
-	roles   [256]byteRole
-	source  bytes.Reader
-	outline []byte
-	offsets []int // in the text, for each byte of the outline and for its end
-	words   []byte
-	inWord  bool
+	words  []byte
+	inWord bool
 }
 
-type byteRole uint8
-
 const (
-	byteOther byteRole = iota
-	byteBare           // means itself anywhere in a word
-	byteMark           // is shown to the parser
-	byteControl
-)
-
-const (
-	maxMarks  = 5_000
 	notPlain  = "is not one plain command: send each in a call of its own, with no ; & | < > ( ), comment or new line, and close each quote"
 	expansion = "holds a variable, a substitution, a wildcard or another character that a shell acts on: write it out, or put it in single quotes"
 )
 
-func newCommandReader() commandReader {
-	r := commandReader{parser: syntax.NewParser(syntax.Variant(syntax.LangPOSIX))}
-	for c := range ' ' {
-		r.roles[c] = byteControl
-	}
-	r.roles['\x7f'], r.roles['\t'], r.roles['\n'] = byteControl, byteOther, byteOther
-	for _, c := range lowerAndDigits + strings.ToUpper(lowerAndDigits) + "_-./:,+@%^" {
-		r.roles[c] = byteBare
-	}
-	for _, c := range `'"\;&|<>()` {
-		r.roles[c] = byteMark
-	}
-	return r
-}
-
 // read returns the command, or else the cause for doubt and its remedy.
 func (r *commandReader) read(text string) (c command, problem string) {
-	if problem = r.drawOutline(text); problem != "" {
-		return "", problem
-	}
+	problem = doubtCommand(text)
 	r.words, r.inWord = slices.Grow(r.words[:0], len(text)+1), false
-	if string(r.outline) == "a" {
-		problem = r.addBare(text)
-	} else {
-		problem = r.parse(text)
+	for text != "" && problem == "" {
+		switch text[0] {
+		case '\'':
+			text, problem = r.addLiteral(text[1:])
+		case '"':
+			text, problem = r.addQuoted(text[1:])
+		default:
+			text, problem = r.addBare(text)
+		}
 	}
 	if r.endWord(); problem == "" && len(r.words) == 0 {
 		problem = "is blank: send a command"
@@ -71,99 +38,59 @@ func (r *commandReader) read(text string) (c command, problem string) {
 	return command(r.words), problem
 }
 
-func (r *commandReader) drawOutline(text string) (problem string) {
-	r.outline, r.offsets = r.outline[:0], r.offsets[:0]
-	for at, marks := 0, 0; at < len(text); marks++ {
-		if run := r.unmarked(text[at:]); run > 0 {
-			r.outline, r.offsets = append(r.outline, 'a'), append(r.offsets, at)
-			if at += run; at == len(text) {
-				break
-			}
-		}
-		switch {
-		case r.roles[text[at]] == byteControl:
+// doubtCommand finds what no quotes make safe.
+func doubtCommand(text string) (problem string) {
+	for i := longRunEnd(text, 0, textChars); i < len(text); i = longRunEnd(text, i+1, textChars) {
+		switch c := text[i]; {
+		case startsSurrogate(text[i:]):
+			return "holds broken Unicode: remove it"
+		case c <= '\x7f' && c != '\t' && c != '\n':
 			return "holds a control character: remove it"
-		case marks == maxMarks:
-			return "holds over 5,000 quotes, backslashes and operators: put long text in a file, and name that"
-		}
-		r.outline, r.offsets = append(r.outline, text[at]), append(r.offsets, at)
-		at++
-	}
-	if r.offsets = append(r.offsets, len(text)); !utf8.ValidString(text) {
-		return "holds broken Unicode: remove it"
-	}
-	return ""
-}
-
-func (r *commandReader) unmarked(text string) (length int) {
-	for length < len(text) && r.roles[text[length]] < byteMark {
-		length++
-	}
-	return length
-}
-
-func (r *commandReader) parse(text string) (problem string) {
-	r.source.Reset(r.outline)
-	for word, err := range r.parser.WordsSeq(&r.source) {
-		if err != nil {
-			return notPlain
-		}
-		for _, part := range word.Parts {
-			if problem := r.addPart(part, text[r.offsets[part.Pos().Offset()]:r.offsets[part.End().Offset()]]); problem != "" {
-				return problem
-			}
 		}
 	}
 	return ""
 }
 
-func (r *commandReader) addPart(part syntax.WordPart, text string) (problem string) {
-	switch part.(type) {
-	case *syntax.Lit:
-		return r.addBare(text)
-	case *syntax.SglQuoted:
-		r.words, r.inWord = append(r.words, text[1:len(text)-1]...), true
-		return ""
-	case *syntax.DblQuoted:
-		return r.addQuoted(text[1 : len(text)-1])
-	}
-	return expansion
-}
+var foreignLetters = runeSet{has: func(r rune) bool { return unicode.IsLetter(r) || unicode.IsMark(r) || unicode.IsDigit(r) }}
 
-// addBare adds text outside quotes, in which a space ends a word.
-func (r *commandReader) addBare(text string) (problem string) {
+// addBare adds text up to a quote. In it, a space ends a word.
+func (r *commandReader) addBare(text string) (rest, problem string) {
 	for text != "" {
 		start := len(r.words)
-		n := copyBare(&r.roles, r.words[start:start+len(text)], text)
+		n := copyBare(r.words[start:start+len(text)], text)
 		if n > 0 {
 			r.words, r.inWord = r.words[:start+n], text[n-1] != ' '
 			if text = text[n:]; text == "" {
 				break
 			}
 		}
-		c, size := utf8.DecodeRuneInString(text)
-		switch {
+		size := 1
+		switch c := text[0]; {
+		case c == '\'' || c == '"':
+			return text, ""
 		case c == ' ':
 			r.endWord()
-		case c == '\n' || c == '#':
-			return notPlain
-		case c >= utf8.RuneSelf && (unicode.IsLetter(c) || unicode.IsMark(c) || unicode.IsDigit(c)),
-			c == '=' && r.lastByte() != 0,                        // zsh expands =ls
+		case c == '=' && r.lastByte() != 0, // zsh expands =ls
 			c == '~' && n > 0 && r.inWord && r.lastByte() != ':': // as in HEAD~1
-			r.words, r.inWord = append(r.words, text[:size]...), true
+			r.add(text[:1])
 		default:
-			return expansion
+			if size = foreignLetters.runEnd(text); size == 0 && strings.IndexByte(";&|<>()#\n", c) >= 0 {
+				return "", notPlain
+			} else if size == 0 {
+				return "", expansion
+			}
+			r.add(text[:size])
 		}
 		text = text[size:]
 	}
-	return ""
+	return "", ""
 }
 
 // copyBare copies bare characters, and ends a word at each space after one. It is most of the work on a long command.
-func copyBare(roles *[256]byteRole, words []byte, text string) (n int) {
+func copyBare(words []byte, text string) (n int) {
 	for i := range len(text) {
 		switch c := text[i]; {
-		case roles[c] == byteBare:
+		case charSets[c]&shellChars != 0:
 			words[i] = c
 		case c == ' ' && i > 0 && text[i-1] != ' ':
 			words[i] = 0
@@ -174,24 +101,38 @@ func copyBare(roles *[256]byteRole, words []byte, text string) (n int) {
 	return len(text)
 }
 
-// addQuoted adds what stood in double quotes.
-func (r *commandReader) addQuoted(text string) (problem string) {
+// addLiteral adds text up to the single quote that closes it.
+func (r *commandReader) addLiteral(text string) (rest, problem string) {
+	end := nextByte(text, 0, '\'')
+	if end == len(text) {
+		return "", notPlain
+	}
+	r.add(text[:end])
+	return text[end+1:], ""
+}
+
+// addQuoted adds text up to the double quote that closes it.
+func (r *commandReader) addQuoted(text string) (rest, problem string) {
 	from := 0
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c > '`':
-		case c == '$' || c == '`' || c == '!': // an interactive shell takes ! for its history
-			return expansion
-		case c == '\\' && text[i+1] == '\n':
-			return "continues a line with a backslash: write it on one line"
-		case c == '\\' && strings.IndexByte("$`\"\\", text[i+1]) >= 0:
-			r.words, from = append(r.words, text[from:i]...), i+1
-			i++
+	for i := longRunEnd(text, 0, shellQuotedChars); i < len(text); i = longRunEnd(text, i+1, shellQuotedChars) {
+		switch {
+		case text[i] == '"':
+			r.add(text[from:i])
+			return text[i+1:], ""
+		case text[i] != '\\':
+			return "", expansion
+		case i+1 == len(text):
+		case text[i+1] == '\n':
+			return "", "continues a line with a backslash: write it on one line"
+		case text[i+1] != '!' && charSets[text[i+1]]&shellQuotedChars == 0:
+			r.add(text[from:i])
+			i, from = i+1, i+1
 		}
 	}
-	r.words, r.inWord = append(r.words, text[from:]...), true
-	return ""
+	return "", notPlain
 }
+
+func (r *commandReader) add(text string) { r.words, r.inWord = append(r.words, text...), true }
 
 func (r *commandReader) endWord() {
 	if r.inWord {

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -27,15 +28,15 @@ func FuzzURL(f *testing.F) {
 	})
 }
 
-// The oracle reads the text itself, as Bash, and not an outline.
+// The oracle reads the text as Bash.
 func FuzzCommand(f *testing.F) {
 	for _, seed := range []string{`git  commit -m "a \"b\" \c" 'd$e'f ''`, "a HEAD~1 b=é", "a;b"} {
 		f.Add(seed)
 	}
-	reader := newCommandReader()
+	var reader commandReader
 	f.Fuzz(func(t *testing.T, text string) {
 		ours, problem := reader.read("run " + text)
-		if problem != "" {
+		if problem != "" || !utf8.ValidString(text) { // the host gives no other, but for surrogates
 			return
 		}
 		file, err := syntax.NewParser().Parse(strings.NewReader("run "+text), "")

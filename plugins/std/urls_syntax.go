@@ -28,10 +28,8 @@ func parseURL(text string) (to origin, problem string) {
 	if !found || len(scheme) > 32 {
 		return to, "is not a full URL: start it with a scheme, such as https://"
 	}
-	for i := range len(text) {
-		if text[i] <= ' ' {
-			return to, "holds a space or a control character, which parsers read in different ways: remove it, or write %20 for a space"
-		}
+	if !isAll(text, visibleChars) {
+		return to, "holds a space or a control character, which parsers read in different ways: remove it, or write %20 for a space"
 	}
 	authority, _, _ := strings.Cut(rest, "/")
 	if strings.IndexByte(authority, '@') >= 0 || strings.IndexByte(authority, '\\') >= 0 {
@@ -46,16 +44,6 @@ func parseURL(text string) (to origin, problem string) {
 	to.scheme, to.port = lowerASCII(scheme), port
 	to.host, problem = parseHost(name)
 	return to, problem
-}
-
-// lowerASCII leaves other letters alone: strings.ToLower would make a k of the Kelvin sign.
-func lowerASCII(text string) string {
-	for i := range len(text) {
-		if text[i]-'A' < 26 {
-			text = text[:i] + string(text[i]|0x20) + text[i+1:]
-		}
-	}
-	return text
 }
 
 func cutPort(authority string) (host, port string, ok bool) {
@@ -88,26 +76,21 @@ func parseHost(text string) (host urlHost, problem string) {
 		}
 		return urlHost{"[" + address.String() + "]", address}, ""
 	}
-	name, start, upper := strings.TrimSuffix(text, "."), 0, false
+	name, start := lowerASCII(strings.TrimSuffix(text, ".")), 0
 	for i := 0; i <= len(name); i++ {
 		switch {
 		case i == len(name) || name[i] == '.':
 			// Some parsers decode xn--localhost- to localhost.
-			if i == start || name[i-1] == '-' && strings.HasPrefix(lowerASCII(name[start:i]), "xn--") {
+			if i == start || name[i-1] == '-' && strings.HasPrefix(name[start:i], "xn--") {
 				return host, oddName
 			}
 			if i < len(name) {
 				start = i + 1
 			}
 		case name[i]-'a' < 26, name[i]-'0' < 10, name[i] == '-', name[i] == '_':
-		case name[i]-'A' < 26:
-			upper = true
 		default:
 			return host, oddName
 		}
-	}
-	if upper {
-		name = strings.ToLower(name)
 	}
 	// No top-level domain starts with a digit. Browsers and inet_aton take 127.1, 0x7f000001 and 0177.0.0.1 for addresses.
 	if name[start]-'0' < 10 {
