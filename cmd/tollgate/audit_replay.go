@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,12 +13,15 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/console"
+	"github.com/tollgate-mcp/tollgate/host/govern"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/owntools"
 	"github.com/tollgate-mcp/tollgate/host/replay"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
+	"github.com/tollgate-mcp/tollgate/internal/progress"
 )
 
 var (
@@ -33,7 +37,7 @@ var (
 			flags.BoolVar(&r.Arguments, "arguments", false, "show each listed call's arguments, and the new rules' reason")
 			flags.StringVar(&r.proposal, "proposal", "", "take the proposed stored policy at `PATH` as ratified")
 			flags.BoolVar(&r.check, "check", false, "exit with 1 unless there are calls, and every verdict is known to stay")
-			return r.run
+			return reviewing(r.run)(flags)
 		},
 	}
 	auditReplaySaveCommand = command{
@@ -58,15 +62,32 @@ func (r *replaying) run(inv *invocation) error {
 	if r.Listed < 1 {
 		return usagef("--last is %d: give a number above zero", r.Listed)
 	}
-	cfg, _, who, err := inv.identify()
+	replayAt := r.local
+	if inv.url != "" {
+		replayAt = r.remote
+	}
+	result, err := replayAt(inv)
 	if err != nil {
 		return err
+	}
+	report := result.Report
+	if report.Calls+report.Damaged == 0 && !result.Recording {
+		return errors.New(`no calls are recorded, since recording is off: add a table [replay] with keep = "72h" to the config`)
+	}
+	same := report.Calls > 0 && report.Unchanged == report.Calls
+	return inv.report(report, report.Damaged == 0 && (same || !r.check), func() { printReplay(os.Stdout, report) })
+}
+
+func (r *replaying) local(inv *invocation) (result govern.Replay, err error) {
+	cfg, _, who, err := inv.identify()
+	if err != nil {
+		return result, err
 	}
 	next, err := inv.candidate(cfg, &r.Options)
 	if err != nil {
-		return err
+		return result, err
 	}
-	var report *replay.Report
+	result.Recording = cfg.Replay.Keep > 0
 	err = inv.withLedger(cfg, func(l *ledger.Ledger) (err error) {
 		if r.Arguments {
 			if err := inv.disclose(l, who, ""); err != nil {
@@ -76,23 +97,24 @@ func (r *replaying) run(inv *invocation) error {
 		if next, err = loader.AddStored(l, next, r.proposal); err != nil {
 			return err
 		}
-		report, err = inv.replay(l, next, r.Options)
+		result.Report, err = inv.replay(l, next, r.Options)
 		return err
 	})
-	switch {
-	case err != nil:
+	return result, err
+}
+
+// remote takes no config, which would let a reviewer have the gateway read any of its files and variables.
+func (r *replaying) remote(inv *invocation) (result govern.Replay, err error) {
+	if len(inv.args) > 0 || r.Arguments {
+		return result, usagef("with --url, only today's rules or a --proposal can be replayed: for a CONFIG or --arguments, run this where the gateway's config is")
+	}
+	defer progress.Begin("waiting for the gateway to replay").End()
+	err = inv.asReviewer(func(client *console.Client, _ review.Reviewer) (err error) {
+		result, err = client.ReplayPolicy(inv.ctx, r.proposal, r.Since, r.Listed)
 		return err
-	case report.Calls+report.Damaged == 0 && cfg.Replay.Keep == 0:
-		return errors.New(`no calls are recorded, since recording is off: add a table [replay] with keep = "72h" to the config`)
-	case inv.json:
-		printJSON(report)
-	default:
-		printReplay(os.Stdout, report)
-	}
-	if report.Damaged > 0 || r.check && (report.Calls == 0 || report.Unchanged < report.Calls) {
-		return errReported
-	}
-	return nil
+	})
+	result.Report = cmp.Or(result.Report, new(replay.Report))
+	return result, err
 }
 
 // candidate returns the config to replay under: the one that the command names, or else today's.

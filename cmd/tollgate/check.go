@@ -21,7 +21,7 @@ var checkCommand = command{
 
 // wholeConfig returns the config as a gateway would have it: with its own tools, and the stored policies.
 func (inv *invocation) wholeConfig() (*config.Config, error) {
-	cfg, err := inv.config()
+	cfg, err := inv.configAsServed()
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func printReport(report inspect.Report, byDefault string) {
 	}
 	printLine("")
 	for _, problem := range report.Problems {
-		printLine("%s:%d: %s", problem.File, problem.Line, problem.Message)
+		printLine("%v", config.Position{File: problem.File, Line: problem.Line}.Errorf("%s", problem.Message))
 	}
 	if report.OK {
 		printLine("ok: the config fits its servers")
@@ -72,17 +72,18 @@ func printReport(report inspect.Report, byDefault string) {
 	}
 }
 
+// printItems uses the server's own names, as rules do.
 func printItems(server, kind string, items []inspect.Item, byDefault string) {
 	printLine("%s: %s", server, count(len(items), kind))
 	width := 0
 	for _, item := range items {
-		width = min(max(width, len(item.Listed)), 64)
+		width = min(max(width, len(item.Name)), 64)
 	}
 	for _, item := range items {
 		shown := "listed"
 		if item.Hidden {
 			shown = "hidden"
 		}
-		printLine("  %-*s  %s  %s", width, item.Listed, shown, cmp.Or(strings.Join(item.Rules, "; "), byDefault))
+		printLine("  %-*s  %s  %s", width, item.Name, shown, cmp.Or(strings.Join(item.Rules, "; "), byDefault))
 	}
 }

@@ -58,7 +58,7 @@ func eval(inv *invocation, who *call.Caller, kind string, suppose *suppositions)
 	if err != nil {
 		return err
 	}
-	return inv.report(explanation, explanation.Verdict != call.Deny, func() { printExplanation(explanation) })
+	return inv.report(explanation, explanation.Verdict != call.Deny && !explanation.Unknown, func() { printExplanation(explanation) })
 }
 
 // readArguments parses the optional last operand, which is a call's arguments, or "-" for those on stdin.

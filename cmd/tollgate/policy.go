@@ -94,7 +94,7 @@ func readDossier(inv *invocation, client *console.Client, name string) (d dossie
 	if d.Shown, err = client.Policy(inv.ctx, name); err != nil || d.State != stored.Proposed {
 		return d, err
 	}
-	if replayed, err := client.ReplayPolicy(inv.ctx, d.Name); err != nil {
+	if replayed, err := client.ReplayPolicy(inv.ctx, d.Name, time.Time{}, 20); err != nil {
 		d.NoReplay = err.Error()
 	} else {
 		d.Replay = &replayed

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -69,7 +70,11 @@ func ratify(d decision, word govern.Decision) error {
 		case err != nil:
 			return err
 		case read.State != stored.Proposed:
-			return fmt.Errorf("%s is %s, and no longer a proposal", read.Name, read.State)
+			return fmt.Errorf("%s is %s, and no longer a proposal: `tollgate policy list --status proposed` shows those that wait", read.Name, read.State)
+		case read.ProposedByThem(d.who) && d.who.Owner:
+			return errors.New("nobody may ratify their own proposal: add a second person with `tollgate token reviewer NAME`")
+		case read.ProposedByThem(d.who):
+			return errors.New("nobody may ratify their own proposal: ask another reviewer")
 		case !d.who.Owner && !isTerminal(os.Stdin):
 			read.show(os.Stderr)
 			return fmt.Errorf("nothing is ratified yet: once you have read this, run the command again with --digest %.*s", govern.MinDigest, read.Digest)

@@ -109,7 +109,7 @@ func Prepare(ctx context.Context, o Options) (*Plan, error) {
 	if len(p.Files) == 0 && o.From != "" {
 		return nil, fmt.Errorf("%s has no MCP servers: name a file with mcpServers, servers or [mcp_servers.NAME]", o.From)
 	} else if len(p.Files) == 0 {
-		return nil, errors.New("found no MCP servers of Claude Code, Claude Desktop, Cursor, VS Code or Codex: name a client's config with --from FILE")
+		return nil, errors.New("found no MCP servers of Claude Code, Claude Desktop, Cursor, VS Code or Codex: name a client's config with --from FILE, or add a server to a client first")
 	}
 	if !o.Preview {
 		if err := probe(ctx, candidates); err != nil {
@@ -185,7 +185,10 @@ func (c *candidate) change(o Options) *Change {
 	if c.failure != "" {
 		change.Notes = append(change.Notes, "no rule allows any of its tools yet: "+c.failure)
 	}
-	if names := c.missing(os.LookupEnv); len(names) > 0 {
+	if c.failure != "" && slices.Contains(c.used, WorkspaceVariable) {
+		change.Notes = append(change.Notes, "to try it in a project, and not in your home folder, answer no and set "+WorkspaceVariable)
+	}
+	if names := c.missing(); len(names) > 0 {
 		change.Notes = append(change.Notes, "to start it from a shell, as `tollgate check` does, set "+strings.Join(names, ", "))
 	}
 	return change

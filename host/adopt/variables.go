@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// WorkspaceVariable carries the folder that an editor has open. Outside the editor, the home folder stands for it.
+const WorkspaceVariable = "CLIENT_WORKSPACE_FOLDER"
+
 var (
 	reference    = regexp.MustCompile(`\$\{[^{}]+\}`)
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -87,8 +90,11 @@ func (t *translation) resolve(ref string) string {
 	// Only the client knows this one. Cursor may leave ${NAME} for a shell, so it must not land in NAME.
 	body, _, _ = strings.Cut(body, ":-")
 	name := "CLIENT_" + notInName.ReplaceAllString(strings.ToUpper(wordStart.ReplaceAllString(body, "${1}_$2")), "_")
-	home, err := os.UserHomeDir()
-	return t.pass(name, ref, home, err == nil && ref == "${workspaceFolder}")
+	value, set := os.LookupEnv(name)
+	if home, err := os.UserHomeDir(); !set && err == nil && name == WorkspaceVariable {
+		value, set = home, true
+	}
+	return t.pass(name, ref, value, set)
 }
 
 // pass has the client put text in a variable, and returns tollgate's reference to it.
@@ -115,8 +121,8 @@ func (t *translation) forward(name string) string {
 	return "${" + name + "}"
 }
 
-// missing returns, in order, the variables that the server needs and that lookUp does not find.
-func (t *translation) missing(lookUp func(string) (string, bool)) []string {
+// missing returns, in order, the variables that the server needs and whose values only the client knows.
+func (t *translation) missing() []string {
 	names := slices.Compact(slices.Sorted(slices.Values(t.used)))
-	return slices.DeleteFunc(names, func(name string) bool { _, found := lookUp(name); return found })
+	return slices.DeleteFunc(names, func(name string) bool { _, known := t.known[name]; return known })
 }

@@ -2,7 +2,10 @@ package console
 
 import (
 	"context"
+	"io"
 	"net/url"
+	"strconv"
+	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/epoch"
 	"github.com/tollgate-mcp/tollgate/host/govern"
@@ -26,9 +29,10 @@ func (c *Client) PolicyHistory(ctx context.Context, path string) ([]stored.Versi
 	return body["versions"], err
 }
 
-// ReplayPolicy judges the recorded calls as if a proposal were ratified.
-func (c *Client) ReplayPolicy(ctx context.Context, name string) (govern.Replay, error) {
-	return ask[govern.Replay](ctx, c, "/policies/replay?policy="+url.QueryEscape(name), nil)
+// ReplayPolicy judges the calls recorded since a time as if a proposal were ratified, or with no name by today's rules.
+func (c *Client) ReplayPolicy(ctx context.Context, name string, since time.Time, listed int) (govern.Replay, error) {
+	query := url.Values{"policy": {name}, "since": {since.UTC().Format(time.RFC3339Nano)}, "last": {strconv.Itoa(listed)}}
+	return ask[govern.Replay](ctx, c, "/policies/replay?"+query.Encode(), nil)
 }
 
 // ProposePolicy takes the verb "propose" or "supersede".
@@ -79,4 +83,14 @@ func (c *Client) Enter(ctx context.Context, s SpanChange) (epoch.Entered, error)
 // Exit takes a principal out of its epoch or its session.
 func (c *Client) Exit(ctx context.Context, s SpanChange) (epoch.Exited, error) {
 	return ask[epoch.Exited](ctx, c, "/spans/exit", s)
+}
+
+// EpochExtent says how much of an epoch its bundle would have.
+func (c *Client) EpochExtent(ctx context.Context, id string) (Extent, error) {
+	return ask[Extent](ctx, c, "/spans/extent?id="+url.QueryEscape(id), nil)
+}
+
+// EpochBundle returns an epoch's events with their proof.
+func (c *Client) EpochBundle(ctx context.Context, id string) (io.ReadCloser, error) {
+	return c.open(ctx, "/spans/bundle?id="+url.QueryEscape(id), nil)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -29,9 +30,7 @@ func (c *Console) policyOperations() map[route]operation {
 			history, err := c.desk().History(v.FormValue("path"))
 			return map[string]any{"versions": history}, err
 		},
-		{"GET", "/policies/replay"}: func(v *visit) (any, error) {
-			return c.desk().Replay(v.Context(), v.FormValue("policy"))
-		},
+		{"GET", "/policies/replay"}: c.replay,
 		{"POST", "/policies/propose"}: postedUpTo(maxDraft, func(v *visit, draft govern.Draft) (any, error) {
 			return c.desk().Propose(v.Context(), govern.Actor{Reviewer: v.who}, draft)
 		}),
@@ -113,4 +112,17 @@ func (c *Console) ratify(v *visit, body ratificationBody) (any, error) {
 		}
 	}
 	return d.Ratify(v.Context(), who, body.Decision)
+}
+
+func (c *Console) replay(v *visit) (any, error) {
+	listed, err := v.number("last", 20, 10_000)
+	if err != nil {
+		return nil, err
+	}
+	var since time.Time
+	if text := v.FormValue("since"); text != "" && since.UnmarshalText([]byte(text)) != nil {
+		return nil, errorf(http.StatusBadRequest, "since is %.40q: give a time such as 2026-03-01T09:00:00Z", text)
+	}
+	AllowWait(v.w)
+	return c.desk().Replay(v.Context(), v.FormValue("policy"), since, int(listed))
 }

@@ -24,7 +24,9 @@ type spansBody struct {
 // spanOperations name a span in the body, since an epoch's id may have slashes.
 func (c *Console) spanOperations() map[route]operation {
 	return map[route]operation{
-		{"GET", "/spans"}: c.listSpans,
+		{"GET", "/spans"}:        c.listSpans,
+		{"GET", "/spans/extent"}: c.epochExtent,
+		{"GET", "/spans/bundle"}: c.epochBundle,
 		{"POST", "/spans/create"}: changing(func(v *visit, s SpanChange) (any, error) {
 			s.Summary = "" // which comes at its end
 			return c.ledger.CreateSpan(v.Context(), epoch.Span{Kind: s.Kind, ID: s.ID, Words: s.Words}, epoch.Actor{Reviewer: v.who.Name})

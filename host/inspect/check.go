@@ -55,17 +55,24 @@ type Problem struct {
 // Check starts every server and holds the rules up to their tools. An error means that the config does not load.
 func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Report, err error) {
 	callers := loader.Callers(cfg)
-	err = open(ctx, cfg, cfg.Servers, call.LocalPrincipal, log, func(rules *policy.Set, view *upstream.View, statuses []upstream.Status) {
+	startable := slices.DeleteFunc(slices.Clone(cfg.Servers), func(s *config.Server) bool { return s.Err != nil })
+	err = open(ctx, cfg, startable, call.LocalPrincipal, log, func(rules *policy.Set, view *upstream.View, statuses []upstream.Status) {
 		var problems tomlfile.Errors
 		var silent []string
 		var targets []*call.Target
-		for i, status := range statuses {
+		for _, configured := range cfg.Servers {
+			status := upstream.Status{Name: configured.Name}
+			if unset, ok := errors.AsType[*tomlfile.Error](configured.Err); ok {
+				status.Err = unset.Err
+			} else {
+				status, statuses = statuses[0], statuses[1:]
+			}
 			server := Server{Name: status.Name, Running: status.Err == nil, Elsewhere: errors.Is(status.Err, config.ErrNotEmbedded)}
 			if !server.Running {
 				silent = append(silent, status.Name)
 			}
 			if !server.Running && !server.Elsewhere {
-				problems.Addf(cfg.Servers[i].At, "server %q is not running: %v", status.Name, status.Err)
+				problems.Addf(configured.At, "server %q is not running: %v", status.Name, status.Err)
 			}
 			for f, list := range [...]*[]Item{&server.Tools, &server.Prompts, &server.Resources, &server.Templates} {
 				for _, item := range view.Known(ctx, rpc.Families[f]).Items {
@@ -79,7 +86,7 @@ func Check(ctx context.Context, cfg *config.Config, log *slog.Logger) (report Re
 			report.Servers = append(report.Servers, server)
 		}
 		problems = append(problems, cfg.UnsetForModels()...)
-		problems = append(problems, toolCheck{rules: rules, targets: targets, silent: silent, callers: callers}.run()...)
+		problems = append(problems, toolCheck{rules: rules, targets: targets, silent: silent, callers: callers}.run(cfg)...)
 		for _, problem := range slices.Concat(problems, cfg.Lint(), rules.Lint(targets, silent, callers)) {
 			report.Problems = append(report.Problems, Problem{problem.At.File, problem.At.Line, problem.Err.Error()})
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/tomlfile"
 )
 
-// A toolCheck holds the tables under [servers.S.tools] up to the real tools.
+// A toolCheck holds the arguments and scopes that a config names up to the real tools and callers.
 type toolCheck struct {
 	rules    *policy.Set
 	targets  []*call.Target
@@ -22,7 +22,8 @@ type toolCheck struct {
 	problems tomlfile.Errors
 }
 
-func (c toolCheck) run() tomlfile.Errors {
+func (c toolCheck) run(cfg *config.Config) tomlfile.Errors {
+	c.scopes(cfg)
 	for _, server := range c.rules.Servers {
 		for _, tool := range server.Tools {
 			target := c.find(server.Name, tool.Name, tool.At)
@@ -40,6 +41,7 @@ func (c toolCheck) run() tomlfile.Errors {
 		}
 	}
 	for _, rule := range c.rules.Rules {
+		c.arguments(rule)
 		if rule.Limit != nil {
 			c.limit(rule)
 		}
@@ -87,10 +89,7 @@ func (c *toolCheck) declared(tool *call.Target, pointer jsontext.Pointer, at con
 			schema = schema.Get("items")
 			continue
 		}
-		var names []string
-		for property := range schema.Get("properties").Children() {
-			names = append(names, property.Key().AsString())
-		}
+		names := properties(schema)
 		if schema = schema.Get("properties", token); !schema.Exists() && names != nil {
 			c.problems.Addf(at, "tool %q declares no argument %s: %s", tool.Name, pointer, tomlfile.Suggest(token, names))
 		}

@@ -26,3 +26,12 @@ func (g *Gateway) Add(cfg *config.Config) {
 
 // Declare lets a command that runs no calls see the tools in cfg, as a gateway would.
 func Declare(cfg *config.Config) { new(Gateway).Add(cfg) }
+
+// Scopes returns the scope that each of the tools needs.
+func Scopes() (scopes []string) {
+	g := new(Gateway)
+	for _, tool := range append(g.epochTools(), g.policyTools()...) {
+		scopes = append(scopes, tool.Scope)
+	}
+	return scopes
+}

@@ -53,7 +53,7 @@ interface AuditEvent extends Target {
 
 interface Bucket { time: string; allow: number; review: number; deny: number }
 interface Item { name: string; hidden: boolean; rules: string[]; read_only?: boolean }
-interface Server { name: string; transport: string; running: boolean; tools: Item[]; prompts?: Item[]; resources?: Item[]; templates?: Item[] }
+interface Server { name: string; transport: string; running: boolean; elsewhere?: boolean; tools: Item[]; prompts?: Item[]; resources?: Item[]; templates?: Item[] }
 interface Change extends Target { id: string; difference: string }
 
 interface Rule {

@@ -6,6 +6,12 @@ import { action, badge, card, empty, heading, later, notice, redraws, status, ta
 import { diff } from "./values.js";
 import { sentence } from "./words.js";
 
+/** @param {Server} s */
+function whyEmpty(s) {
+  if (s.elsewhere) return "Its tools are functions of the program that embeds the gateway. That program's own console lists them.";
+  return s.running ? "It offers nothing." : ["To see why, run ", h("kbd", "", "tollgate check"), "."];
+}
+
 /** @param {Server} s @param {Change[]} changes */
 function server(s, changes) {
   const kinds = { tool: s.tools, prompt: s.prompts, resource: s.resources, template: s.templates };
@@ -15,8 +21,8 @@ function server(s, changes) {
       kind === "tool" && changes.some((c) => c.server === s.name && c.tool === item.name) && status("changed")),
     item.rules.join(", ") || h("span", "soft", "The default"),
   ]));
-  return card([s.name, " ", h("small", "", s.transport)], status(s.running ? "running" : "not_running"),
-    rows.length ? h("div", "even", table(["Name", "Kind", "Rules"], rows)) : h("p", "pad soft", s.running ? "It offers nothing." : ["To see why, run ", h("kbd", "", "tollgate check"), "."]));
+  return card([s.name, " ", h("small", "", s.transport)], s.elsewhere ? badge("plain", "In another program") : status(s.running ? "running" : "not_running"),
+    rows.length ? h("div", "even", table(["Name", "Kind", "Rules"], rows)) : h("p", "pad soft", whyEmpty(s)));
 }
 
 /** @param {Change} c @param {() => Promise<void>} accepted */
