@@ -24,8 +24,7 @@ var regoBuiltins = map[string]builtin{
 
 var regoImports = func() map[string]hostFunction {
 	imports := map[string]hostFunction{
-		"opa_abort":   {signature{"i", ""}, func(r *run, s []uint64) { panic(r.trapped(fmt.Sprintf("%.200q", r.terminated(s[0])))) }},
-		"opa_println": {signature{"i", ""}, func(r *run, s []uint64) { r.writeLog(r.terminated(s[0]), false) }},
+		"opa_abort": {signature{"i", ""}, func(r *run, s []uint64) { panic(r.trapped(fmt.Sprintf("%.200q", r.terminated(s[0])))) }},
 	}
 	for arity := range 5 {
 		// The parameters are the built-in's id, an unused one, and its arguments.
