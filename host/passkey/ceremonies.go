@@ -1,6 +1,7 @@
 package passkey
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/go-webauthn/webauthn/protocol"
-	"github.com/go-webauthn/webauthn/protocol/webauthncose"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -95,7 +95,7 @@ func (c *Ceremonies) Verify(h Holder, d Decision, credential []byte) (id string,
 	const crossOrigin, userVerified, userPresent = false, true, true
 	err = answer.Verify(challenge, host, "", []string{h.Origin}, nil, nil, protocol.TopOriginExplicitVerificationMode,
 		crossOrigin, userVerified, userPresent, []byte(h.Keys[i].Public), protocol.SignaturePolicy{})
-	if err != nil {
+	if err := cmp.Or(err, checkBackup(answer.Response.AuthenticatorData.Flags)); err != nil {
 		return "", explain(err)
 	}
 	return answer.ID, nil
@@ -118,7 +118,7 @@ func (c *Ceremonies) Invite(h Holder) (*protocol.PublicKeyCredentialCreationOpti
 	options.User.ID, options.User.Name, options.User.DisplayName = protocol.URLEncodedBase64(rand.Text()), h.Name, h.Name
 	options.AuthenticatorSelection.UserVerification = protocol.VerificationRequired
 	options.AuthenticatorSelection.ResidentKey = protocol.ResidentKeyRequirementPreferred
-	for _, algorithm := range []webauthncose.COSEAlgorithmIdentifier{webauthncose.AlgES256, webauthncose.AlgEdDSA, webauthncose.AlgRS256} {
+	for _, algorithm := range algorithms {
 		options.Parameters = append(options.Parameters, protocol.CredentialParameter{Type: protocol.PublicKeyCredentialType, Algorithm: algorithm})
 	}
 	return options, nil
@@ -141,7 +141,7 @@ func (c *Ceremonies) Enrol(h Holder, credential []byte) (Key, error) {
 	if err := client.Verify(client.Challenge, protocol.CreateCeremony, []string{h.Origin}, nil, nil, protocol.TopOriginExplicitVerificationMode, false); err != nil {
 		return Key{}, explain(err)
 	}
-	if err := data.Verify(hostHash[:], nil, true, true); err != nil {
+	if err := cmp.Or(data.Verify(hostHash[:], nil, true, true), checkBackup(data.Flags)); err != nil {
 		return Key{}, explain(err)
 	}
 	key, err := ParseKey(Key{host, encoding.EncodeToString(data.AttData.CredentialID), string(data.AttData.CredentialPublicKey)}.String())
@@ -149,6 +149,14 @@ func (c *Ceremonies) Enrol(h Holder, credential []byte) (Key, error) {
 		return Key{}, refusef("its key is of no kind that was asked for: use another authenticator")
 	}
 	return key, nil
+}
+
+// checkBackup is a step of both §7.1 and §7.2 that package protocol leaves to its caller.
+func checkBackup(flags protocol.AuthenticatorFlags) error {
+	if flags.HasBackupState() && !flags.HasBackupEligible() {
+		return errors.New("it claims to be backed up, and also that it cannot be")
+	}
+	return nil
 }
 
 // begin makes a challenge that covers its purpose and cannot be foreseen (§13.4.3).

@@ -8,12 +8,17 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/go-webauthn/webauthn/protocol/webauthncbor"
 	"github.com/go-webauthn/webauthn/protocol/webauthncose"
 )
 
 var encoding = base64.RawURLEncoding.Strict()
+
+// algorithms are those that are asked for, and so the only ones that a key may name (§7.1).
+var algorithms = []webauthncose.COSEAlgorithmIdentifier{webauthncose.AlgES256, webauthncose.AlgEdDSA, webauthncose.AlgRS256}
 
 // A Key is the public half of a passkey. Its line in the config is "HOST ID KEY", the last two in base64url.
 type Key struct {
@@ -35,8 +40,9 @@ func ParseKey(line string) (Key, error) {
 	if err == nil {
 		_, err = webauthncose.ParsePublicKey(public)
 	}
-	if err != nil {
-		return Key{}, errors.New("its third word is not a public key")
+	var kind webauthncose.PublicKeyData
+	if err != nil || webauthncbor.Unmarshal(public, &kind) != nil || !slices.Contains(algorithms, webauthncose.COSEAlgorithmIdentifier(kind.Algorithm)) {
+		return Key{}, errors.New("its third word is not a public key for ES256, EdDSA or RS256")
 	}
 	return Key{strings.ToLower(words[0]), words[1], string(public)}, nil
 }

@@ -78,6 +78,7 @@ func TestRefusedAssertions(t *testing.T) {
 		"a removed key":    {func(s *scene) { s.holder.Keys = nil }, "not one that the config lists"},
 		"no verification":  {func(s *scene) { s.device.Flags = testpasskey.Present }, "User verification"},
 		"no presence":      {func(s *scene) { s.device.Flags = testpasskey.Verified }, "User presence"},
+		"odd backup flags": {func(s *scene) { s.device.Flags |= backedUp }, "backed up"},
 		"another port":     {func(s *scene) { s.device.Origin = "http://localhost:7001" }, "origin"},
 		"another party":    {func(s *scene) { s.device.Host = "example.com" }, "RP Hash"},
 		"a frame":          {func(s *scene) { s.device.CrossOrigin = true }, "cross origin"},
@@ -103,6 +104,7 @@ func TestRefusedEnrolments(t *testing.T) {
 		"User verification": func(s *scene) { s.device.Flags = testpasskey.Present },
 		"origin":            func(s *scene) { s.device.Origin = "https://example.com" },
 		"RP Hash":           func(s *scene) { s.device.Host = "example.com" },
+		"backed up":         func(s *scene) { s.device.Flags |= backedUp },
 		"or reviewer":       func(s *scene) { s.holder.Name = "bo" },
 	} {
 		s := newScene(t)
@@ -110,6 +112,26 @@ func TestRefusedEnrolments(t *testing.T) {
 		spoil(s)
 		if _, err := s.Enrol(s.holder, s.device.Create(invitation.Challenge.String())); !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v; want a refusal with %q", err, want)
+		}
+	}
+}
+
+const eligible, backedUp = 0x08, 0x10
+
+func TestASyncedKeyIsAccepted(t *testing.T) {
+	s := newScene(t)
+	s.device.Flags |= eligible | backedUp
+	if _, err := s.Verify(s.holder, approval, s.device.Get(s.challenge)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAKeyMustNameAnAlgorithmThatWasAskedFor(t *testing.T) {
+	const rs256, withSHA1 = "\x39\x01\x00", "\x39\xff\xfe"
+	for algorithm, good := range map[string]bool{rs256: true, withSHA1: false} {
+		public := "\xa4\x01\x03\x03" + algorithm + "\x20\x59\x01\x00" + strings.Repeat("\xff", 256) + "\x21\x43\x01\x00\x01"
+		if _, err := ParseKey(Key{"localhost", "AAAA", public}.String()); (err == nil) != good {
+			t.Errorf("%x: %v", algorithm, err)
 		}
 	}
 }
