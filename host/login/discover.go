@@ -44,6 +44,8 @@ type resourceMetadata struct {
 	Resource string   `json:"resource"`
 	Issuers  []string `json:"authorization_servers"`
 	Scopes   []string `json:"scopes_supported"`
+	// early says that the server asks for a token and has no metadata, which only revision 2025-03-26 allows.
+	early bool
 }
 
 // issuerMetadata is an authorization server's (RFC 8414).
@@ -59,6 +61,7 @@ type issuerMetadata struct {
 	SendsIssuer   bool     `json:"authorization_response_iss_parameter_supported"`
 }
 
+// sameIssuer overlooks a last slash, on which real servers disagree. Both spellings have the same metadata (RFC 8414, section 3.1).
 func sameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }
 
 // discover finds the account's authorization server, and returns a grant that lacks only its tokens and perhaps its client.
@@ -77,7 +80,7 @@ func (a Account) discover(ctx context.Context) (grant, *issuerMetadata, error) {
 	case len(resource.Issuers) > 0 && !slices.ContainsFunc(resource.Issuers, func(other string) bool { return sameIssuer(other, name) }):
 		return grant{}, nil, fmt.Errorf("the server takes its tokens from %.200q, and not from its `oauth.issuer`: if that is right, change the config", resource.Issuers[0])
 	}
-	issuer, err := a.describeIssuer(ctx, name)
+	issuer, err := a.describeIssuer(ctx, name, resource.early && o.Issuer == "")
 	if err != nil {
 		return grant{}, nil, err
 	}
@@ -106,29 +109,30 @@ func (a Account) describeServer(ctx context.Context) (*resourceMetadata, error) 
 	if err != nil {
 		return nil, err
 	}
-	asked := challengeIn(response.Header).params
+	asked := challengeIn(response.Header)
 	wellKnown := origin(w.server) + "/.well-known/oauth-protected-resource"
 	addresses := []string{wellKnown + pathOf(w.server), wellKnown}
-	if named := asked["resource_metadata"]; named != "" {
+	if named := asked.params["resource_metadata"]; named != "" {
 		addresses = slices.Insert(addresses, 0, named)
 	}
 	resource, err := first[resourceMetadata](ctx, w, addresses...)
 	if err != nil {
 		return nil, fmt.Errorf("the server's OAuth metadata: %w", err)
 	} else if resource == nil {
-		resource = &resourceMetadata{Resource: origin(w.server) + pathOf(w.server)}
+		resource = &resourceMetadata{Resource: origin(w.server) + pathOf(w.server), early: response.StatusCode == http.StatusUnauthorized && !asked.otherScheme}
 	}
-	// Else a server could have a token made for another, and use it there.
+	// Else a server could have a token made for another, and use it there. RFC 9728, section 3.3, wants the very URL,
+	// but MCP has clients fall back on the metadata at the root, which describes a parent.
 	if u, err := url.Parse(resource.Resource); err != nil || !sameOrigin(u, w.server) || !strings.HasPrefix(pathOf(w.server)+"/", pathOf(u)+"/") {
 		return nil, errors.New("the server's OAuth metadata describes another resource than its `url`: check the url")
 	}
-	if scopes := strings.Fields(asked["scope"]); len(scopes) > 0 {
+	if scopes := strings.Fields(asked.params["scope"]); len(scopes) > 0 {
 		resource.Scopes = scopes
 	}
 	return resource, nil
 }
 
-func (a Account) describeIssuer(ctx context.Context, name string) (*issuerMetadata, error) {
+func (a Account) describeIssuer(ctx context.Context, name string, early bool) (*issuerMetadata, error) {
 	u, err := url.Parse(name)
 	if err != nil {
 		return nil, errors.New("the server names an authorization server that is not a URL")
@@ -139,6 +143,10 @@ func (a Account) describeIssuer(ctx context.Context, name string) (*issuerMetada
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the authorization server's metadata: %w", err)
+	case issuer == nil && early: // 2025-03-26, Authorization, "Fallbacks for Servers without Metadata Discovery". It requires PKCE of all.
+		return &issuerMetadata{
+			Issuer: root, Authorization: root + "/authorize", Token: root + "/token", Registration: root + "/register", PKCEMethods: []string{"S256"},
+		}, nil
 	case issuer == nil || issuer.Token == "":
 		return nil, fmt.Errorf("login is not supported, since %.100q publishes no OAuth metadata: give the server a token in `headers`, or set `oauth.issuer`", root)
 	case !sameIssuer(issuer.Issuer, name):

@@ -116,7 +116,8 @@ func (a Account) authorize(ctx context.Context, g grant, issuer *issuerMetadata,
 
 // register returns g with a client of its own (RFC 7591).
 func (a Account) register(ctx context.Context, g grant, issuer *issuerMetadata, redirect string) (grant, error) {
-	remedy := fmt.Sprintf("register a client with the redirect http://127.0.0.1:PORT%s, and set client_id and redirect_port under [servers.%s.oauth]", callbackPath, a.Server.Name)
+	remedy := fmt.Sprintf("register a client with the redirect http://127.0.0.1:PORT%s, and set client_id and redirect_port under [servers.%s.oauth]; "+
+		"or give the server a token in `headers`", callbackPath, a.Server.Name)
 	if issuer.Registration == "" {
 		return g, fmt.Errorf("the authorization server does not let clients register themselves: %s", remedy)
 	}

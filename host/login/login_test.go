@@ -137,6 +137,31 @@ func TestBadMetadataAndAnswers(t *testing.T) {
 	}
 }
 
+func TestAServerWithNoMetadataIsItsOwnIssuerAtTheDefaultPaths(t *testing.T) {
+	for challenge, want := range map[string]string{"Bearer": "<nil>", "": "<nil>", `Basic realm="a"`: "no OAuth metadata"} {
+		m := newMock(t, nil)
+		early := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/register" || r.URL.Path == "/token" {
+				m.Config.Handler.ServeHTTP(w, r)
+				return
+			}
+			w.Header().Set("Www-Authenticate", challenge)
+			w.WriteHeader(http.StatusUnauthorized)
+		}))
+		defer early.Close()
+		account, person := Account{Server: &config.Server{Name: "up", URL: early.URL + "/v1/mcp"}}, agreeing()
+		paste := person.Visit
+		person.Visit = func(address string) {
+			if paste(address); !strings.HasPrefix(address, early.URL+"/authorize?") || !strings.Contains(address, "code_challenge_method=S256") {
+				t.Errorf("the person was sent to %s", address)
+			}
+		}
+		if _, err := account.In(t.Context(), config.Storage{State: t.TempDir()}, person, nil); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("after the challenge %q: got %v, want %s", challenge, err, want)
+		}
+	}
+}
+
 func TestARemoteServerCannotLeadToThisMachine(t *testing.T) {
 	local := newMock(t, nil)
 	remote := web{server: &url.URL{Scheme: "https", Host: "server.test"}} // which is never asked
