@@ -9,10 +9,10 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,7 +23,7 @@ import (
 const (
 	// Keys are fetched when a token names an unknown one, but only after a pause, and in any case from time to time.
 	fetchPause, fetchEvery = 2 * time.Second, 5 * time.Minute
-	maxKeySetBytes         = 1 << 20
+	maxDocument            = 1 << 20
 )
 
 var errNoKeys = errors.New("the keys have not been fetched yet")
@@ -109,28 +109,27 @@ func (s *keySet) named(id string) (keys []crypto.PublicKey) {
 }
 
 func fetchKeys(ctx context.Context, issuer string) (keys []jose.JSONWebKey, err error) {
-	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, issuerClient), issuer)
-	if err != nil {
-		return nil, fmt.Errorf("%.300s", err.Error()) // it may quote a whole page
-	}
 	var metadata struct {
-		URL string `json:"jwks_uri"`
+		Issuer string `json:"issuer"`
+		Keys   string `json:"jwks_uri"`
 	}
-	_ = provider.Claims(&metadata) // NewProvider has read the same field
-	if u, err := url.Parse(metadata.URL); err != nil || !config.IsSecure(u) {
-		return nil, errors.New("its jwks_uri is missing, or is not https")
-	}
-	req, _ := http.NewRequestWithContext(ctx, http.MethodGet, metadata.URL, nil) // the URL was parsed above
-	reply, err := issuerClient.Do(req)
-	if err != nil {
+	// An issuer for MCP may publish either kind of metadata: OpenID Connect's, or that of RFC 8414, section 3.
+	u, _ := url.Parse(strings.TrimSuffix(issuer, "/")) // the config has checked it
+	if err := fetch(ctx, u.String()+"/.well-known/openid-configuration", &metadata); err != nil &&
+		fetch(ctx, config.Origin(u)+"/.well-known/oauth-authorization-server"+u.EscapedPath(), &metadata) != nil {
 		return nil, err
 	}
-	defer func() { _ = reply.Body.Close() }()
+	if metadata.Issuer != issuer {
+		return nil, fmt.Errorf("it calls itself %.200q: write `issuer` exactly so", metadata.Issuer)
+	}
+	if u, err := url.Parse(metadata.Keys); err != nil || !config.IsSecure(u) {
+		return nil, errors.New("its jwks_uri is missing, or is not https")
+	}
 	var set struct {
 		Keys []jsontext.Value `json:"keys"`
 	}
-	if err := json.UnmarshalRead(io.LimitReader(reply.Body, maxKeySetBytes), &set); err != nil || reply.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answered %s, and not with a set of keys", metadata.URL, reply.Status)
+	if err := fetch(ctx, metadata.Keys, &set); err != nil {
+		return nil, err
 	}
 	for _, text := range set.Keys {
 		var key jose.JSONWebKey // one of an unknown kind does not spoil the rest (RFC 7517, section 5)
@@ -139,4 +138,20 @@ func fetchKeys(ctx context.Context, issuer string) (keys []jose.JSONWebKey, err 
 		}
 	}
 	return keys, nil
+}
+
+func fetch(ctx context.Context, address string, document any) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return err
+	}
+	reply, err := issuerClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode != http.StatusOK || json.UnmarshalRead(io.LimitReader(reply.Body, maxDocument), document) != nil {
+		return fmt.Errorf("%.200s answered %.40s, and not with the JSON that belongs there", address, reply.Status)
+	}
+	return nil
 }
