@@ -26,8 +26,8 @@ type Target struct {
 	Definition jsontree.Value
 	// ReadOnly is a tool's readOnlyHint, and true of the other kinds.
 	ReadOnly bool
-	// Digest covers the server's identity, the name and the whole definition.
-	Digest Digest
+	// Meaning is the digest of the definition alone. Digest also covers the server's identity and the name.
+	Meaning, Digest Digest
 	// Values holds the fields above as plugins read them, made once and not for each call.
 	Values struct{ Kind, Server, Name jsontree.Value }
 }
@@ -41,7 +41,7 @@ func NewTool(server string, identity Digest, name string, definition jsontree.Va
 func NewTarget(kind, server string, identity Digest, name string, definition jsontree.Value) *Target {
 	meaning := definition.Digest()
 	t := &Target{
-		Kind: kind, Server: server, Identity: identity, Name: name, Definition: definition,
+		Kind: kind, Server: server, Identity: identity, Name: name, Definition: definition, Meaning: meaning,
 		ReadOnly: kind != KindTool || definition.Get("annotations", "readOnlyHint").Kind() == jsontree.True,
 		Digest:   DigestOf([]byte(kind), []byte(server), identity[:], []byte(name), meaning[:]),
 	}

@@ -18,24 +18,24 @@ func (x *txn) pins() pin.Table { return pinsOf(x.Table) }
 func (l *Ledger) Pin(_ context.Context, targets []*call.Target) (changes map[call.Digest]*pin.Change, err error) {
 	changes = map[call.Digest]*pin.Change{}
 	var unseen []*call.Target
+	var unseenVersions []pin.Version
 	err = l.read(func(requests review.Table) error {
-		table := pinsOf(requests)
-		for _, target := range targets {
-			v := table.Version(target)
-			state, err := table.State(v)
-			if state == pin.Changed {
-				changes[target.Digest], err = table.Change(v, state, target.Definition)
+		table, versions := pinsOf(requests), make([]pin.Version, len(targets))
+		for i, target := range targets {
+			versions[i] = table.Version(target)
+		}
+		survey, err := table.Survey(versions)
+		for i := 0; i < len(targets) && err == nil; i++ {
+			if target, state := targets[i], survey.State(versions[i]); state == pin.Changed {
+				changes[target.Digest], err = table.Change(versions[i], state, target.Definition)
 			} else if state != pin.Accepted {
-				unseen = append(unseen, target)
-			}
-			if err != nil {
-				return err
+				unseen, unseenVersions = append(unseen, target), append(unseenVersions, versions[i])
 			}
 		}
-		return nil
+		return err
 	})
 	if err == nil && len(unseen) > 0 {
-		err = l.write(func(x *txn) error { return x.pin(unseen, changes) })
+		err = l.write(func(x *txn) error { return x.pin(unseen, unseenVersions, changes) })
 	}
 	if err != nil {
 		return nil, err
@@ -44,15 +44,19 @@ func (l *Ledger) Pin(_ context.Context, targets []*call.Target) (changes map[cal
 }
 
 // pin looks at each target again, since another process may have been first.
-func (x *txn) pin(targets []*call.Target, changes map[call.Digest]*pin.Change) error {
+func (x *txn) pin(targets []*call.Target, versions []pin.Version, changes map[call.Digest]*pin.Change) error {
 	table, quota, first := x.pins(), pin.Quota{}, map[string][]string{}
-	for _, target := range targets {
-		v := table.Version(target)
-		state, err := table.State(v)
-		if err == nil && (state == pin.NewTool || state == pin.NewVersion) {
+	survey, err := table.Survey(versions)
+	if err != nil {
+		return err
+	}
+	for i, target := range targets {
+		v, state := versions[i], survey.State(versions[i])
+		if state == pin.NewTool || state == pin.NewVersion {
 			if state, err = x.remember(v, state, target.Definition.Raw(), quota); state == pin.Accepted {
 				first[v.Server] = append(first[v.Server], shorten(v.Tool))
 			}
+			survey.Note(v, state)
 		}
 		if delete(changes, target.Digest); err == nil && state != pin.Accepted {
 			changes[target.Digest], err = table.Change(v, state, target.Definition)

@@ -47,7 +47,7 @@ func (t Table) Changes() (changes []*Change, err error) {
 }
 
 func (t Table) stored(v Version) (*Change, error) {
-	_, text, err := t.get(v)
+	text, err := t.get(v)
 	if text == nil {
 		return nil, err
 	}

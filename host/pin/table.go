@@ -12,12 +12,8 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
-// What one server can make the gateway store.
-const (
-	maxDefinitions = 20_000
-	maxBytes       = 64 << 20
-	maxChanged     = 8 // of one tool: the newest are kept
-)
+// maxChanged is how many changed definitions of one tool are kept, the newest first.
+const maxChanged = 8
 
 // A State is what is known of one definition of a tool.
 type State string
@@ -50,35 +46,31 @@ func (v Version) place(state State, seq, size int64) []byte {
 
 // Version names a target's definition. Key order, white space and escapes do not change the id.
 func (t Table) Version(target *call.Target) Version {
-	meaning := target.Definition.Digest()
-	digest := call.DigestOf([]byte("pin"), []byte(target.Server), []byte(target.Name), meaning[:])
+	digest := call.DigestOf([]byte("pin"), []byte(target.Server), []byte(target.Name), target.Meaning[:])
 	return Version{target.Server, target.Name, t.Key.Blind(digest[:])}
 }
 
-// get returns no definition for a row that is absent or fails its MAC.
-func (t Table) get(v Version) (State, []byte, error) {
-	for row, err := range t.Tx.Query("SELECT state, seq, size, sealed FROM pins WHERE server = $1 AND tool = $2 AND digest = $3", v.Server, v.Tool, v.ID) {
-		if err != nil {
-			return "", nil, err
-		}
-		state := State(row.Text(0))
-		if definition, err := t.Key.Unseal(row.Bytes(3), v.place(state, row.Int(1), row.Int(2))); err == nil {
-			return state, definition, nil
-		}
+const selectRows = "SELECT tool, digest, state, seq, size, sealed FROM pins WHERE server = $1"
+
+// open returns no definition for a row that fails its MAC.
+func (t Table) open(v Version, row store.Row) (State, []byte) {
+	state := State(row.Text(2))
+	if definition, err := t.Key.Unseal(row.Bytes(5), v.place(state, row.Int(3), row.Int(4))); err == nil {
+		return state, definition
 	}
-	return "", nil, nil
+	return "", nil
 }
 
-// State returns what is known of v.
-func (t Table) State(v Version) (State, error) {
-	if state, definition, err := t.get(v); definition != nil || err != nil {
-		return state, err
+// get returns no definition for a row that is absent or fails its MAC.
+func (t Table) get(v Version) ([]byte, error) {
+	for row, err := range t.Tx.Query(selectRows+" AND tool = $2 AND digest = $3", v.Server, v.Tool, v.ID) {
+		if err != nil {
+			return nil, err
+		}
+		_, definition := t.open(v, row)
+		return definition, nil
 	}
-	others, err := store.Int(t.Tx, "SELECT count(*) FROM pins WHERE server = $1 AND tool = $2", v.Server, v.Tool)
-	if others == 0 {
-		return NewTool, err
-	}
-	return NewVersion, err
+	return nil, nil
 }
 
 func (v Version) size(definition []byte) int64 { return int64(len(v.Tool) + len(definition)) }
@@ -98,7 +90,7 @@ func (t Table) Put(v Version, state State, seq int64, definition []byte) error {
 
 // Accept makes v accepted as of the audit event seq. It fails if v is no longer remembered.
 func (t Table) Accept(v Version, seq int64) error {
-	_, definition, err := t.get(v)
+	definition, err := t.get(v)
 	if err != nil {
 		return err
 	}
@@ -112,7 +104,7 @@ func (t Table) Accept(v Version, seq int64) error {
 func (t Table) pinned(v Version) (jsontree.Value, error) {
 	ids, err := store.Texts(t.Tx, "SELECT digest FROM pins WHERE server = $1 AND tool = $2 AND state = 'accepted' ORDER BY seq DESC", v.Server, v.Tool)
 	for _, v.ID = range ids {
-		if _, definition, err := t.get(v); err != nil {
+		if definition, err := t.get(v); err != nil {
 			return jsontree.Value{}, err
 		} else if definition != nil {
 			return parse(definition)
@@ -123,27 +115,4 @@ func (t Table) pinned(v Version) (jsontree.Value, error) {
 
 func parse(definition []byte) (jsontree.Value, error) {
 	return jsontree.Outline(definition, jsontree.MaxDepth+1)
-}
-
-// A Quota counts what servers store during one transaction.
-type Quota map[string]*usage
-
-type usage struct{ definitions, bytes int64 }
-
-// Take reports whether v's server has room for one more definition, and if so counts it.
-func (q Quota) Take(t Table, v Version, definition []byte) (bool, error) {
-	if q[v.Server] == nil {
-		for row, err := range t.Tx.Query("SELECT count(*), CAST(coalesce(sum(size), 0) AS BIGINT) FROM pins WHERE server = $1", v.Server) {
-			if err != nil {
-				return false, err
-			}
-			q[v.Server] = &usage{row.Int(0), row.Int(1)}
-		}
-	}
-	after := usage{q[v.Server].definitions + 1, q[v.Server].bytes + v.size(definition)}
-	if after.definitions > maxDefinitions || after.bytes > maxBytes {
-		return false, nil
-	}
-	*q[v.Server] = after
-	return true, nil
 }

@@ -27,7 +27,7 @@ const (
 // A Schema is safe for concurrent use.
 type Schema struct {
 	plain *plain
-	root  *jsonschema.Schema
+	root  func() *jsonschema.Schema // compiled when a call first needs it; nil if it cannot be
 	// longString is a length past which no spelling of a string equals one in the schema.
 	longString int
 
@@ -55,16 +55,20 @@ func Compile(inputSchema jsontree.Value) *Schema {
 		compiler.RegisterFormat(&jsonschema.Format{Name: name, Validate: func(v any) error { return s.step(&rules, v) }})
 	})
 	document := r.document()
-	if s.plain = readPlain(document, textual); s.plain != anything && compiler.AddResource(location, document) == nil {
-		s.root, _ = compiler.Compile(location)
-	}
+	s.plain = readPlain(document, textual)
+	s.root = sync.OnceValue(func() (root *jsonschema.Schema) {
+		if compiler.AddResource(location, document) == nil {
+			root, _ = compiler.Compile(location)
+		}
+		return root
+	})
 	s.longString = max(256, len(`\u0000`)*r.longestLiteral)
 	return s
 }
 
 // Check says what is wrong with the arguments, in under 2 kB, and quotes none of their values.
 func (s *Schema) Check(arguments jsontree.Value) error {
-	if s.root == nil || s.plain.passes(arguments) {
+	if s.plain.passes(arguments) || s.root() == nil {
 		return nil
 	}
 	in := instance{longString: s.longString}
@@ -89,7 +93,7 @@ func (s *Schema) validate(value any, c check) error {
 		s.mu.Unlock()
 	}()
 	s.running = c
-	return s.root.Validate(value)
+	return s.root().Validate(value)
 }
 
 // step runs each time that a subschema is applied to a value.

@@ -178,7 +178,7 @@ func FuzzCheck(f *testing.F) {
 			return
 		}
 		s := Compile(schema)
-		if s.root == nil && s.plain != anything {
+		if s.root() == nil {
 			t.Fatal("the validator refused a rewritten schema")
 		}
 		if err := s.Check(arguments); err != nil && (len(err.Error()) > 2000 || err.Error() == "") {
