@@ -101,3 +101,20 @@ func TestAnEmptyCursorOfAModernServerIsFollowed(t *testing.T) {
 	equal(t, "tools", b.ToolNames(), []string{"echo"})
 	contains(t, b.up.Received("tools/list")[1].Line, `"cursor":""`)
 }
+
+func TestOutsideACallAServerMayAskOnlyForRoots(t *testing.T) {
+	s := newSite(t)
+	ask := func(id, method string) step {
+		return step{Say: fmt.Sprintf(`{"jsonrpc":"2.0","id":%q,"method":%q,"params":{}}`, id, method)}
+	}
+	up := s.server("up", script{Tools: tools("echo"), On: map[string][]step{
+		"tools/list": {ask("model", "sampling/createMessage"), ask("user", "elicitation/create")},
+	}})
+	g := s.start(s.configure(allowAll).command("serve"))
+	g.Request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{"sampling":{},"elicitation":{}},"clientInfo":{"name":"c","version":"1"}}`)
+	g.ToolNames()
+	for _, id := range []string{"model", "user"} {
+		mcptest.Eventually(t, "the answer to "+id, func() bool { return len(where(up.Record(), "/id", id)) > 0 })
+		refused(t, where(up.Record(), "/id", id)[0], -32601)
+	}
+}

@@ -113,7 +113,8 @@ func (s *session) asked(id []byte, method string, params jsontree.Value, origin 
 	}
 	x, listener := s.concerned(origin)
 	switch peer := listener.Peer(); {
-	case !peer.Answers(method) || s.slot.owner == nil:
+	// Outside a call no rule screens what is put to the model or the user, and MCP forbids it (SEP-2260). Real servers do ask for roots.
+	case !peer.Answers(method) || s.slot.owner == nil || x == nil && method != "roots/list":
 		s.reply(id, call.ErrorAnswer(call.MethodNotFound, "no client can answer "+method+" now"))
 	case peer.Modern() && s.collect(x, id, method, params), !peer.Modern() && s.relay(x, listener, id, method, params):
 	default:
