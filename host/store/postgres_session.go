@@ -2,11 +2,11 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -164,7 +164,7 @@ func (s *session) queue(sql string, args ...any) {
 	}
 	name, prepared := s.statements[sql]
 	if !prepared {
-		name = "s" + strconv.Itoa(len(s.statements))
+		name = fmt.Sprintf("s%.16x", sha256.Sum256([]byte(sql))) // so that a pooler which mixes sessions up can never run another
 		s.statements[sql] = name
 		s.pipeline.SendPrepare(name, sql, p.types)
 	}

@@ -47,6 +47,21 @@ func TestFaultsOfPostgreSQL(t *testing.T) {
 		check(t, pgtest.Exec(url, "CREATE ROLE plain LOGIN PASSWORD '"+pgtest.Password+"'; CREATE SCHEMA tollgate AUTHORIZATION plain; CREATE TABLE public.events ()"))
 		check(t, exec(place(strings.Replace(url, "//tollgate", "//plain", 1)).open(t), "UPDATE clock SET mark = 1"))
 	})
+	t.Run("a statement's name means the same in every session", func(t *testing.T) {
+		db, named := newDatabase(t).open(t), map[string]string{}
+		for i, transact := range []func(func(Tx) error) error{db.Read, db.Write} {
+			check(t, transact(func(tx Tx) error {
+				for row, err := range tx.Query("SELECT name, statement FROM pg_prepared_statements") {
+					check(t, err)
+					if other, seen := named[row.Text(0)]; seen && other != row.Text(1) {
+						t.Errorf("session %d has %q under the name of %q", i, row.Text(1), other)
+					}
+					named[row.Text(0)] = row.Text(1)
+				}
+				return nil
+			}))
+		}
+	})
 	t.Run("a writer that hangs loses the lock", func(t *testing.T) {
 		p := newDatabase(t)
 		hung, other := p.open(t), p.open(t)
