@@ -2,7 +2,6 @@ package govern
 
 import (
 	"slices"
-	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/identity"
@@ -14,18 +13,18 @@ import (
 //
 // It needs what the config asks of a ratification. It also needs what each rule that it would replace asks of an approval,
 // or removing that rule would be an easier way to run a call than approving it. The proposer counts toward those.
-func (d Desk) ballot(v *stored.Version, set stored.Set, now time.Time) *review.Request {
+func (d Desk) ballot(t stored.Table, v *stored.Version, set stored.Set) *review.Request {
 	r := &review.Request{State: review.Pending, Principal: v.ProposedBy, Demands: []review.Demand{demand("stored.ratify", d.Config.Stored.Ratify)}}
 	for _, earlier := range v.Ratifications {
 		if v.ProposedByThem(earlier.Reviewer) {
 			r.Principal = earlier.Name
 		}
-		var counts bool
-		if earlier.Reviewer, counts = identity.Today(d.Config, earlier.Reviewer); counts { // a proposal may wait for months
+		if who, listed := identity.Today(d.Config, earlier.Reviewer); listed && !earlier.TokenReplaced(t.Key, who) { // a proposal may wait for months
+			earlier.Reviewer = who
 			r.Approvals = append(r.Approvals, earlier)
 		}
 	}
-	for _, old := range set.Standing(v.Path, now) {
+	for _, old := range set.Standing(v.Path, t.Now) {
 		for _, rule := range d.rulesOf(old) {
 			if terms := rule.Review; !rule.Monitor && (terms.Role != "" || terms.Approvers > 1 || terms.Passkey) && d.Config.CanMeet(terms) {
 				inherited := demand(rule.Name, terms)

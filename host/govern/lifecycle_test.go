@@ -238,6 +238,7 @@ func TestOfRacingProposalsAndDecisionsOneWins(t *testing.T) {
 func TestAVoteCountsOnlyWhileItsReviewerCouldGiveIt(t *testing.T) {
 	for name, earlier := range map[string]review.Reviewer{
 		"removed": {Name: "dee", Roles: []string{"lead"}}, "demoted": {Name: "bo", Roles: []string{"lead"}}, "the owner": {Name: "owner", Owner: true},
+		"a replaced token": {Name: "ana", Roles: []string{"lead"}, TokenSHA256: "stolen"}, "a removed passkey": {Name: "ana", Roles: []string{"lead"}, Passkey: "lost"},
 	} {
 		s := newSite(t, openAll+"stored.ratify = { role = 'lead', approvers = 2 }")
 		v := s.propose("p", allow)

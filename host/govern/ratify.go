@@ -45,15 +45,15 @@ func (d Desk) Ratify(ctx context.Context, who review.Reviewer, decision Decision
 		if v, err = seen(t, Decision{Policy: name, Digest: decision.Digest}); err != nil {
 			return e, err
 		}
-		vote.Time = t.Now
-		ballot := d.ballot(v, set, t.Now)
+		vote = vote.Dated(t.Key, t.Now)
+		ballot := d.ballot(t, v, set)
 		if v.ProposedByThem(who) {
 			ballot.Principal = who.Name
 		}
 		if refusal = inPolicyWords(cast(ballot, vote)); refusal != nil {
 			return refused(v, who, refusal), nil
 		}
-		if v.Ratifications = ballot.Approvals; len(d.ballot(v, set, t.Now).Unmet()) == 0 {
+		if v.Ratifications = ballot.Approvals; len(d.ballot(t, v, set).Unmet()) == 0 {
 			v.State, v.RatifiedAt = stored.Ratified, t.Now
 		}
 		if err = t.Put(v); err == nil && v.State == stored.Ratified {

@@ -45,7 +45,7 @@ func (d Desk) show(find func(stored.Table, stored.Set) (*stored.Version, error))
 		}
 		shown = Shown{Version: *v, Diff: difference(old, v)}
 		if shown.State = set.State(v, t.Now); v.State == stored.Proposed {
-			shown.Needs = d.ballot(v, set, t.Now).Unmet()
+			shown.Needs = d.ballot(t, v, set).Unmet()
 		}
 		return nil
 	})

@@ -123,7 +123,7 @@ func (l *Ledger) Accept(_ context.Context, changes []*pin.Change, who review.Rev
 }
 
 func (x *txn) release(accepted map[string]bool, vote review.Vote) (approved []string, err error) {
-	vote = x.dated(vote)
+	vote = vote.Dated(x.Key, x.now)
 	ids, err := x.Pending(x.now)
 	for _, id := range ids {
 		r, err := x.load(id)

@@ -84,7 +84,7 @@ func (l *Ledger) vote(ctx context.Context, id string, v review.Vote, eventType s
 			refusal = fmt.Errorf("%w: %s has just gone", review.ErrNotFound, shown.ID)
 			return err
 		}
-		v = x.dated(v)
+		v = v.Dated(x.Key, x.now)
 		if refusal = cast(r, v); refusal != nil {
 			return x.record(signed(about(r, audit.Refusal, refusalCode(refusal)), v))
 		}

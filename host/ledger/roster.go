@@ -12,18 +12,10 @@ type Roster func(review.Reviewer) (review.Reviewer, bool)
 // SetRoster comes before the first Admit. An approval or a grant then lasts only while all who gave it still could.
 func (l *Ledger) SetRoster(roster Roster) { l.txn.roster = roster }
 
-// dated returns v as it is stored.
-func (x *txn) dated(v review.Vote) review.Vote {
-	if v.Time = x.now; v.TokenSHA256 != "" {
-		v.Credential = x.Key.Blind([]byte(v.TokenSHA256))
-	}
-	return v
-}
-
 // disowned reports whether the config has taken away a reviewer, a role, a token or a passkey that one of the votes had.
 func (x *txn) disowned(votes []review.Vote) bool {
 	return x.roster != nil && slices.ContainsFunc(votes, func(v review.Vote) bool {
 		who, listed := x.roster(v.Reviewer)
-		return !listed || len(who.Roles) < len(v.Roles) || v.Credential != "" && v.Credential != x.dated(review.Vote{Reviewer: who}).Credential
+		return !listed || len(who.Roles) < len(v.Roles) || v.TokenReplaced(x.Key, who)
 	})
 }

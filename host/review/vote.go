@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/keys"
 )
 
 // Prompted names the reviewer who answered the client's own prompt.
@@ -54,6 +55,19 @@ var (
 )
 
 const maxReason = 4096
+
+// Dated returns v as it is stored.
+func (v Vote) Dated(key *keys.Key, now time.Time) Vote {
+	if v.Time = now; v.TokenSHA256 != "" {
+		v.Credential = key.Blind([]byte(v.TokenSHA256))
+	}
+	return v
+}
+
+// TokenReplaced reports whether v was cast with a token that its reviewer, as they are today, no longer has.
+func (v Vote) TokenReplaced(key *keys.Key, today Reviewer) bool {
+	return v.Credential != "" && v.Credential != key.Blind([]byte(today.TokenSHA256))
+}
 
 // Check refuses a vote that no request would accept.
 func (v Vote) Check() error {
