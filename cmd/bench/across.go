@@ -12,7 +12,7 @@ import (
 func acrossSection(b *bench) error {
 	const cell = "across"
 	contenders := []contender{
-		{"neither", guarded("")},
+		relayed, {"neither", guarded("")},
 		{"limit", limited("/path")}, {"limit-used", prepared(limited("/path"), useLimit)}, {"limit-new-keys", limited("/text")},
 		{"looks-for-marks", marking(wire.WriteTool, wire.ReadTool)}, {"gives-a-mark", marking(wire.ReadTool, wire.WriteTool)},
 	}

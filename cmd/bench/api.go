@@ -35,6 +35,7 @@ func apiSection(b *bench) (err error) {
 	var trials []trial
 	for i, size := range []int{200, 100_000} {
 		arguments := map[string]string{"text": strings.Repeat("x", size)}
+		trials = append(trials, scansOfCalls(cells[i], size))
 		for n, row := range rows {
 			trials = append(trials, trial{key{row, cells[i]}, func(length time.Duration) (sample, error) {
 				return repeat(length, func() (time.Duration, error) { return timeCall(gateway.As("local"), row, arguments, min(n, 1)) })
@@ -42,7 +43,7 @@ func apiSection(b *bench) (err error) {
 		}
 	}
 	measured, err := b.interleave(trials)
-	b.publishTable("Through the Go API", rows, measured.microseconds("200 B: p50, µs", cells[0], 0.5),
+	b.publishTable("Through the Go API", append([]string{jsonScan}, rows...), measured.microseconds("200 B: p50, µs", cells[0], 0.5),
 		measured.microseconds("200 B: p99, µs", cells[0], 0.99), measured.microseconds("100 kB: p50, µs", cells[1], 0.5))
 	return err
 }

@@ -2,19 +2,17 @@ package main
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
 	"github.com/tollgate-mcp/tollgate/host/audit"
-	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/keys"
-	"github.com/tollgate-mcp/tollgate/host/store"
 )
 
 var longLogStart = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -31,10 +29,10 @@ func auditSection(b *bench) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(long.session(func(*client) error { return nil }), long.fillLog(b.events)); err != nil {
+	if err := errors.Join(long.session(func(*client) error { return nil }), long.fillLog(b.events, longLogStart)); err != nil {
 		return err
 	}
-	indexing, err := long.observe(fmt.Sprintf("\n%d\n", b.events), "audit", "checkpoint")
+	indexing, err := observe(long.command("audit", "checkpoint"), fmt.Sprintf("\n%d\n", b.events))
 	if err != nil {
 		return err
 	}
@@ -44,97 +42,29 @@ func auditSection(b *bench) error {
 		part{"call", func(*bench, string) ([]goal, error) { return long.measureCallsBeside(echo) }})
 }
 
-// fillLog appends events until the log has size of them. The calls are numbered, and call 100 is approved.
-func (s *site) fillLog(size int64) error {
-	key, err := keys.Load(filepath.Join(s.home, "state", "key"))
-	if err != nil {
-		return err
-	}
-	db, err := store.Open(filepath.Join(s.home, "state", "tollgate.db"))
-	if err != nil {
-		return err
-	}
-	w, n := audit.NewWriter(key), 0
-	for err == nil && w.Head().Seq < size {
-		err = db.Write(func(tx store.Tx) error {
-			err := w.Begin(tx)
-			for range 2000 {
-				for _, e := range eventsOfCall(n) {
-					if e.Time = longLogStart.Add(time.Duration(w.Head().Seq) * time.Millisecond); err == nil && w.Head().Seq < size {
-						err = w.Append(&e)
-					}
-				}
-				n++
-			}
-			return errors.Join(err, w.End(tx))
-		})
-	}
-	return errors.Join(err, db.Close())
-}
-
-func callID(n int) string { return fmt.Sprintf("%016x", uint64(n)*0x9e3779b97f4a7c15) }
-
-func eventsOfCall(n int) []audit.Event {
-	id := callID(n)
-	decision := audit.Event{
-		Type: audit.Decision, Call: id, Principal: fmt.Sprint("agent", n%8), Kind: "tool", Server: "files", Tool: fmt.Sprint("tool", n%64),
-		Verdict: "allow", Rule: "work inside the project", Code: call.CodePolicy, Digest: strings.Repeat(id, 4), RuleSet: strings.Repeat("5e", 32),
-	}
-	outcome := audit.Event{Type: audit.Outcome, Call: id, Outcome: call.Executed}
-	if n != 100 {
-		return []audit.Event{decision, outcome}
-	}
-	decision.Request, outcome.Request, decision.Tool = "r100", "r100", "tool1" // which this principal calls at no other time
-	held := decision
-	held.Verdict, held.Tool = "review", "tool36"
-	return []audit.Event{held, {Type: audit.Approval, Request: "r100", Reviewer: "ana"}, decision, outcome}
-}
-
-// An observation is one run of a command.
-type observation struct {
-	took, cpu time.Duration
-	megabytes float64
-	out       []byte
-}
-
-// observe fails unless the command prints want.
-func (s *site) observe(want string, args ...string) (o observation, err error) {
-	var out bytes.Buffer
-	cmd, start := s.command(args...), time.Now()
-	cmd.Stdout, cmd.Stderr = &out, os.Stderr
-	if err := cmd.Start(); err != nil {
-		return o, err
-	}
-	ended := make(chan error)
-	go func() { ended <- cmd.Wait() }()
-	for running := true; running; {
-		select {
-		case err = <-ended:
-			running = false
-		case <-time.After(10 * time.Millisecond):
-			if peak := peakMegabytes(cmd.Process.Pid); peak > o.megabytes {
-				o.megabytes = peak
-			}
-		}
-	}
-	o.took, o.cpu, o.out = time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(), out.Bytes()
-	if err == nil && !bytes.Contains(o.out, []byte(want)) {
-		err = fmt.Errorf("%s printed %.300q, without %q", args, o.out, want)
-	}
-	return o, err
-}
-
 func (s *site) measureVerify(indexing observation) ([]goal, error) {
-	verifying, err := s.observe(fmt.Sprintf(`"valid":true,"events":%d,`, s.events), "audit", "verify", "--json")
+	verifying, err := observe(s.command("audit", "verify", "--json"), fmt.Sprintf(`"valid":true,"events":%d,`, s.events))
 	runs, millions := map[string]observation{"index": indexing, "verify": verifying}, float64(s.events)/1e6
 	printTable("verify", []string{"index", "verify"},
 		column{"s", func(row string) float64 { return runs[row].took.Seconds() }},
 		column{"CPU, s", func(row string) float64 { return runs[row].cpu.Seconds() }},
 		column{"Peak memory, MB", func(row string) float64 { return runs[row].megabytes }})
+	hashing, hashErr := timed(func() error { return s.readStore(sha256.New()) })()
 	return []goal{
-		atMost("Verification, s for each million events", verifying.took.Seconds()/millions, 10),
+		atMost("Verification, s for each million events", verifying.took.Seconds()/millions, 10).beside("one SHA-256", hashing.Seconds()/millions),
 		atMost("Its peak memory, MB", verifying.megabytes, 200),
-	}, err
+	}, errors.Join(err, hashErr)
+}
+
+// readStore copies the database's file.
+func (s *site) readStore(to io.Writer) error {
+	file, err := os.Open(filepath.Join(s.home, "state", "tollgate.db"))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{file}, make([]byte, 256<<10)) // the wrappers keep this buffer in use
+	return err
 }
 
 func (s *site) measureReads() (goals []goal, err error) {
@@ -152,28 +82,29 @@ func (s *site) measureReads() (goals []goal, err error) {
 		want  string
 	}{
 		{"common", page("--principal", "agent3"), 50, "agent3"},
-		{"rare", page("--reviewer", "ana"), 1, "r100"},
-		{"rare pair", page("--principal", "agent4", "--tool", "tool1"), 1, "r100"},
-		{"five fields", page("--principal", "agent4", "--tool", "tool1", "--server", "files", "--verdict", "allow", "--type", "decision"), 1, "r100"},
+		{"rare", page("--reviewer", "ana"), 1, "r10"},
+		{"rare pair", page("--principal", "agent2", "--tool", "tool1"), 1, "r10"},
+		{"five fields", page("--principal", "agent2", "--tool", "tool1", "--server", "files", "--verdict", "allow", "--type", "decision"), 1, "r10"},
 		{"none", page("--verdict", "deny"), 0, ""},
 		{"call", page("--call", callID(7)), 2, "executed"},
 		{"time", page("--since", second(1), "--until", second(2)), 50, `"seq":2000,`},
-		{"text", page("--text", `"ana"`), 1, "r100"},
-		{"receipt", []string{"audit", "receipt", callID(100)}, 0, "signature"},
+		{"text", page("--text", `"ana"`), 1, "r10"},
+		{"receipt", []string{"audit", "receipt", callID(approvedCall)}, 0, "signature"},
 	} {
 		rows = append(rows, read.name)
-		trials = append(trials, trial{key{read.name, "read"}, func(length time.Duration) (sample, error) {
-			return repeat(length, func() (time.Duration, error) {
-				o, err := s.observe(read.want, read.args...)
-				if n := bytes.Count(o.out, []byte("\n")); err == nil && n != read.lines && read.name != "receipt" {
-					err = fmt.Errorf("%s printed %d events, not %d", read.args, n, read.lines)
-				}
-				last[read.name] = o
-				return o.took, err
-			})
-		}})
+		trials = append(trials, trial{key{read.name, "read"}, observed(func() (observation, error) {
+			o, err := observe(s.command(read.args...), read.want)
+			if n := bytes.Count(o.out, []byte("\n")); err == nil && n != read.lines && read.name != "receipt" {
+				err = fmt.Errorf("%s printed %d events, not %d", read.args, n, read.lines)
+			}
+			last[read.name] = o
+			return o, err
+		})})
 	}
-	r, err := s.interleave(trials)
+	const oneRead = "one read of the file"
+	r, err := s.brief(2, 3*slowCell).interleave(append(trials, bareStarts("read"), trial{key{oneRead, "read"}, func(length time.Duration) (sample, error) {
+		return repeat(length, timed(func() error { return s.readStore(io.Discard) }))
+	}}))
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +112,11 @@ func (s *site) measureReads() (goals []goal, err error) {
 	rows = slices.DeleteFunc(rows, func(row string) bool { return !s.wants(row) })
 	printTable("read", rows, p50, column{"CPU of the last, ms", func(row string) float64 { return micros(last[row].cpu) / 1000 }})
 	for _, row := range rows {
-		goals = append(goals, atMost("Reading, "+row+", ms", p50.figure(row), 100))
+		floor := bareStart
+		if row == "text" {
+			floor = oneRead
+		}
+		goals = append(goals, atMost("Reading, "+row+", ms", p50.figure(row), 100).beside(floor, p50.figure(floor)))
 	}
 	if receipt, measured := last["receipt"]; measured {
 		err = s.checkReceipt(receipt.out)
@@ -190,7 +125,7 @@ func (s *site) measureReads() (goals []goal, err error) {
 }
 
 func (s *site) checkReceipt(receipt []byte) error {
-	printed, err := s.observe("", "audit", "key")
+	printed, err := observe(s.command("audit", "key"), "")
 	if err != nil {
 		return err
 	}
@@ -220,7 +155,7 @@ func (s *site) measureCallsBeside(echo string) (_ []goal, err error) {
 		}
 		defer func() {
 			closeErr := c.close()
-			_, verifyErr := at.observe(`"valid":true`, "audit", "verify", "--json")
+			_, verifyErr := observe(at.command("audit", "verify", "--json"), `"valid":true`)
 			err = errors.Join(err, closeErr, verifyErr)
 		}()
 		last, trials = c, append(trials, trial{key{rows[i], "call"}, func(length time.Duration) (sample, error) { return c.load(w, 1, length) }})

@@ -27,6 +27,21 @@ func buildGoGuest(name string) (string, error) {
 	return build(name+".wasm", []string{"GOOS=wasip1", "GOARCH=wasm"}, "go", "build", "-buildmode=c-shared", "-buildvcs=false", "-o", output, "./guest/"+name)
 }
 
+// buildCommandGuest has only the one source.
+func buildCommandGuest(string) (string, error) {
+	return build("command.wasm", []string{"GOOS=wasip1", "GOARCH=wasm"}, "go", "build", "-buildvcs=false", "-o", output, "./guest/command")
+}
+
+// buildScriptGuest takes the compiler that `npm ci` installs in the SDK's folder, and names the SDK's abort as it imports that.
+func buildScriptGuest(name string) (string, error) {
+	const sdk = checkout + "/sdk/assemblyscript"
+	if _, err := os.Stat(sdk + "/node_modules"); err != nil {
+		return "", fmt.Errorf("asc in %s: %w", sdk, exec.ErrNotFound)
+	}
+	return build(name+"-assemblyscript.wasm", nil, "node", sdk+"/node_modules/assemblyscript/bin/asc.js", "guest/assemblyscript/"+name+".ts",
+		"-O", "--runtime", "stub", "--use", "abort="+sdk+"/tollgate/index/abort", "-o", output)
+}
+
 func buildCGuest(name string) (string, error) {
 	return build(name+"-c.wasm", nil, "clang", "--target=wasm32", "-O2", "-nostdlib", "-mbulk-memory", "-Wl,--no-entry",
 		"-I"+checkout+"/sdk/c", "-o", output, "guest/c/"+name+".c")

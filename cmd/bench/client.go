@@ -118,20 +118,23 @@ func (c *client) findTools() error {
 }
 
 func (c *client) ask(method, params string) (jsontree.Value, error) {
-	a, err := c.exchange(method, params)
+	a, _, err := c.exchange(method, params)
 	if err != nil {
 		return jsontree.Value{}, err
 	}
 	return a.resultOf(c.lastID)
 }
 
-func (c *client) exchange(method, params string) (answer, error) {
+// exchange times a request, from its first byte out to its answer's last byte in.
+func (c *client) exchange(method, params string) (answer, time.Duration, error) {
 	c.lastID++
 	fmt.Fprint(c.out, request(c.lastID, method, params))
+	start := time.Now()
 	if err := c.out.Flush(); err != nil {
-		return answer{}, err
+		return answer{}, 0, err
 	}
-	return c.receive()
+	a, err := c.receive()
+	return a, a.arrived.Sub(start), err
 }
 
 // receive returns the next answer, which is valid until the one after it.

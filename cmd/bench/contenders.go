@@ -13,9 +13,8 @@ import (
 
 // The rows that stand on stdio beside tollgate and its rivals.
 const (
-	direct     = "direct"
-	stdioFloor = "relay"
-	sdkProxy   = "go-sdk-proxy"
+	direct   = "direct"
+	sdkProxy = "go-sdk-proxy"
 )
 
 // A contender is a way to reach the echo server.
@@ -30,13 +29,13 @@ type starter func(b *bench, echo string) (c caller, stop func() error, err error
 func (b *bench) contenders() ([]contender, error) {
 	all := []contender{
 		{direct, plain(func(echo string) (*exec.Cmd, error) { return exec.Command(echo), nil })},
-		{stdioFloor, standin("relay")},
+		relayed,
 		{sdkProxy, standin("proxy")},
 		{"tollgate", guarded("")},
 	}
 	for _, rival := range b.rivals {
 		name, command, _ := strings.Cut(rival, "=")
-		if name == "" || command == "" || name == bareFsync || slices.ContainsFunc(all, func(c contender) bool { return c.name == name }) {
+		if name == "" || command == "" || slices.Contains(floors, name) || slices.ContainsFunc(all, func(c contender) bool { return c.name == name }) {
 			return nil, fmt.Errorf("--rival %q: write NAME=COMMAND, with a name that no other row has", rival)
 		}
 		all = append(all, contender{name, plain(func(echo string) (*exec.Cmd, error) {

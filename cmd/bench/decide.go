@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 )
@@ -26,6 +25,8 @@ var engines = []engine{
 	{name: "tollgate-c", load: guest(buildCGuest)},
 	{name: "tollgate-rust", load: guest(buildRustGuest)},
 	{name: "tollgate-zig", load: guest(buildZigGuest)},
+	{name: "tollgate-assemblyscript", load: guest(buildScriptGuest)},
+	{name: "tollgate-wasi-go", load: guest(buildCommandGuest)},
 	{name: "tollgate-std-paths", load: stdPaths, files: true},
 	{name: "tollgate-rego", load: guest(buildRegoGuest)},
 	{name: "cel-go", load: celOnMaps},
@@ -49,8 +50,7 @@ func decideSection(b *bench) error {
 			continue
 		}
 		decide, root, release, err := e.open()
-		if errors.Is(err, exec.ErrNotFound) && os.Getenv("CI") == "" {
-			fmt.Fprintf(os.Stderr, "bench: skipping %s: %v\n", e.name, err)
+		if skips(e.name, err) {
 			continue
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", e.name, err)
@@ -65,6 +65,14 @@ func decideSection(b *bench) error {
 			trials = append(trials, trial{key{e.name, s.name}, (&cycle{decide: decide, inputs: inputs[k]}).run})
 		}
 	}
+	for _, s := range decideSizes {
+		scan := func(json []byte) (bool, error) { return false, scanJSON(json) }
+		unjudged := makeInputs(project, s.bytes)
+		for i := range unjudged {
+			unjudged[i].allowed = false
+		}
+		trials = append(trials, trial{key{jsonScan, s.name}, (&cycle{decide: scan, inputs: unjudged}).run})
+	}
 	r, err := b.interleave(trials)
 	if err != nil {
 		return err
@@ -74,7 +82,7 @@ func decideSection(b *bench) error {
 	}
 	small, large := took(decideSizes[0]), took(decideSizes[1])
 	share := func(c column, row, peer string) float64 { return c.figure(row) / c.figure(peer) }
-	b.publishTable("Engine", rows, small, small.ratio("× tollgate-go", "tollgate-go"), large, large.ratio("× tollgate-go", "tollgate-go"))
+	b.publishTable("Engine", append(rows, jsonScan), small, small.ratio("× tollgate-go", "tollgate-go"), large, large.ratio("× tollgate-go", "tollgate-go"))
 	b.printGoals(
 		atMost("tollgate-go ÷ cel-go, 150 B", share(small, "tollgate-go", "cel-go"), 0.5),
 		atMost("tollgate-go ÷ cel-go, 100 kB", share(large, "tollgate-go", "cel-go"), 0.25),

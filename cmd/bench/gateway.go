@@ -1,18 +1,8 @@
 package main
 
-import (
-	"errors"
-	"os"
-	"path/filepath"
-	"time"
+import "github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
 
-	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
-)
-
-const (
-	many      = 32
-	bareFsync = "bare-fsync"
-)
+const many = 32
 
 var (
 	gatewaySizes = []size{{"200B", 200}, {"100kB", 100_000}}
@@ -64,21 +54,4 @@ func gatewayGoals(r results, rivals []string) (goals []goal) {
 		atMost("What a write adds to p50, in bare fsyncs", (p50("tollgate", "write/200B/1")-p50("tollgate", "read/200B/1"))/fsync, 2),
 		atLeast("A bare fsync ÷ what a write adds with 32 in flight", fsync/max(added, 1), 2),
 	)
-}
-
-// fsyncs writes in place, as a write-ahead log does once it has reached its size.
-func (b *bench) fsyncs(length time.Duration) (sample, error) {
-	file, err := os.OpenFile(filepath.Join(b.dir, "fsync"), os.O_CREATE|os.O_WRONLY, 0o600)
-	if err != nil {
-		return sample{}, err
-	}
-	defer file.Close()
-	page := make([]byte, 4096)
-	return repeat(length, func() (time.Duration, error) {
-		page[0]++
-		start := time.Now()
-		_, err := file.WriteAt(page, 0)
-		err = errors.Join(err, file.Sync())
-		return time.Since(start), err
-	})
 }

@@ -25,7 +25,7 @@ func readHeadlines(page document) (all []headline, err error) {
 		title, part, column, tollgate, floor string
 		sizes                                []size
 	}{
-		{"A decision", "decide", decideTitle, "tollgate-go", "", decideSizes},
+		{"A decision", "decide", decideTitle, "tollgate-go", jsonScan, decideSizes},
 		{"A call on stdio", "gateway", p50Title, "tollgate", stdioFloor, gatewaySizes},
 		{"A call over HTTP", "http", p50Title, "tollgate", httpFloor, gatewaySizes},
 	} {
@@ -55,14 +55,14 @@ func readHeadlines(page document) (all []headline, err error) {
 func (h headline) behind() bool { return h.peer.row != "" && h.peer.micros <= h.tollgate.micros }
 
 func headlineTable(headlines []headline) string {
-	table := "| In µs | tollgate | The fastest peer | A bare relay |\n|---|--:|--:|--:|\n"
+	table := "| In µs | tollgate | The fastest peer | The floor |\n|---|--:|--:|--:|\n"
 	for _, h := range headlines {
 		var peer, floor string
 		if h.peer.row != "" {
 			peer = h.peer.row + ": " + number(h.peer.micros)
 		}
 		if h.floor.row != "" {
-			floor = number(h.floor.micros)
+			floor = h.floor.row + ": " + number(h.floor.micros)
 		}
 		table += fmt.Sprintf("| %s | %s | %s | %s |\n", h.title, boldIf(h.behind(), number(h.tollgate.micros)), peer, floor)
 	}
@@ -71,7 +71,7 @@ func headlineTable(headlines []headline) string {
 
 // The chart has its own background, since a site's theme need not be the system's.
 const chartHead = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" height="%[2]d" role="img" font-family="sans-serif" font-size="13">
-<title>Times of tollgate, its fastest peer and a bare relay</title>
+<title>Times of tollgate, its fastest peer and the floor</title>
 <style>
 .ground{fill:#fff} text{fill:#1f2328} .tollgate{fill:#0969da} .peer{fill:#bc4c00} .floor{fill:#8c959f}
 @media (prefers-color-scheme:dark){.ground{fill:#0d1117} text{fill:#e6edf3} .tollgate{fill:#4493f8} .peer{fill:#f0883e}}

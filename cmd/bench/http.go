@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	httpFloor  = "http-relay"
 	modernRow  = "tollgate-" + modernRevision
 	httpTarget = "supergateway"
 )
@@ -101,21 +100,37 @@ func plainHTTP(command func(echo, address string) (*exec.Cmd, error)) starter {
 
 func guardedHTTP(speaks dialect) starter {
 	return func(b *bench, echo string) (caller, func() error, error) {
-		token, sum := newToken()
-		s, siteErr := b.newGuardedSite(echo, fmt.Sprintf("\n[principals.bench]\ntoken_sha256 = %q\n", sum))
-		address, portErr := freeAddress()
-		if err := errors.Join(siteErr, portErr); err != nil {
-			return nil, nil, err
-		}
-		c := &httpClient{address: address, dialect: speaks, headers: "Authorization: Bearer " + token + "\r\n"}
-		end, err := b.dialHTTP(s.serve("--http", address), c)
-		return c, func() error {
-			if err := errors.Join(c.checkGuards(), end()); err != nil {
-				return err
-			}
-			return s.checkAudit(c.tally)
-		}, err
+		g, err := b.serveHTTP(echo, speaks, "")
+		return g, func() error { return g.stop() }, err
 	}
+}
+
+// An httpGateway is tollgate with the Go policy, and a principal's client of it.
+type httpGateway struct {
+	*httpClient
+	site  *site
+	token string
+	end   func() error
+}
+
+func (b *bench) serveHTTP(echo string, speaks dialect, more string) (*httpGateway, error) {
+	token, sum := newToken()
+	s, siteErr := b.newGuardedSite(echo, fmt.Sprintf("\n[principals.bench]\ntoken_sha256 = %q\n%s", sum, more))
+	address, portErr := freeAddress()
+	if err := errors.Join(siteErr, portErr); err != nil {
+		return nil, err
+	}
+	c := &httpClient{address: address, dialect: speaks, headers: "Authorization: Bearer " + token + "\r\n"}
+	end, err := b.dialHTTP(s.serve("--http", address), c)
+	return &httpGateway{c, s, token, end}, err
+}
+
+// stop fails unless the guards are in force, and the log holds each call.
+func (g *httpGateway) stop() error {
+	if err := errors.Join(g.checkGuards(), g.end()); err != nil {
+		return err
+	}
+	return g.site.checkAudit(g.tally)
 }
 
 func freeAddress() (string, error) {

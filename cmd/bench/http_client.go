@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -201,20 +199,11 @@ func (c *httpClient) load(w *workload, inFlight int, length time.Duration) (s sa
 }
 
 func (c *httpClient) callOnAll(conns []*connection, w *workload, length time.Duration) (s sample, err error) {
-	var all sync.WaitGroup
-	turns, errs := make([]sample, len(conns)), make([]error, len(conns))
-	before, start := cpuTime(c.pid), time.Now()
-	for i, conn := range conns {
-		all.Go(func() { turns[i], errs[i] = c.calls(conn, w, length) })
-	}
-	all.Wait()
-	s.elapsed, s.cpu = time.Since(start), cpuTime(c.pid)-before
-	for _, turn := range turns {
-		s.calls += turn.calls
-		s.latencies = append(s.latencies, turn.latencies...)
-	}
+	before := cpuTime(c.pid)
+	s, err = together(len(conns), func(i int) (sample, error) { return c.calls(conns[i], w, length) })
+	s.cpu, s.megabytes = cpuTime(c.pid)-before, peakMegabytes(c.pid)
 	c.echoed += s.calls
-	return s, cmp.Or(errs...)
+	return s, err
 }
 
 // checkGuards fails unless the policy denies a path outside the project, and a caller with no token is turned away.

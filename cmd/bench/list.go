@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -100,12 +101,12 @@ func (c *catalogue) asked() (lists int) {
 // list times one list. The sample's calls are those that reached a server meanwhile.
 func (c *catalogue) list(through *client) (sample, error) {
 	through.allow(0)
-	before, start := c.asked(), time.Now()
-	a, err := through.exchange("tools/list", `{}`)
+	before := c.asked()
+	a, took, err := through.exchange("tools/list", `{}`)
 	if err != nil {
 		return sample{}, err
 	}
-	s := sample{calls: c.asked() - before, latencies: []time.Duration{a.arrived.Sub(start)}}
+	s := sample{calls: c.asked() - before, latencies: []time.Duration{took}}
 	return s, c.check(a)
 }
 
@@ -160,7 +161,12 @@ func list(b *bench, echo string) (goals []goal, err error) {
 			return lasting.list(through)
 		}
 	}
+	listed, _, err := through.exchange("tools/list", `{}`)
+	if err != nil {
+		return nil, err
+	}
 	r, err := b.interleave([]trial{
+		scans(cell, bytes.Clone(listed.line)),
 		{key{"first-sight", cell}, func(length time.Duration) (sample, error) {
 			s, err := fresh.first(length)
 			return s, errors.Join(err, os.RemoveAll(filepath.Join(fresh.home, "state")))
@@ -177,7 +183,7 @@ func list(b *bench, echo string) (goals []goal, err error) {
 		return r.median(key{row, cell}, func(s sample) float64 { return float64(s.calls) })
 	}})
 	for _, row := range rows {
-		goals = append(goals, atMost("Listing 1,000 tools, "+row+", ms", p50.figure(row), 20))
+		goals = append(goals, atMost("Listing 1,000 tools, "+row+", ms", p50.figure(row), 20).beside(jsonScan, p50.figure(jsonScan)))
 	}
 	return goals, nil
 }

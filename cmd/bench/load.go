@@ -69,7 +69,7 @@ func (c *client) load(w *workload, inFlight int, length time.Duration) (s sample
 	} else {
 		s, err = c.flood(w, inFlight, length)
 	}
-	s.cpu = cpuTime(c.cmd.Process.Pid) - before
+	s.cpu, s.megabytes = cpuTime(c.cmd.Process.Pid)-before, peakMegabytes(c.cmd.Process.Pid)
 	return s, err
 }
 

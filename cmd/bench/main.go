@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,6 +17,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
 const usage = `Usage: go run . [SECTION...] [flags]
@@ -39,7 +43,8 @@ type section struct {
 }
 
 var sections = []section{
-	{"decide", decideSection}, {"gateway", gatewaySection}, {"http", httpSection}, {"wide", wideSection},
+	{"decide", decideSection}, {"policies", policiesSection}, {"gateway", gatewaySection}, {"http", httpSection}, {"wide", wideSection},
+	{"kinds", kindsSection}, {"sandbox", sandboxSection}, {"cli", cliSection}, {"console", consoleSection},
 	{"rules", rulesSection}, {"across", acrossSection}, {"review", reviewSection}, {"replay", replaySection},
 	{"api", apiSection}, {"audit", auditSection}, {"postgres", postgresSection}, {"start", startSection},
 }
@@ -52,6 +57,8 @@ type bench struct {
 	warmRounds    int // come first, and are not counted
 	events        int64
 	slice, warmUp time.Duration
+	enough        time.Duration // if set, a cell that has been measured for so long gets no more turns
+	largest       int           // the most bytes of a point that within lets through
 	only          []string
 	cell          *regexp.Regexp
 	rivals, env   []string
@@ -69,7 +76,7 @@ func main() {
 }
 
 func run(args []string) (err error) {
-	b := bench{warmRounds: 1}
+	b := bench{warmRounds: 1, largest: math.MaxInt}
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	flags.SortFlags = false
 	flags.Usage = func() { fmt.Fprintf(os.Stderr, usage+"%s", sectionNames(), flags.FlagUsages()) }
@@ -90,7 +97,7 @@ func run(args []string) (err error) {
 
 	if *quick {
 		b.warmRounds, b.rounds, b.slice = 0, 1, 30*time.Millisecond
-		b.events = 5000
+		b.events, b.largest = 5000, 100_000
 	}
 	if b.rounds < 1 || b.slice <= 0 {
 		return errors.New("--rounds and --time must be above zero")
@@ -190,3 +197,12 @@ func newRunDir(parent string) (string, error) {
 }
 
 func (b *bench) wants(row string) bool { return len(b.only) == 0 || slices.Contains(b.only, row) }
+
+// skips reports whether err is that a program is not installed, which outside CI only leaves its rows out.
+func skips(what string, err error) bool {
+	missing := (errors.Is(err, exec.ErrNotFound) || errors.Is(err, pgtest.ErrMissing)) && os.Getenv("CI") == ""
+	if missing {
+		fmt.Fprintf(os.Stderr, "bench: leaving out %s: %v\n", what, err)
+	}
+	return missing
+}

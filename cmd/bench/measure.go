@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -24,6 +26,7 @@ type sample struct {
 	calls        int
 	elapsed, cpu time.Duration
 	latencies    []time.Duration
+	megabytes    float64
 }
 
 // results holds every turn. A figure that was not measured is NaN, and so is all that is worked out from it.
@@ -35,21 +38,34 @@ func (b *bench) interleave(trials []trial) (results, error) {
 	if len(trials) == 0 {
 		return nil, errors.New("--only and --cell leave nothing to measure: --quick shows the names of all rows and cells")
 	}
-	all := results{}
+	all, spent := results{}, map[key]time.Duration{}
 	for round := range b.warmRounds + b.rounds {
 		for _, t := range trials {
+			if b.enough > 0 && spent[t.key] > b.enough {
+				continue
+			}
 			runtime.GC() // no trial pays for another's garbage
 			s, err := t.run(b.slice)
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", t.row, t.cell, err)
 			}
 			if round >= b.warmRounds {
-				all[t.key] = append(all[t.key], s)
+				all[t.key], spent[t.key] = append(all[t.key], s), spent[t.key]+s.elapsed
 			}
 		}
 		slices.Reverse(trials) // nor does one always follow the same other
 	}
 	return all, nil
+}
+
+// slowCell is enough for a cell whose one step outlasts its turn.
+const slowCell = time.Second
+
+// brief is for sections with many cells: a turn is cut to a share, and a slow cell gets fewer turns.
+func (b *bench) brief(share, enough time.Duration) *bench {
+	brief := *b
+	brief.slice, brief.enough = b.slice/share, enough
+	return &brief
 }
 
 // A part of a section measures one cell, prints its table and returns its goals.
@@ -65,8 +81,10 @@ func (b *bench) measureParts(parts ...part) error {
 	}
 	var goals []goal
 	var cells []string
+	measured := false
 	for _, p := range parts {
-		if cells = append(cells, p.cell); b.cell.MatchString(p.cell) {
+		if cells = append(cells, p.cell); b.cell.MatchString(p.cell) || strings.HasPrefix(b.cell.String(), p.cell+"/") {
+			measured = true
 			found, err := p.measure(b, echo)
 			if err != nil {
 				return fmt.Errorf("%s: %w", p.cell, err)
@@ -74,7 +92,7 @@ func (b *bench) measureParts(parts ...part) error {
 			goals = append(goals, found...)
 		}
 	}
-	if len(goals) == 0 {
+	if !measured {
 		return fmt.Errorf("--cell leaves nothing to measure: name one of %s", strings.Join(cells, ", "))
 	}
 	b.printGoals(goals...)
@@ -92,6 +110,38 @@ func repeat(length time.Duration, step func() (time.Duration, error)) (s sample,
 		s.latencies = append(s.latencies, latency)
 	}
 	return s, nil
+}
+
+// timed makes a step of work that has nothing to prepare or check.
+func timed(work func() error) func() (time.Duration, error) {
+	return func() (time.Duration, error) {
+		start := time.Now()
+		err := work()
+		return time.Since(start), err
+	}
+}
+
+// together runs n loads side by side, and adds them up.
+func together(n int, load func(i int) (sample, error)) (sum sample, _ error) {
+	samples, errs := make([]sample, n), make([]error, n)
+	var all sync.WaitGroup
+	start := time.Now()
+	for i := range n {
+		all.Go(func() { samples[i], errs[i] = load(i) })
+	}
+	all.Wait()
+	sum.elapsed = time.Since(start)
+	for _, s := range samples {
+		sum.calls, sum.cpu, sum.latencies = sum.calls+s.calls, sum.cpu+s.cpu, append(sum.latencies, s.latencies...)
+	}
+	return sum, cmp.Or(errs...)
+}
+
+func (r results) p50(k key) float64 { return r.latency(k, 0.5) }
+
+// megabytes is the memory of the median turn.
+func (r results) megabytes(k key) float64 {
+	return r.median(k, func(s sample) float64 { return cmp.Or(s.megabytes, math.NaN()) })
 }
 
 // latency is a quantile over the calls of all turns, in µs.

@@ -67,8 +67,24 @@ func (d document) figures(name, title string) (found []figure, err error) {
 	return found, nil
 }
 
-// publish rewrites one part of the page. The chart and the README's table are made from the page,
-// so the three agree whichever sections have run.
+// missed lists the goals in bold, each with the heading that it stands under.
+func (d document) missed() string {
+	table, heading := "| Under "+goalHead+"\n|---|---|---|--:|\n", ""
+	for line := range strings.Lines(string(d)) {
+		if title, ok := strings.CutPrefix(line, "## "); ok {
+			heading = strings.TrimSpace(title)
+		}
+		cells := strings.Split(strings.Trim(line, "| \n"), " | ")
+		if len(cells) > 2 && strings.HasPrefix(cells[2], "**") {
+			anchor := strings.NewReplacer(" ", "-", ",", "", "'", "").Replace(strings.ToLower(heading))
+			table += fmt.Sprintf("| [%s](#%s) | %s | %s | %s |\n", heading, anchor, cells[0], cells[1], strings.Trim(cells[2], "*"))
+		}
+	}
+	return table
+}
+
+// publish rewrites one part of the page. The list of missed goals, the chart and the README's table are made from
+// the page, so they agree whichever sections have run.
 func publish(root, name, text string) error {
 	page, pageErr := readDocument(root, pageFile)
 	readme, readmeErr := readDocument(root, readmeFile)
@@ -76,6 +92,9 @@ func publish(root, name, text string) error {
 		return err
 	}
 	page, err := page.with(name, text)
+	if err == nil {
+		page, err = page.with("missed", page.missed())
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", pageFile, err)
 	}

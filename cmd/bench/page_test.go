@@ -58,7 +58,7 @@ func TestPublishNewFigures(t *testing.T) {
 	before, _, after, _ := read(t, checkout, pageFile).cut("http")
 	for name, want := range map[string]string{
 		pageFile:   before + "\n\n" + table + "\n\n" + after,
-		readmeFile: "| A call over HTTP, 200 B | **5.00** | a<b: 4.00 | 1.00 |\n| A call over HTTP, 100 kB | 1,006 | a<b: 2,007 | 2.00 |",
+		readmeFile: "| A call over HTTP, 200 B | **5.00** | a<b: 4.00 | http-relay: 1.00 |\n| A call over HTTP, 100 kB | 1,006 | a<b: 2,007 | http-relay: 2.00 |",
 		chartFile:  "A call over HTTP, 200 B: not ahead",
 	} {
 		if got := read(t, root, name); !strings.Contains(string(got), want) {
@@ -80,7 +80,7 @@ func TestGrowth(t *testing.T) {
 	points := []point{{"1", "a", 1}, {"10", "a", 10}, {"1000", "a", 1000}, {"10000", "a", 10000}, {"other", "b", 100000}}
 	times := map[string]float64{"1": 1, "10": 13, "1000": 13 * 400, "10000": 13 * 400 * 12, "other": 1e12}
 	figure := func(row string) float64 { return times[row] }
-	goals := growth("p50", points, column{"allowed", figure}, column{stdioFloor, figure})
+	goals := new(bench).growth("p50", points, column{"allowed", figure}, column{stdioFloor, figure})
 	if len(goals) != 2 || math.Round(goals[0].figure) != 20 || math.Round(goals[1].figure) != 13 || goals[0].met || goals[1].met {
 		t.Errorf("got %+v, not the two steps that exceed the bound", goals)
 	}

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
-	"sync"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/keys"
@@ -33,8 +33,7 @@ func postgresSection(b *bench) (err error) {
 		return errors.New("PostgreSQL's files would be in memory, where an fsync is free: set TMPDIR to a folder on a disk")
 	}
 	server, err := pgtest.Launch()
-	if errors.Is(err, pgtest.ErrMissing) && os.Getenv("CI") == "" {
-		fmt.Fprintln(os.Stderr, "bench: leaving out the section postgres:", err)
+	if skips("the section postgres", err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -61,7 +60,7 @@ func postgresSection(b *bench) (err error) {
 		}
 		rows, trials = append(rows, f.row), append(trials, trial{key{f.row, "log"}, f.log})
 	}
-	r, err := b.interleave(trials)
+	r, err := b.race([]contender{relayed}, callJobs("read", wire.ReadTool)[:2], append(trials, trial{key{bareFsync, "write/200B/1"}, b.fsyncs})...)
 	if err != nil {
 		return err
 	}
@@ -71,7 +70,7 @@ func postgresSection(b *bench) (err error) {
 		cell := cellName(tool.name, "200B", many)
 		goals = append(goals, atLeast("Rate of "+tool.name+"s, postgres-1 ÷ sqlite", r.rate(key{"postgres-1", cell})/r.rate(key{"sqlite", cell}), 0.5))
 	}
-	b.publishTable("Store", rows,
+	b.publishTable("Store", append([]string{stdioFloor, bareFsync}, rows...),
 		r.microseconds("Reads: p50, µs", "read/200B/1", 0.5), r.perSecond("Calls a second", "read/200B/32"),
 		r.microseconds("Writes: p50, µs", "write/200B/1", 0.5), r.perSecond("Calls a second", "write/200B/32"),
 		r.perSecond("The log alone: events a second", "log"))
@@ -126,27 +125,10 @@ func (f *fleet) stop() (err error) {
 }
 
 func (f *fleet) log(length time.Duration) (sample, error) {
-	caller := call.NewCaller("local", nil, nil, "bench")
 	return together(many*len(f.ledgers), func(i int) (sample, error) {
 		return repeat(length, func() (time.Duration, error) {
-			_, err := f.ledgers[i/many].Refuse(context.Background(), caller, "read", call.CodeRule)
+			_, err := f.ledgers[i/many].Refuse(context.Background(), localCaller, "read", call.CodeRule)
 			return 0, err
 		})
 	})
-}
-
-// together runs n loads side by side, and adds them up.
-func together(n int, load func(i int) (sample, error)) (sum sample, _ error) {
-	samples, errs := make([]sample, n), make([]error, n)
-	var all sync.WaitGroup
-	start := time.Now()
-	for i := range n {
-		all.Go(func() { samples[i], errs[i] = load(i) })
-	}
-	all.Wait()
-	sum.elapsed = time.Since(start)
-	for _, s := range samples {
-		sum.calls, sum.cpu, sum.latencies = sum.calls+s.calls, sum.cpu+s.cpu, append(sum.latencies, s.latencies...)
-	}
-	return sum, errors.Join(errs...)
 }

@@ -44,9 +44,8 @@ func (b *bench) measureReplay(echo string, w *workload, length time.Duration) (g
 		return nil, err
 	}
 	rows := []string{"same", "stricter"}
-	few := *b
-	few.rounds = (b.rounds + 2) / 3 // each turn takes seconds
-	r, err := few.interleave([]trial{
+	r, err := b.brief(1, slowCell).interleave([]trial{
+		scansOfCalls("replay", 200),
 		{key{rows[0], "replay"}, func(time.Duration) (sample, error) { return s.replay(same, 0) }},
 		{key{rows[1], "replay"}, func(time.Duration) (sample, error) { return s.replay(stricter, s.echoed) }},
 	})
@@ -54,23 +53,21 @@ func (b *bench) measureReplay(echo string, w *workload, length time.Duration) (g
 	printTable("replay", rows, column{"Calls", func(string) float64 { return float64(s.echoed + s.denied) }}, rate,
 		column{"CPU, µs a call", func(row string) float64 { return r.cpu(key{row, "replay"}) }})
 	for _, row := range rows {
-		goals = append(goals, atLeast("Calls replayed a second, "+row, rate.figure(row), 50_000))
+		goals = append(goals, atLeast("Calls replayed a second, "+row, rate.figure(row), 50_000).beside(jsonScan, rate.figure(jsonScan)))
 	}
 	return goals, err
 }
 
 // replay fails unless every call was replayed, and just so many verdicts change.
 func (s *site) replay(config string, changed int) (sample, error) {
-	cmd, start := s.command("audit", "replay", config, "--json"), time.Now()
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
+	o, err := observe(s.command("audit", "replay", config, "--json"), "")
 	if err != nil {
 		return sample{}, err
 	}
-	took, calls := time.Since(start), s.echoed+s.denied
+	calls := s.echoed + s.denied
 	var report struct{ Changed, Unchanged int }
-	if err := json.Unmarshal(out, &report); err != nil || report.Changed != changed || report.Unchanged != calls-changed {
+	if err := json.Unmarshal(o.out, &report); err != nil || report.Changed != changed || report.Unchanged != calls-changed {
 		return sample{}, errors.Join(err, fmt.Errorf("got %+v, but %d of %d calls change", report, changed, calls))
 	}
-	return sample{calls: calls, elapsed: took, cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}, nil
+	return sample{calls: calls, elapsed: o.took, cpu: o.cpu}, nil
 }

@@ -137,26 +137,41 @@ type goal struct {
 	text, bound string
 	figure      float64
 	met         bool
+	floor       string
+}
+
+// beside adds the floor's figure, in the same unit.
+func (g goal) beside(floor string, figure float64) goal {
+	if !math.IsNaN(figure) {
+		g.floor = floor + ": " + number(figure)
+	}
+	return g
 }
 
 func atMost(text string, figure, limit float64) goal {
-	return goal{text, fmt.Sprint("at most ", limit), figure, figure <= limit}
+	return goal{text, fmt.Sprint("at most ", limit), figure, figure <= limit, ""}
 }
 
 func atLeast(text string, figure, limit float64) goal {
-	return goal{text, fmt.Sprint("at least ", limit), figure, figure >= limit}
+	return goal{text, fmt.Sprint("at least ", limit), figure, figure >= limit, ""}
 }
 
 // printGoals is for the page too. It leaves out the goals that were not measured.
 func (b *bench) printGoals(goals ...goal) {
 	goals = slices.DeleteFunc(goals, func(g goal) bool { return math.IsNaN(g.figure) })
+	head, rule, row := goalHead, "|---|---|--:|", "| %s | %s | %s |%.0s\n"
+	if slices.ContainsFunc(goals, func(g goal) bool { return g.floor != "" }) {
+		head, rule, row = head+" The floor |", rule+"--:|", "| %s | %s | %s | %s |\n"
+	}
 	if len(goals) > 0 {
-		fmt.Fprint(b.page, "\n| Goal | Bound | Measured |\n|---|---|--:|\n")
+		fmt.Fprintf(b.page, "\n%s\n%s\n", head, rule)
 	}
 	for _, g := range goals {
-		fmt.Fprintf(b.page, "| %s | %s | %s |\n", g.text, g.bound, boldIf(!g.met, number(g.figure)))
+		fmt.Fprintf(b.page, row, g.text, g.bound, boldIf(!g.met, number(g.figure)), g.floor)
 	}
 }
+
+const goalHead = "| Goal | Bound | Measured |"
 
 func boldIf(bold bool, text string) string {
 	if bold {
@@ -169,10 +184,14 @@ func number(x float64) string {
 	switch {
 	case math.IsNaN(x):
 		return ""
+	case x != 0 && math.Abs(x) < 0.01:
+		return fmt.Sprintf("%.3f", x)
 	case math.Abs(x) < 10:
 		return fmt.Sprintf("%.2f", x)
 	case math.Abs(x) < 100:
 		return fmt.Sprintf("%.1f", x)
 	}
-	return message.NewPrinter(language.English).Sprintf("%.0f", x)
+	return whole(x)
 }
+
+func whole(x float64) string { return message.NewPrinter(language.English).Sprintf("%.0f", x) }

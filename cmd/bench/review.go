@@ -8,7 +8,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -21,10 +20,10 @@ const waitingCount = 1000
 // A desk is a gateway whose writes wait for a reviewer.
 type desk struct {
 	*client
-	name, token string
-	site        *site
-	writes      *workload
-	waiting     int
+	name    string
+	site    *site
+	writes  *workload
+	waiting int
 }
 
 func reviewSection(b *bench) (err error) {
@@ -52,11 +51,11 @@ func reviewSection(b *bench) (err error) {
 			return []goal{atMost("p50 of an allowed call, with 1,000 waiting ÷ with none", r.printLatencies("allowed", rows), sameSpeed)}, err
 		}},
 		part{"approval", func(b *bench, _ string) (goals []goal, err error) {
-			r, err := b.interleave(approvals)
+			r, err := b.interleave(append(approvals, bareStarts("approval")))
 			slowest := r.milliseconds("Slowest, ms", "approval", 1)
 			printTable("approval", rows, r.milliseconds("p50, ms", "approval", 0.5), slowest)
 			for _, row := range rows {
-				goals = append(goals, atMost("The slowest answer after an approval, "+row+", ms", slowest.figure(row), 100))
+				goals = append(goals, atMost("The slowest answer after an approval, "+row+", ms", slowest.figure(row), 100).beside(bareStart, slowest.figure(bareStart)))
 			}
 			return goals, err
 		}},
@@ -85,15 +84,13 @@ func idleShares(desks []*desk, length time.Duration) map[string]float64 {
 
 func (d *desk) open(b *bench, echo string) (err error) {
 	token, sum := newToken()
-	config := fmt.Sprintf("\n[[rules]]\ntools = [%q]\ndecision = \"review\"\nreview = { ttl = \"1h\" }\n"+
-		"\n[review]\nhold = \"1h\"\n\n[reviewers.lead]\ntoken_sha256 = %q\n", wire.WriteTool, sum)
-	if d.site, err = b.newGuardedSite(echo, config); err != nil {
+	if d.site, err = b.newGuardedSite(echo, fmt.Sprintf(writesWait+reviewerTable, "1h", sum)); err != nil {
 		return err
 	}
 	if d.client, err = b.dial(d.site.serve()); err != nil {
 		return err
 	}
-	d.token, d.writes = token, newWorkload(wire.WriteTool, project, 200)
+	d.site.reviewerToken, d.writes = token, newWorkload(wire.WriteTool, project, 200)
 	for range d.waiting {
 		d.queue(d.writes)
 	}
@@ -102,12 +99,6 @@ func (d *desk) open(b *bench, echo string) (err error) {
 	}
 	d.held += d.waiting
 	return nil
-}
-
-func (d *desk) reviewer(args ...string) *exec.Cmd {
-	cmd := d.site.command(args...)
-	cmd.Env = append(cmd.Env, "TOLLGATE_REVIEWER_TOKEN="+d.token)
-	return cmd
 }
 
 // A pendingRequest is part of what tollgate pending prints.
@@ -122,7 +113,7 @@ func (d *desk) await(count int) (requests []pendingRequest, err error) {
 		return nil, err
 	}
 	for start := time.Now(); time.Since(start) < patience; {
-		out, err := d.reviewer("pending", "--json").Output()
+		out, err := d.site.command("pending", "--json").Output()
 		if err := errors.Join(err, json.Unmarshal(out, &requests)); err != nil {
 			return nil, fmt.Errorf("pending: %w", err)
 		}
@@ -146,7 +137,7 @@ func (d *desk) approve() (time.Duration, error) {
 		return 0, fmt.Errorf("no pending request has the text of call %d", id)
 	}
 	time.Sleep(rand.N(100 * time.Millisecond)) // so as not to keep step with the gateway's polling
-	cmd, start := d.reviewer("approve", requests[i].ID), time.Now()
+	cmd, start := d.site.command("approve", requests[i].ID), time.Now()
 	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {
 		return 0, err

@@ -82,35 +82,30 @@ func cases(b *bench, echo string) ([]goal, error) {
 		return nil, err
 	}
 	file := filepath.Join(s.home, "prefix_test.toml")
-	if err := os.WriteFile(file, makeCases(policy), 0o600); err != nil {
+	if err := os.WriteFile(file, makeCases(policy, caseCount), 0o600); err != nil {
 		return nil, err
 	}
-	r, err := b.interleave([]trial{{key{"tollgate", cell}, func(time.Duration) (sample, error) {
-		start := time.Now()
-		out, err := s.program("test", "--json", file).Output()
-		elapsed := time.Since(start)
+	r, err := b.interleave([]trial{scansOfCalls(cell, 50), {key{"tollgate", cell}, func(time.Duration) (sample, error) {
+		o, err := observe(s.program("test", "--json", file), "")
 		var report struct {
 			Passed int
 			Files  []struct{ Seconds float64 }
 		}
-		if err := errors.Join(err, json.Unmarshal(out, &report)); err != nil || report.Passed != caseCount {
-			return sample{}, errors.Join(err, fmt.Errorf("not all cases passed: %.300s", out))
+		if err := errors.Join(err, json.Unmarshal(o.out, &report)); err != nil || report.Passed != caseCount {
+			return sample{}, errors.Join(err, fmt.Errorf("not all cases passed: %.300s", o.out))
 		}
-		return sample{elapsed: elapsed, latencies: []time.Duration{time.Duration(report.Files[0].Seconds * float64(time.Second))}}, nil
+		return sample{latencies: []time.Duration{time.Duration(report.Files[0].Seconds * float64(time.Second))}}, nil
 	}}})
 	if err != nil {
 		return nil, err
 	}
-	loaded := r.milliseconds("Once loaded, ms", cell, 0.5)
-	printTable(cell, []string{"tollgate"}, loaded, column{"The whole command, ms", func(row string) float64 {
-		return r.median(key{row, cell}, func(s sample) float64 { return micros(s.elapsed) / 1000 })
-	}})
-	return []goal{atMost("10,000 test cases once loaded, ms", loaded.figure("tollgate"), 1000)}, nil
+	loaded := r.milliseconds("", cell, 0.5)
+	return []goal{atMost("10,000 test cases once loaded, ms", loaded.figure("tollgate"), 1000).beside(jsonScan, caseCount*loaded.figure(jsonScan))}, nil
 }
 
-func makeCases(policy string) []byte {
+func makeCases(policy string, count int) []byte {
 	text, inputs := fmt.Appendf(nil, "policy = %q\n", policy), makeInputs(project, 150)
-	for n := range caseCount {
+	for n := range count {
 		in, want := inputs[n%inputCount], "deny"
 		if in.allowed {
 			want = "allow"

@@ -11,11 +11,34 @@ var shapes = []struct {
 	name string
 	shape
 }{
+	{"plain", oneOf("and so on ")},
 	{"escapes", oneOf(`\"`, `\\`, `\n`, `\t`, `\/`, `\u001b`, `\u00e9`, `\u4e16`, `\ud83d\ude00`)},
 	{"non-Latin", oneOf("сервер читает файл ", "服务器读取文件。", "يقرأ الخادم الملف ", "सर्वर फ़ाइल पढ़ता है ", "서버가 파일을 읽습니다 ", "🙂")},
 	{"members", nested("{}", func(random *rand.Rand, n int) string { return fmt.Sprintf(`"k%x_%d":"v%d"`, random.IntN(4096), n, n) })},
 	{"numbers", nested("[]", func(random *rand.Rand, _ int) string { return fmt.Sprint(float64(random.IntN(100_000)) / 100) })},
 	{"deep", nested("[]", func(*rand.Rand, int) string { return strings.Repeat(`{"a":[`, 250) + strings.Repeat("]}", 250) })},
+}
+
+func shapePoints() (points []point) {
+	for _, s := range shapes {
+		points = append(points, sizePoints(s.name, wideSizes[3:5])...)
+	}
+	return points
+}
+
+// shapeOf gives ordinary text for a name that no shape has.
+func shapeOf(name string) shape {
+	for _, s := range shapes {
+		if s.name == name {
+			return s.shape
+		}
+	}
+	return makeText
+}
+
+func unifiedDiff(random *rand.Rand, length int) []byte {
+	lines := oneOf(`@@ -1,3 +1,3 @@\n`, ` func load(name string) error {\n`, `-\treturn read(name)\n`, `+\treturn readAll(name)\n`, ` }\n`)
+	return append([]byte(`\n--- a/load.go\n+++ b/load.go\n`), lines(random, length)...)
 }
 
 func oneOf(pieces ...string) shape {

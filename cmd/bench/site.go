@@ -17,12 +17,17 @@ import (
 // A site is one installation of tollgate, with a config and state of its own.
 type site struct {
 	*bench
-	home, cache string
-	tally       // of all its sessions
+	home, cache   string
+	reviewerToken string // if set, its commands have it
+	tally                // of all its sessions
 }
 
 // A tally counts checked calls, to hold against the audit log.
 type tally struct{ echoed, denied, held int }
+
+func (t tally) plus(u tally) tally {
+	return tally{t.echoed + u.echoed, t.denied + u.denied, t.held + u.held}
+}
 
 // newGuardedSite has the Go policy, and more of a config.
 func (b *bench) newGuardedSite(echo, more string) (*site, error) {
@@ -66,7 +71,11 @@ func rule(name, policy, rest string) string {
 }
 
 func (s *site) command(args ...string) *exec.Cmd {
-	return s.program(append(args, "-c", filepath.Join(s.home, "tollgate.toml"))...)
+	cmd := s.program(append(args, "-c", filepath.Join(s.home, "tollgate.toml"))...)
+	if s.reviewerToken != "" && args[0] != "serve" {
+		cmd.Env = append(cmd.Env, "TOLLGATE_REVIEWER_TOKEN="+s.reviewerToken)
+	}
+	return cmd
 }
 
 func (s *site) program(args ...string) *exec.Cmd {
@@ -84,7 +93,7 @@ func (s *site) serve(args ...string) *exec.Cmd {
 
 // checkAudit fails unless the log is intact, and holds just the calls of c and those checked before them.
 func (s *site) checkAudit(c tally) error {
-	s.tally = tally{s.echoed + c.echoed, s.denied + c.denied, s.held + c.held}
+	s.tally = s.plus(c)
 	if said, err := s.command("audit", "verify").CombinedOutput(); err != nil {
 		return fmt.Errorf("audit verify: %w\n%s", err, said)
 	}

@@ -46,7 +46,12 @@ func firstCall(b *bench, echo string) ([]goal, error) {
 	if err != nil {
 		return nil, err
 	}
+	relay, err := buildStandin("relay")
+	if err != nil {
+		return nil, err
+	}
 	r, err := b.interleave([]trial{
+		{key{stdioFloor, cell}, func(time.Duration) (sample, error) { return once(exec.Command(relay, echo)) }},
 		{key{"direct", cell}, func(time.Duration) (sample, error) { return once(exec.Command(echo)) }},
 		{key{"warm", cell}, func(time.Duration) (sample, error) { return once(warm.serve()) }},
 		{key{"cold", cell}, func(time.Duration) (sample, error) {
@@ -67,7 +72,7 @@ func firstCall(b *bench, echo string) ([]goal, error) {
 		column{"Slowest, ms", func(row string) float64 { return ms(row, 1) }},
 		column{"Added, ms", added})
 	return []goal{
-		atMost("Added to the start with a warm cache, ms", added("warm"), 150),
+		atMost("Added to the start with a warm cache, ms", added("warm"), 150).beside(stdioFloor, added(stdioFloor)),
 		atMost("Added to the start with no cache, ms", added("cold"), 3000),
 	}, nil
 }

@@ -14,6 +14,14 @@ type point struct {
 	amount       int
 }
 
+// of returns the point as one of a task's.
+func (p point) of(task string) point { return point{task + ", " + p.name, task + p.series, p.amount} }
+
+// within leaves out the sizes that a quick run has no time for.
+func (b *bench) within(points []point) []point {
+	return slices.DeleteFunc(points, func(p point) bool { return p.amount > b.largest })
+}
+
 // sweep publishes a column of p50 for each contender, prints their CPU time, and gives the goals for growth.
 func (b *bench) sweep(cell string, points []point, contenders []contender, work func(point) *workload) (results, []goal, error) {
 	var jobs []job
@@ -24,16 +32,16 @@ func (b *bench) sweep(cell string, points []point, contenders []contender, work 
 	if err != nil {
 		return nil, nil, err
 	}
-	p50 := across(cell, contenders, func(k key) float64 { return r.latency(k, 0.5) })
+	p50 := across(cell, names(contenders), r.p50)
 	b.publishTable("p50 in µs, by "+cell, labels(points), p50...)
-	printTable("CPU in µs, by "+cell, labels(points), across(cell, contenders, r.cpu)...)
-	return r, growth("p50", points, p50...), nil
+	printTable("CPU in µs, by "+cell, labels(points), across(cell, names(contenders), r.cpu)...)
+	return r, b.growth("p50", points, p50...), nil
 }
 
 // across makes a column for each contender, whose rows are points.
-func across(cell string, contenders []contender, figure func(key) float64) (columns []column) {
+func across(cell string, contenders []string, figure func(key) float64) (columns []column) {
 	for _, c := range contenders {
-		columns = append(columns, column{c.name, func(point string) float64 { return figure(key{c.name, cell + "/" + point}) }})
+		columns = append(columns, column{c, func(point string) float64 { return figure(key{c, cell + "/" + point}) }})
 	}
 	return columns
 }
@@ -47,14 +55,13 @@ func labels(points []point) (rows []string) {
 
 // growth bounds what ten times the input costs in each of tollgate's columns. It returns every step
 // that exceeds the bound, and else the steepest one.
-func growth(what string, points []point, columns ...column) (goals []goal) {
-	gated := names([]contender{allowed, denied, screened, overHTTP, overREST})
+func (b *bench) growth(what string, points []point, columns ...column) (goals []goal) {
 	var steps []goal
 	for _, c := range columns {
-		for i, to := range points[1:] {
-			from := points[i]
+		for i := 1; i < len(points); i++ {
+			from, to := points[i-1], points[i]
 			tenfold := math.Pow(c.figure(to.name)/c.figure(from.name), 1/math.Log10(float64(to.amount)/float64(from.amount)))
-			if from.series == to.series && !math.IsNaN(tenfold) && slices.Contains(gated, c.title) {
+			if from.series == to.series && !math.IsNaN(tenfold) && b.isOurs(c.title) {
 				steps = append(steps, atMost(fmt.Sprintf("Growth of %s, %s: %s to %s", what, c.title, from.name, to.name), tenfold, 12))
 			}
 		}
@@ -68,9 +75,22 @@ func growth(what string, points []point, columns ...column) (goals []goal) {
 	return goals
 }
 
+func (b *bench) isOurs(row string) bool {
+	isRival := func(rival string) bool { return strings.HasPrefix(rival, row+"=") }
+	return !slices.Contains(floors, row) && row != sdkProxy && !slices.ContainsFunc(b.httpRivals, isRival)
+}
+
 func sizePoints(series string, sizes []size) (points []point) {
 	for _, s := range sizes {
 		points = append(points, point{strings.TrimSpace(series + " " + s.String()), series, s.bytes})
+	}
+	return points
+}
+
+// countPoints are a series whose names have the count in place of the format's %s.
+func countPoints(format string, counts ...int) (points []point) {
+	for _, n := range counts {
+		points = append(points, point{fmt.Sprintf(format, whole(float64(n))), format, n})
 	}
 	return points
 }

@@ -1,9 +1,10 @@
 package main
 
 import (
-	"cmp"
+	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,49 +13,43 @@ import (
 
 var wideSizes = []size{{"100B", 100}, {"1kB", 1e3}, {"10kB", 1e4}, {"100kB", 1e5}, {"1MB", 1e6}, {"10MB", 1e7}}
 
-// The contenders of the section wide. Each has the Go policy, but for the floors.
+// The contenders of the section wide. Each has the Go policy.
 var (
-	relayed     = contender{stdioFloor, standin("relay")}
-	allowed     = contender{"allowed", guarded("")}
-	denied      = adapted(contender{"denied", guarded("")}, stray)
-	screened    = contender{"screened", scanning()}
-	httpRelayed = contender{httpFloor, httpRelay}
-	overHTTP    = contender{"http", guardedHTTP(inSession)}
-	overREST    = contender{"rest", guardedHTTP(rest)}
+	allowed  = contender{"allowed", guarded("")}
+	denied   = adapted(contender{"denied", guarded("")}, stray)
+	screened = contender{"screened", scanning()}
+	overHTTP = contender{"http", guardedHTTP(inSession)}
+	overREST = contender{"rest", guardedHTTP(rest)}
 )
 
 func wideSection(b *bench) error {
-	brief := *b
-	brief.slice /= 4 // there are about a hundred cells
-	return brief.measureParts(part{"size", bySize}, part{"shape", byShape}, part{"rules", byRules}, part{"in-flight", byInFlight}, part{"memory", memoryBySize})
-}
-
-func bySize(b *bench, _ string) ([]goal, error) {
 	rivals, err := b.rivalsOverHTTP()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	points, contenders := sizePoints("", wideSizes), []contender{relayed, allowed, denied, screened, httpRelayed, overHTTP, overREST}
-	for _, rival := range rivals {
-		contenders = append(contenders, adapted(rival, unlessTooLarge))
+	for i, rival := range rivals {
+		rivals[i] = adapted(rival, unlessTooLarge)
 	}
-	r, goals, err := b.sweep("size", points, contenders,
-		func(p point) *workload { return newWorkload(wire.ReadTool, project, p.amount) })
-	for _, p := range points {
-		p50 := r.microseconds("", "size/"+p.name, 0.5)
-		goals = append(goals, atMost("p50, http ÷ "+httpTarget+", "+p.name, p50.figure(overHTTP.name)/p50.figure(httpTarget), 1))
-	}
-	return goals, err
+	contenders := []contender{relayed, allowed, denied, screened, httpRelayed, overHTTP, overREST}
+	return b.brief(4, 0).measureParts(bySize(sizePoints("", wideSizes), slices.Concat(contenders, rivals)), part{"shape", byShape}, part{"rules", byRules},
+		byInFlight(contenders), memoryBySize(b.within(sizePoints("", wideSizes[2:])), relayed, allowed, screened, overHTTP))
+}
+
+func bySize(points []point, contenders []contender) part {
+	return part{"size", func(b *bench, _ string) ([]goal, error) {
+		r, goals, err := b.sweep("size", points, contenders, func(p point) *workload { return newWorkload(wire.ReadTool, project, p.amount) })
+		for _, p := range points {
+			p50 := r.microseconds("", "size/"+p.name, 0.5)
+			goals = append(goals, atMost("p50, http ÷ "+httpTarget+", "+p.name, p50.figure(overHTTP.name)/p50.figure(httpTarget), 1))
+		}
+		return goals, err
+	}}
 }
 
 func byShape(b *bench, _ string) ([]goal, error) {
-	var points []point
-	bodies := map[string]shape{}
-	for _, s := range shapes {
-		points, bodies[s.name] = append(points, sizePoints(s.name, wideSizes[3:5])...), s.shape
-	}
-	_, goals, err := b.sweep("shape", points, []contender{relayed, allowed, screened},
-		func(p point) *workload { return newWorkloadOf(wire.ReadTool, project, p.amount, bodies[p.series]) })
+	proxy := adapted(contender{sdkProxy, standin("proxy")}, onlyText)
+	_, goals, err := b.sweep("shape", b.within(shapePoints()), []contender{relayed, proxy, allowed, screened},
+		func(p point) *workload { return newWorkloadOf(wire.ReadTool, project, p.amount, shapeOf(p.series)) })
 	return goals, err
 }
 
@@ -80,50 +75,53 @@ func byRules(b *bench, _ string) ([]goal, error) {
 	r.printLatencies(cell, names(contenders))
 	p50 := r.microseconds(allowed.name, cell, 0.5)
 	b.publishTable("p50 in µs, by rules", labels(points), column{stdioFloor, func(string) float64 { return p50.figure(stdioFloor) }}, p50)
-	return growth("p50 with the rules", points, p50), nil
+	return b.growth("p50 with the rules", points, p50), nil
 }
 
-func byInFlight(b *bench, _ string) ([]goal, error) {
+func byInFlight(contenders []contender) part {
 	const cell = "in-flight"
-	contenders, w := []contender{relayed, allowed, denied, screened, httpRelayed, overHTTP, overREST}, newWorkload(wire.ReadTool, project, 200)
-	var points []point
-	var jobs []job
-	inFlight := map[string]float64{}
-	for _, n := range []int{1, 16, 256} {
-		j := job{fmt.Sprint(cell, "/", n), w, n}
-		points, jobs, inFlight[j.cell] = append(points, point{name: fmt.Sprint(n), amount: n}), append(jobs, j), float64(n)
-	}
-	r, err := b.race(contenders, jobs)
-	if err != nil {
-		return nil, err
-	}
-	b.publishTable("Calls a second, by calls in flight", labels(points), across(cell, contenders, r.rate)...)
-	printTable("CPU in µs, by calls in flight", labels(points), across(cell, contenders, r.cpu)...)
-	meanTime := func(k key) float64 { return inFlight[k.cell] / r.rate(k) } // by Little's law
-	return growth("the mean time with the calls in flight", points, across(cell, contenders, meanTime)...), nil
-}
-
-// memoryBySize goes from small to large, since a process's peak never falls.
-func memoryBySize(b *bench, echo string) ([]goal, error) {
-	points := sizePoints("", wideSizes[3:])
-	var columns []column
-	for _, contender := range []contender{relayed, allowed, screened} {
-		peaks := map[string]float64{}
-		c, stop, err := contender.start(b, echo)
+	return part{cell, func(b *bench, _ string) ([]goal, error) {
+		points, w, inFlight := countPoints("%s", 1, 16, 256), newWorkload(wire.ReadTool, project, 200), map[string]float64{}
+		var jobs []job
+		for _, p := range points {
+			j := job{cell + "/" + p.name, w, p.amount}
+			jobs, inFlight[j.cell] = append(jobs, j), float64(p.amount)
+		}
+		r, err := b.race(contenders, jobs)
 		if err != nil {
 			return nil, err
 		}
-		for i := 0; i < len(points) && err == nil; i++ {
-			_, err = c.load(newWorkload(wire.ReadTool, project, points[i].amount), 1, time.Duration(b.rounds)*b.slice)
-			peaks[points[i].name] = peakMegabytes(c.(*client).cmd.Process.Pid)
+		rows := names(contenders)
+		b.publishTable("Calls a second, by calls in flight", labels(points), across(cell, rows, r.rate)...)
+		printTable("CPU in µs, by calls in flight", labels(points), across(cell, rows, r.cpu)...)
+		meanTime := func(k key) float64 { return inFlight[k.cell] / r.rate(k) } // by Little's law
+		return b.growth("the mean time with the calls in flight", points, across(cell, rows, meanTime)...), nil
+	}}
+}
+
+// memoryBySize has one long round from small to large, since a process's peak never falls.
+func memoryBySize(points []point, contenders ...contender) part {
+	const cell = "memory"
+	return part{cell, func(b *bench, _ string) ([]goal, error) {
+		once := *b
+		once.warmRounds, once.rounds, once.slice = 0, 1, time.Duration(b.rounds)*b.slice
+		var jobs []job
+		for _, p := range points {
+			jobs = append(jobs, job{cell + "/" + p.name, newWorkload(wire.ReadTool, project, p.amount), 1})
 		}
-		if err := cmp.Or(err, stop()); err != nil {
-			return nil, fmt.Errorf("%s: %w", contender.name, err)
-		}
-		columns = append(columns, column{contender.name, func(row string) float64 { return peaks[row] }})
+		r, err := once.race(contenders, jobs)
+		peaks := across(cell, names(contenders), r.megabytes)
+		b.publishTable("Peak RSS in MB, by size", labels(points), peaks...)
+		return b.growth("peak RSS", points, peaks...), err
+	}}
+}
+
+// onlyText leaves a cell empty where the shape is not text, which the typed proxy would drop from a result, or is slow to no purpose.
+func onlyText(c caller, w *workload, inFlight int, length time.Duration) (sample, error) {
+	if bytes.HasPrefix(w.bodies[0], []byte(`",`)) || len(w.bodies[0]) > 200_000 {
+		return sample{}, nil
 	}
-	b.publishTable("Peak RSS in MB, by size", labels(points), columns...)
-	return growth("peak RSS", points, columns...), nil
+	return c.load(w, inFlight, length)
 }
 
 // stray gives each call a path outside the project.

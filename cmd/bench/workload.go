@@ -42,21 +42,32 @@ func pathsUnder(root string) (paths [][]byte) {
 	return paths
 }
 
+// with returns the same calls to another tool.
+func (w *workload) with(tool string) *workload {
+	other := *w
+	other.tool = tool
+	return &other
+}
+
 // appendCall puts meta, which is empty or members that end with a comma, first in the params.
 func (w *workload) appendCall(line []byte, meta, listedName string, id int) []byte {
 	line = strconv.AppendInt(append(line, `{"jsonrpc":"2.0","id":`...), int64(id), 10)
 	line = append(append(line, `,"method":"tools/call","params":{`...), meta...)
 	line = append(append(line, `"name":"`...), listedName...)
-	return append(w.appendArguments(line, id), "}}\n"...)
+	return append(w.appendArguments(append(line, beforeArguments...), id), "}}\n"...)
 }
 
 func (w *workload) appendRESTCall(body []byte, id int) []byte {
-	return append(w.appendArguments(append(append(body, `{"tool":"`...), w.tool...), id), '}')
+	return append(w.appendArguments(append(append(append(body, `{"tool":"`...), w.tool...), beforeArguments...), id), '}')
 }
 
-// appendArguments follows a tool's name.
+// beforeArguments follows a tool's name.
+const beforeArguments = `","arguments":`
+
+func (w *workload) arguments(id int) []byte { return w.appendArguments(nil, id) }
+
 func (w *workload) appendArguments(json []byte, id int) []byte {
-	json = append(append(json, `","arguments":{"path":`...), w.paths[id%len(w.paths)]...)
+	json = append(append(json, `{"path":`...), w.paths[id%len(w.paths)]...)
 	return append(appendText(append(json, `,"text":`...), w.body(id), id), '}')
 }
 
@@ -115,6 +126,15 @@ func (w *workload) check(a answer) error {
 		return fmt.Errorf("the answer is not the text that was sent: %.400s", a.line)
 	}
 	return nil
+}
+
+// checkResult is check for a message that has no id but in its text.
+func (w *workload) checkResult(id int, message []byte) error {
+	a, err := parseAnswer(new([]byte), message)
+	if a.id = id; err != nil {
+		return err
+	}
+	return w.check(a)
 }
 
 func echoedText(message jsontree.Value) jsontree.Value {
