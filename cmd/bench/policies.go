@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
 const parseRow = "parse"
@@ -76,6 +78,9 @@ func (judge judging) turn(params []byte, length time.Duration) (sample, error) {
 	runtime.ReadMemStats(&before)
 	s, err := repeat(length, func() (time.Duration, error) { return judge(params) })
 	runtime.ReadMemStats(&after)
+	if fault, ok := errors.AsType[*wasm.Fault](err); ok && fault.Code == wasm.CodeTimeout { // which leaves the cell empty
+		return sample{elapsed: patience}, nil
+	}
 	s.megabytes = (float64(len(params)) + float64(after.TotalAlloc-before.TotalAlloc)/float64(s.calls)) / 1e6
 	return s, err
 }
