@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"hash"
@@ -43,7 +44,11 @@ func lastLink(tx store.Tx, likely string) (end Head, id string, err error) {
 	return end, id, nil
 }
 
-func secretID(body []byte) []byte { return member(body, `,"key":"`) }
+func secretID(body []byte) []byte {
+	_, rest, _ := bytes.Cut(body, []byte(`,"key":"`))
+	id, _, _ := bytes.Cut(rest, []byte(`"`))
+	return id
+}
 
 // A chain computes one link after another.
 type chain struct {

@@ -36,5 +36,6 @@
 // # Index
 //
 // Appending does none of this work. Later, each block of 256 events gets a waypoint, from which the chain and the tree can
-// be resumed, and a short hash of each searchable field of each event. Both carry an HMAC.
+// be resumed, a short hash of each searchable field of each event, a Bloom filter of its text, and a count of its verdicts.
+// All carry an HMAC.
 package audit

@@ -27,7 +27,7 @@ type Filter struct {
 	Outcome   string `json:"outcome,omitzero"`
 	Epoch     string `json:"epoch,omitzero"`
 	Session   string `json:"session,omitzero"`
-	// Text is looked for, in any case, in the event's JSON. It alone has no index.
+	// Text is looked for, in any case, in the event's JSON.
 	Text string `json:"text,omitzero"`
 	// Last, if positive, keeps only that many of the newest that match.
 	Last int `json:"last,omitzero"`

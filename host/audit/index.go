@@ -17,7 +17,14 @@ var fields = [...]string{
 	"type", "call", "request", "principal", "server", "tool", "verdict", "rule", "code", "reviewer", "outcome", "epoch", "session",
 }
 
-const typeField = 0
+const typeField, verdictField = 0, 6
+
+// After those of the fields, a block's index has these rows.
+const (
+	sketchRow = len(fields) + iota // a sketch of the bodies
+	countsRow                      // how many decisions had each of the verdicts, in two bytes each
+	indexRows
+)
 
 // A digest is what the index needs of an event: the fields as they stand between their quotes, and the time.
 type digest struct {
@@ -86,19 +93,28 @@ func termHash(block int64, value []byte) uint16 {
 	return max(1, uint16((h^h>>32)*golden>>48))
 }
 
-// termsID keeps the rows of one field together, so that a search reads no others.
-func termsID(field int, block int64) int64 { return int64(field)<<48 | block }
+// termsID keeps the rows of one kind together, so that a search reads no others.
+func termsID(row int, block int64) int64 { return int64(row)<<48 | block }
 
 // A blockIndex has, for each field, two bytes of hash for each event of one block, or nothing if no event has the field.
+// The other rows follow.
 type blockIndex struct {
-	terms            [len(fields)][]byte
+	terms            [indexRows][]byte
 	earliest, latest int64
 }
 
 func newBlockIndex() blockIndex { return blockIndex{earliest: math.MaxInt64, latest: math.MinInt64} }
 
-func (b *blockIndex) add(seq int64, d *digest) {
-	block, place := (seq-1)/blockSize, (seq-1)%blockSize
+func (b *blockIndex) add(l link, d *digest) {
+	block, place := (l.seq-1)/blockSize, (l.seq-1)%blockSize
+	if b.terms[sketchRow] == nil {
+		b.terms[sketchRow], b.terms[countsRow] = new(sketch)[:], make([]byte, 2*len(verdictCounts{}))
+	}
+	(*sketch)(b.terms[sketchRow]).addBody(l.body)
+	if verdict, ok := d.verdict(); ok {
+		count := b.terms[countsRow][2*verdict:]
+		binary.LittleEndian.PutUint16(count, binary.LittleEndian.Uint16(count)+1)
+	}
 	for i, value := range d.values {
 		if len(value) == 0 {
 			continue

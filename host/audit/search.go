@@ -3,14 +3,10 @@ package audit
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"encoding/binary"
 	"iter"
 	"math"
-	"math/bits"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/tollgate-mcp/tollgate/host/store"
 )
@@ -20,6 +16,7 @@ type search struct {
 	Filter
 	extent
 	terms         []term
+	clues         []clue
 	text, lowered []byte
 	seen          digest
 	// seals, if set, keeps any row of the index that was not written with the key from ruling out an event.
@@ -38,6 +35,7 @@ func newSearch(f Filter) *search {
 			s.terms = append(s.terms, term{slices.Index(fields[:], name), spelling(*value)})
 		}
 	}
+	s.findClues()
 	return s
 }
 
@@ -85,12 +83,12 @@ func (s *search) picks(body []byte) bool {
 
 // lower is bytes.ToLower, without a new copy of each body that is ASCII.
 func (s *search) lower(body []byte) []byte {
+	if !isASCII(body) {
+		return bytes.ToLower(body)
+	}
 	s.lowered = append(s.lowered[:0], body...)
 	for i, b := range s.lowered {
-		if b >= utf8.RuneSelf {
-			return bytes.ToLower(body)
-		}
-		if 'A' <= b && b <= 'Z' {
+		if b-'A' <= 'Z'-'A' {
 			s.lowered[i] = b + 'a' - 'A'
 		}
 	}
@@ -112,7 +110,7 @@ func (s *search) spans(db *store.DB) iter.Seq2[span, error] {
 		for err == nil && all.from <= all.to {
 			next := s.takeWindow(&all)
 			parts := []span{next}
-			if next.to <= s.indexed && (s.terms != nil || s.timed()) {
+			if next.to <= s.indexed && (s.clues != nil || s.timed()) {
 				err = db.Read(func(tx store.Tx) (err error) {
 					parts, err = s.narrow(tx, next)
 					return err
@@ -150,72 +148,4 @@ func (s *search) takeWindow(all *span) span {
 		all.from = next.to + 1
 	}
 	return next
-}
-
-// A blockSet has a bit for each event of a block.
-type blockSet [blockSize / 64]uint64
-
-// narrow returns what is left of an indexed window. A row that is missing from the index rules nothing out.
-func (s *search) narrow(tx store.Tx, window span) (parts []span, err error) {
-	first, last := (window.from-1)/blockSize, (window.to-1)/blockSize
-	ruledOut := make([]blockSet, last-first+1)
-	for _, t := range s.terms {
-		for row, err := range tx.Query("SELECT id, hashes, seal FROM audit_terms WHERE id BETWEEN $1 AND $2", termsID(t.field, first), termsID(t.field, last)) {
-			if err != nil {
-				return nil, err
-			}
-			id, hashes := row.Int(0), row.Bytes(1)
-			if block := id - termsID(t.field, 0); s.seals == nil || hmac.Equal(row.Bytes(2), s.seals.seal(id, hashes)) {
-				ruledOut[block-first].addOthers(hashes, termHash(block, t.value))
-			}
-		}
-	}
-	if s.timed() {
-		for row, err := range tx.Query("SELECT seq, earliest, latest FROM audit_waypoints WHERE seq BETWEEN $1 AND $2", (first+1)*blockSize, (last+1)*blockSize) {
-			if err != nil {
-				return nil, err
-			}
-			if seq := row.Int(0); seq%blockSize == 0 && !s.overlaps(time.UnixMicro(row.Int(1)), time.UnixMicro(row.Int(2))) {
-				ruledOut[seq/blockSize-1-first].addOthers(nil, 0)
-			}
-		}
-	}
-	for i, set := range ruledOut {
-		start := (first + int64(i)) * blockSize
-		if start < s.base { // pruning has cut the block, and verification can no longer check its index
-			set = blockSet{}
-		}
-		left := set.rest()
-		part := span{max(window.from, start+1+left.from), min(window.to, start+1+left.to)}
-		if n := len(parts); n > 0 && part.from <= part.to && part.from == parts[n-1].to+1 {
-			parts[n-1].to = part.to
-		} else if part.from <= part.to {
-			parts = append(parts, part)
-		}
-	}
-	return parts, nil
-}
-
-// addOthers adds the events that do not have the hash.
-func (set *blockSet) addOthers(hashes []byte, hash uint16) {
-	var equal blockSet
-	for i := range min(len(hashes)/2, blockSize) {
-		if binary.LittleEndian.Uint16(hashes[2*i:]) == hash {
-			equal[i/64] |= 1 << (i % 64)
-		}
-	}
-	for i := range set {
-		set[i] |= ^equal[i]
-	}
-}
-
-// rest returns the places, from 0, of the first and last event that is not in the set.
-func (set *blockSet) rest() span {
-	left := span{blockSize, -1}
-	for i, word := range set {
-		if ^word != 0 {
-			left = span{min(left.from, int64(64*i+bits.TrailingZeros64(^word))), int64(64*i + bits.Len64(^word) - 1)}
-		}
-	}
-	return left
 }

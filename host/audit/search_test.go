@@ -130,6 +130,70 @@ func TestTextIsFoundInAnyCase(t *testing.T) {
 	}
 }
 
+func TestTheSketchHidesNoText(t *testing.T) {
+	letters := rapid.SampledFrom([]rune("aAkK\u212a@`[{1 \"éÉİ世"))
+	rapid.Check(t, func(t *rapid.T) {
+		before, text, after := rapid.StringOf(letters).Draw(t, "before"), rapid.StringOf(letters).Draw(t, "text"), rapid.StringOf(letters).Draw(t, "after")
+		var s sketch
+		s.addBody([]byte(before + text + after))
+		if lacking := lacks(bytes.ToLower([]byte(text))); lacking != nil && lacking(s[:]) {
+			t.Fatal("the text is ruled out")
+		}
+	})
+}
+
+func TestRareTextReadsFewEvents(t *testing.T) {
+	s := newSite(t)
+	events := make([]Event, 20*blockSize+9)
+	for i := range events {
+		events[i] = Event{Type: Decision, Call: fmt.Sprintf("%016x", uint64(i)*0x9e3779b97f4a7c15)}
+	}
+	events[700].Reason, events[len(events)-1].Reason = "Big Refund, ÉTÉ", "a refund"
+	s.record(events...)
+	s.sign()
+	for text, want := range map[string][]int64{"rEFUND": {701, int64(len(events))}, "été": {701}, "Big": {701}, events[3000].Call[3:11]: {3001}, "none": nil} {
+		var read int64
+		for part, err := range newSearch(Filter{Text: text}).spans(s.DB) {
+			check(t, err)
+			read += part.to - part.from + 1
+		}
+		if got := seqs(s.all(Filter{Text: text})); !slices.Equal(got, want) || read > 10*blockSize {
+			t.Errorf("%q: read %d events, and found %v", text, read, got)
+		}
+	}
+}
+
+func TestTheIndexChangesNoCount(t *testing.T) {
+	s := newSite(t)
+	for i := range 1500 {
+		s.record(Event{
+			Time: epoch.Add(time.Duration(i+i%7*10) * time.Second), Type: []string{Decision, Decision, Shared}[i%3],
+			Verdict: []string{"allow", "allow", "review", "deny", "allow"}[i%5],
+		})
+		if i == 1300 {
+			check(t, errOf(s.Prune(t.Context(), epoch.Add(100*time.Second))))
+		}
+	}
+	all := s.all(Filter{Type: Decision})
+	rapid.Check(t, func(t *rapid.T) {
+		start := epoch.Add(time.Duration(rapid.IntRange(-500, 1600).Draw(t, "start")) * time.Second)
+		width := time.Duration(rapid.SampledFrom([]int{1, 90, 400, 700, 5000}).Draw(t, "width")) * time.Second
+		want := make([]Bucket, rapid.IntRange(1, 5).Draw(t, "buckets"))
+		for i := range want {
+			b := &want[i]
+			b.Start = start.Add(time.Duration(i) * width)
+			for _, e := range all {
+				if !e.Time.Before(b.Start) && e.Time.Before(b.Start.Add(width)) {
+					*map[string]*int{"allow": &b.Allow, "review": &b.Review, "deny": &b.Deny}[e.Verdict]++
+				}
+			}
+		}
+		if got, err := Verdicts(background, s.DB, start, width, len(want)); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %v, %v; want %v", got, err, want)
+		}
+	})
+}
+
 func TestABacklogIsSignedInStages(t *testing.T) {
 	s := newSite(t)
 	s.add(maxUnsigned + 2*pageRows)

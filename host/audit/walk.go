@@ -61,7 +61,7 @@ func (w *walk) step(l link) *Fault {
 	}
 	w.tree.push(leaf(l.body))
 	w.seen.read(l.body)
-	w.block.add(l.seq, &w.seen)
+	w.block.add(l, &w.seen)
 	if kind := w.seen.values[typeField]; string(kind) == Restored || string(kind) == Pruned {
 		e, u := upkeepOf(l.body)
 		if w.pruned = max(w.pruned, u.Through); u.Excused.After(w.excuse.until) {

@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"crypto/hmac"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -39,21 +40,25 @@ func (m *waypoint) put(tx store.Tx) error {
 }
 
 var (
-	insertTerms = "INSERT INTO audit_terms (id, hashes, seal) VALUES " + placeholders(len(fields), 3) +
+	insertTerms = "INSERT INTO audit_terms (id, hashes, seal) VALUES " + placeholders(indexRows, 3) +
 		" ON CONFLICT (id) DO UPDATE SET hashes = excluded.hashes, seal = excluded.seal"
-	selectTerms = "SELECT hashes, seal FROM audit_terms WHERE id IN " + placeholders(1, len(fields)) + " ORDER BY id"
+	selectTerms = "SELECT hashes, seal FROM audit_terms WHERE id IN " + placeholders(1, indexRows) + " ORDER BY id"
 )
 
 // A sealer makes the HMAC of a row of the index, by which a receipt can rely on what that rules out.
-type sealer struct{ mac hash.Hash }
+type sealer struct {
+	mac     hash.Hash
+	scratch [sha256.Size]byte
+}
 
-func newSealer(key *keys.Key) *sealer { return &sealer{key.MAC("index")} }
+func newSealer(key *keys.Key) *sealer { return &sealer{mac: key.MAC("index")} }
 
+// seal returns bytes that are good until the next.
 func (s *sealer) seal(id int64, hashes []byte) []byte {
 	s.mac.Reset()
-	s.mac.Write(binary.BigEndian.AppendUint64(nil, uint64(id)))
+	s.mac.Write(binary.BigEndian.AppendUint64(s.scratch[:0], uint64(id)))
 	s.mac.Write(hashes)
-	return s.mac.Sum(nil)[:16]
+	return s.mac.Sum(s.scratch[:0])[:16]
 }
 
 // putBlock stores a waypoint that ends a block, and that block's index.
@@ -62,7 +67,7 @@ func (m *waypoint) putBlock(tx store.Tx, key *keys.Key) error {
 	seals := newSealer(key)
 	for field, hashes := range m.terms {
 		id := termsID(field, m.Seq/blockSize-1)
-		columns = append(columns, id, append([]byte{}, hashes...), seals.seal(id, hashes))
+		columns = append(columns, id, append([]byte{}, hashes...), bytes.Clone(seals.seal(id, hashes)))
 	}
 	if err := tx.Exec(insertTerms, columns...); err != nil {
 		return err
@@ -77,7 +82,7 @@ func (m *waypoint) isStored(tx store.Tx, key *keys.Key) (bool, error) {
 		return false, err
 	}
 	var ids []any
-	for field := range fields {
+	for field := range indexRows {
 		ids = append(ids, termsID(field, m.Seq/blockSize-1))
 	}
 	field, seals := 0, newSealer(key)
@@ -87,7 +92,7 @@ func (m *waypoint) isStored(tx store.Tx, key *keys.Key) (bool, error) {
 		}
 		field++
 	}
-	return field == len(fields), nil
+	return field == indexRows, nil
 }
 
 // getWaypoint returns the waypoint at seq, without its terms, or nil if there is no sound one.
@@ -135,7 +140,7 @@ func (x extent) waypointBy(tx store.Tx, seq int64) (int64, error) {
 
 // dropIndex deletes the index of the whole blocks among the events after from, up to to, and the waypoints between the two.
 func dropIndex(tx store.Tx, from, to int64) error {
-	for field := range fields {
+	for field := range indexRows {
 		err := tx.Exec("DELETE FROM audit_terms WHERE id >= $1 AND id < $2", termsID(field, from/blockSize), termsID(field, to/blockSize))
 		if err != nil {
 			return err
