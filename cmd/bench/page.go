@@ -71,8 +71,8 @@ func (d document) figures(name, title string) (found []figure, err error) {
 func (d document) missed() string {
 	table, heading := "| Under "+goalHead+"\n|---|---|---|--:|\n", ""
 	for line := range strings.Lines(string(d)) {
-		if title, ok := strings.CutPrefix(line, "## "); ok {
-			heading = strings.TrimSpace(title)
+		if strings.HasPrefix(line, "##") {
+			heading = strings.Trim(line, "# \n")
 		}
 		cells := strings.Split(strings.Trim(line, "| \n"), " | ")
 		if len(cells) > 2 && strings.HasPrefix(cells[2], "**") {

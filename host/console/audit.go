@@ -10,7 +10,7 @@ import (
 
 const (
 	recentCalls = 20
-	// textWindow is how many events one page of a search for text looks at, since that has no index.
+	// textWindow is how many events one page of a search for text looks at, since the index may rule out none.
 	textWindow = 25_000
 )
 
