@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
@@ -33,6 +33,9 @@ type office struct {
 // web keeps a connection for each call in flight.
 var web = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}}
 
+// answers keeps the growing of a buffer out of the times.
+var answers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // fetch fails unless the answer has the status.
 func fetch(method, url, token string, body []byte, status int) (o observation, err error) {
 	req, err := http.NewRequestWithContext(cancellable, method, url, bytes.NewReader(body))
@@ -47,8 +50,12 @@ func fetch(method, url, token string, body []byte, status int) (o observation, e
 		return o, err
 	}
 	defer res.Body.Close()
-	o.out, err = io.ReadAll(res.Body)
-	if o.took = time.Since(start); err == nil && res.StatusCode != status {
+	answer := answers.Get().(*bytes.Buffer)
+	defer answers.Put(answer)
+	answer.Reset()
+	_, err = answer.ReadFrom(res.Body)
+	o.took = time.Since(start)
+	if o.out = bytes.Clone(answer.Bytes()); err == nil && res.StatusCode != status {
 		err = fmt.Errorf("%s: %s: %.300s", url, res.Status, o.out)
 	}
 	return o, err
