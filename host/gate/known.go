@@ -49,18 +49,27 @@ func (g *Gate) knowAll(ctx context.Context, entries []*upstream.Entry) ([]*known
 		}
 	}
 	var changes map[call.Digest]*pin.Change
+	var err error
+	var pinning sync.WaitGroup
 	if len(unpinned) > 0 {
-		var err error
-		if changes, err = g.ledger.Pin(ctx, unpinned); err != nil {
-			return nil, err
+		pinning.Go(func() { changes, err = g.ledger.Pin(ctx, unpinned) })
+	}
+	before := slices.Clone(all)
+	for i, k := range before { // meanwhile, on the guess that nothing has changed
+		if k == nil || k.setup != setup || k.change != nil {
+			all[i] = newKnown(setup, entries[i], nil)
 		}
 	}
+	if pinning.Wait(); err != nil {
+		return nil, err
+	}
 	for i, entry := range entries {
-		if k, change := all[i], changes[entry.Digest]; k == nil || k.setup != setup || k.change != nil || change != nil {
-			if change != nil && (k == nil || k.change == nil) {
+		if change := changes[entry.Digest]; change != nil {
+			if all[i] = newKnown(setup, entry, change); before[i] == nil || before[i].change == nil {
 				g.log.Warn("a tool has changed, and its calls wait for review: see `tollgate pins`", "server", entry.Server, "tool", entry.Name)
 			}
-			all[i] = newKnown(setup, entry, change)
+		}
+		if all[i] != before[i] {
 			entry.Memo.Store(all[i])
 		}
 	}
