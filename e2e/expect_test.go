@@ -5,14 +5,11 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -21,14 +18,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
-}
+var contains = expect.Contains
 
 func lacks(t *testing.T, text string, parts ...string) {
 	t.Helper()

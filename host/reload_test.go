@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tollgate-mcp/tollgate/host"
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 )
 
 const reloadedConfig = `
@@ -114,9 +115,4 @@ func connect(t *testing.T, gateway *host.Gateway) *mcp.ClientSession {
 	return session
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError

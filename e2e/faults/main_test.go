@@ -18,6 +18,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 )
 
 var (
@@ -60,11 +62,7 @@ func must(err error) {
 	}
 }
 
-func check(t *testing.T, err error) {
-	if t.Helper(); err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 // A build returns the path of a binary.
 type build func() (string, error)

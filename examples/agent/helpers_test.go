@@ -13,15 +13,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/tollgate-mcp/tollgate/host"
+	"github.com/tollgate-mcp/tollgate/internal/testenv"
 )
 
-// The tests share one cache of compiled policies, and never have a real key.
 func TestMain(m *testing.M) {
-	cache := value(os.MkdirTemp("", "agent-cache-"))
-	defer os.RemoveAll(cache)
-	os.Setenv("XDG_CACHE_HOME", cache)
 	os.Unsetenv("JEV_API_KEY")
-	m.Run()
+	testenv.RunAtHome(m)
 }
 
 func value[T any](v T, err error) T {

@@ -15,15 +15,12 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host"
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
+	"github.com/tollgate-mcp/tollgate/internal/testenv"
 )
 
-// The tests share one cache of compiled policies, and never ask the developer's own model.
 func TestMain(m *testing.M) {
-	cache := must(os.MkdirTemp("", "lab-cache-"))
-	defer os.RemoveAll(cache)
-	os.Setenv("XDG_CACHE_HOME", cache)
 	os.Unsetenv("AI_BASE_URL")
-	m.Run()
+	testenv.RunAtHome(m)
 }
 
 type object = map[string]any

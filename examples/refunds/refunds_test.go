@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 	"github.com/tollgate-mcp/tollgate/internal/mcptest"
 	"github.com/tollgate-mcp/tollgate/internal/testenv"
 	"github.com/tollgate-mcp/tollgate/sdk/sdktest"
@@ -125,9 +126,4 @@ func serve(t *testing.T, gateway *exec.Cmd, shop *mcptest.Server, cases []testCa
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError

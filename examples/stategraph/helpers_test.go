@@ -16,15 +16,11 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tollgate-mcp/tollgate/internal/testenv"
 )
 
-// The tests share one cache of compiled policies.
-func TestMain(m *testing.M) {
-	cache := value(os.MkdirTemp("", "stategraph-cache-"))
-	defer os.RemoveAll(cache)
-	os.Setenv("XDG_CACHE_HOME", cache)
-	m.Run()
-}
+func TestMain(m *testing.M) { testenv.RunAtHome(m) }
 
 func value[T any](v T, err error) T {
 	if err != nil {

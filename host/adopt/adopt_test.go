@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 )
 
 // layouts holds files before and after their entries are gated. ARGS stands for the new arguments.
@@ -147,9 +149,4 @@ func TestApplyKeepsWhatTheClientWroteMeanwhile(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError

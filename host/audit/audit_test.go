@@ -19,6 +19,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/keys"
 	"github.com/tollgate-mcp/tollgate/host/store"
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
@@ -27,12 +28,7 @@ type fataler interface {
 	Fatal(...any)
 }
 
-func check(t fataler, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 var secret = bytes.Repeat([]byte{7}, 32)
 

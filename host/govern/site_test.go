@@ -22,6 +22,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/stored"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 	"github.com/tollgate-mcp/tollgate/plugins"
 )
 
@@ -150,12 +151,7 @@ func guests(t *testing.T) config.Module {
 	return config.Module{Name: "guests.wasm", Binary: binary}
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()

@@ -9,20 +9,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tollgate-mcp/tollgate/internal/testenv"
 )
 
-// Tests share one cache, so that the standard module is compiled once, and keep out of the user's.
-func TestMain(m *testing.M) {
-	home, err := os.MkdirTemp("", "harness")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(home)
-	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "LocalAppData"} {
-		os.Setenv(name, home)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { testenv.RunAtHome(m) }
 
 // folder returns a new folder with refund.wasm and the given names and contents.
 func folder(t testing.TB, files ...string) string {

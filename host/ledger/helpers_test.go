@@ -15,6 +15,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/store"
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 )
 
 const ttl = 15 * time.Minute
@@ -71,12 +72,7 @@ func startOn(t testing.TB, s config.Storage) *gateway {
 	return &gateway{l, t, s.State, redeemer}
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func (g *gateway) admit(t *Ticket, d call.Decision, want State) Admission {
 	g.t.Helper()

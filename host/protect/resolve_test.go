@@ -10,14 +10,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // tree makes files, and links written as "name -> target", in a new folder.
 func tree(t testing.TB, entries ...string) string {

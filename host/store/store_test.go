@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 	"github.com/tollgate-mcp/tollgate/internal/pgtest"
 )
 
@@ -19,12 +20,7 @@ func TestOnPostgreSQL(t *testing.T) {
 	pgtest.Rerun(t, "^Test")
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()

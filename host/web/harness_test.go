@@ -23,6 +23,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/internal/expect"
 )
 
 const legacy, modern = call.LegacyRevision, call.ModernRevision
@@ -184,14 +185,7 @@ func later[T any](do func() T) <-chan T {
 	return done
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %.1000s", part, text)
-		}
-	}
-}
+var contains = expect.Contains
 
 func inBothEras(t *testing.T, test func(t *testing.T, revision string)) {
 	for _, revision := range []string{legacy, modern} {

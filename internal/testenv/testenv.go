@@ -26,3 +26,16 @@ func Missing(t testing.TB, reason string) {
 	}
 	t.Skip(reason)
 }
+
+// RunAtHome runs a package's tests in a home folder of their own, where they share one cache of compiled policies.
+func RunAtHome(m *testing.M) {
+	home, err := os.MkdirTemp("", "tollgate-home-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(home)
+	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "LocalAppData"} {
+		os.Setenv(name, home)
+	}
+	m.Run()
+}
