@@ -65,7 +65,7 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 	if err != nil {
 		return call.Digest{}, err
 	}
-	model, err := loader.Analyst(ctx, g.engine, s.config)
+	model, err := loadAnalyst(ctx, g.engine, s.config)
 	if err != nil {
 		return call.Digest{}, err
 	}

@@ -5,6 +5,7 @@ package analyst
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -92,11 +93,4 @@ func (a *Analyst) ask(ctx context.Context, r *review.Request) (review.Analysis, 
 }
 
 // cut keeps the first characters of text.
-func cut(text string, characters int) string {
-	for i := range text {
-		if characters--; characters < 0 {
-			return text[:i]
-		}
-	}
-	return text
-}
+func cut(text string, characters int) string { return fmt.Sprintf("%.*s", characters, text) }

@@ -52,11 +52,11 @@ func (g *Log) Checkpoint(ctx context.Context) (Checkpoint, error) {
 	}
 	err = g.steadily(func() error {
 		for {
-			kept, err := g.Checkpoints.newest(1, ownKeys(g.Key))
+			kept, err := g.newestKept()
 			if err != nil {
 				return err
 			}
-			g.signed, g.latest = Head{Seq: -1}, append([]Checkpoint{{}}, kept...)[len(kept)]
+			g.signed, g.latest = Head{Seq: -1}, kept
 			if err := g.advance(ctx); !errors.Is(err, errConflict) {
 				return err
 			}
@@ -228,4 +228,13 @@ func (g *Log) Reindex(ctx context.Context) (Checkpoint, error) {
 func (g *Log) Kept() (first, last int64, err error) {
 	x, err := g.extent()
 	return x.base + 1, x.last, err
+}
+
+// newestKept returns the newest checkpoint outside the database, or the zero one.
+func (g *Log) newestKept() (Checkpoint, error) {
+	kept, err := g.Checkpoints.newest(1, ownKeys(g.Key))
+	if kept == nil {
+		return Checkpoint{}, err
+	}
+	return kept[0], err
 }

@@ -35,13 +35,9 @@ func (e excuse) covers(c Checkpoint) bool {
 // Restored logs that the database was put back on purpose. That takes the key, which whoever rolls it back in secret lacks.
 // Checkpoints from before now need no longer match the log, and new ones are signed again.
 func (g *Log) Restored(ctx context.Context, reason string) error {
-	kept, err := g.Checkpoints.newest(1, ownKeys(g.Key))
+	newest, err := g.newestKept()
 	if err != nil {
 		return err
-	}
-	var newest Checkpoint
-	if kept != nil {
-		newest = kept[0]
 	}
 	end, err := g.walkTo(ctx, math.MaxInt64)
 	if err != nil {

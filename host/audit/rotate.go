@@ -58,8 +58,8 @@ func (g *Log) Signed() int {
 	if len(g.Key.Secrets()) == 1 {
 		return 0
 	}
-	kept, _ := g.Checkpoints.newest(1, ownKeys(g.Key)) // the next signing reports a fault
-	return append([]Checkpoint{{}}, kept...)[len(kept)].generation
+	kept, _ := g.newestKept() // the next signing reports a fault
+	return kept.generation
 }
 
 // ErrLacksSecret says that the log has been rotated to a secret that this process was not given.
@@ -97,35 +97,11 @@ func (g *Log) Rotate(ctx context.Context, grow func() (*keys.Secret, error)) err
 		}
 		return g.rotate(tx, w, next)
 	})
-	if err != nil {
+	if err := cmp.Or(err, refusal); err != nil {
 		return err
-	} else if refusal != nil {
-		return refusal
 	}
 	if _, err := g.Checkpoint(ctx); err != nil {
 		return fmt.Errorf("the key has been rotated, but tollgate %w", err)
 	}
 	return nil
-}
-
-// PublicKeys returns the key in force, and then the retired ones, newest first.
-func (g *Log) PublicKeys() (all []PublicKey, err error) {
-	since := map[string]int64{g.Key.ID: 0}
-	err = g.DB.Read(func(tx store.Tx) error {
-		for row, err := range tx.Query("SELECT id, since FROM keys") {
-			if err != nil {
-				return err
-			}
-			since[row.Text(0)] = row.Int(1)
-		}
-		return nil
-	})
-	secrets, until := g.Key.Secrets(), int64(0)
-	for i := len(secrets) - 1; i >= 0; i-- {
-		if first, used := since[secrets[i].ID]; used {
-			s := newSigner(g.Key, secrets[i])
-			all, until = append(all, PublicKey{s.public, all != nil, until, s.Verifier}), max(first-1, 0)
-		}
-	}
-	return all, err
 }

@@ -4,6 +4,7 @@ package builtin
 
 import (
 	"context"
+	standard "encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -151,3 +152,9 @@ func (s Server) Call(ctx context.Context, c *call.Call, _ call.Listener) (call.A
 	}
 	return answer, nil
 }
+
+// Numbers treats the standard library's json.Number as that library does. Without it, one would be taken for a string.
+var Numbers = json.JoinOptions(
+	json.WithMarshalers(json.MarshalFunc(func(n standard.Number) ([]byte, error) { return standard.Marshal(n) })),
+	json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, n *standard.Number) error { return standard.Unmarshal(text, n) })),
+)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/inspect"
@@ -70,14 +68,14 @@ func (c *Console) explain(v *visit, t trial) (any, error) {
 
 type explanation struct {
 	inspect.Explanation
-	Rules  []vote  `json:"rules"`
-	Stages []stage `json:"stages"`
+	Rules  []policy.VoteSummary `json:"rules"`
+	Stages []stage              `json:"stages"`
 }
 
 func explained(e inspect.Explanation) *explanation {
-	var votes []vote
+	var votes []policy.VoteSummary
 	for _, r := range e.Rules {
-		votes = append(votes, vote{r.Rule, r.Verdict, r.Code, r.Reason, r.Monitor, r.Fuel, r.Risk, r.Projection, r.Tokens, r.Triggered, r.Limit})
+		votes = append(votes, r.VoteSummary)
 	}
 	return &explanation{e, votes, stagesOf(e)}
 }
@@ -88,21 +86,6 @@ func (c *Console) pinCaveat(ctx context.Context, q inspect.Question) string {
 		return "this tool has been seen to change, and a call to the changed one needs a person as well"
 	}
 	return ""
-}
-
-// A vote takes the place of the policy's own account, whose trace shows the settings that a plugin read.
-type vote struct {
-	Rule       string         `json:"rule"`
-	Verdict    call.Verdict   `json:"verdict"`
-	Code       call.Code      `json:"code,omitzero"`
-	Reason     string         `json:"reason,omitzero"`
-	Monitor    bool           `json:"monitor,omitzero"`
-	Fuel       uint64         `json:"fuel"`
-	Risk       jsontext.Value `json:"risk,omitzero"`
-	Projection jsontext.Value `json:"projection,omitzero"`
-	Tokens     []string       `json:"tokens,omitempty"`
-	Triggered  []string       `json:"matched_triggers,omitempty"`
-	Limit      string         `json:"limit,omitzero"`
 }
 
 type stage struct {

@@ -3,10 +3,6 @@ package ledger
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strconv"
 
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -15,8 +11,6 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/store"
 	"github.com/tollgate-mcp/tollgate/host/stored"
 )
-
-const revisionsFolder = "policies"
 
 // inForce asks the database only after this process has written a policy, or found a decision stale.
 func (x *txn) inForce(e call.Edition) (_ bool, err error) {
@@ -89,41 +83,4 @@ func (l *Ledger) ChangePolicies(do func(stored.Table) (audit.Event, error)) erro
 		return fmt.Errorf("the change is made, but a restored database would undo it unnoticed: %w", err)
 	}
 	return nil
-}
-
-// NotePolicies notes outside the database that a sound set has had this revision, so that an older one is never believed.
-func (l *Ledger) NotePolicies(revision int64) error {
-	dir := l.revisions()
-	floor, err := dir.newest()
-	if err != nil || revision <= floor {
-		return err
-	}
-	if err := os.MkdirAll(string(dir), 0o700); err != nil {
-		return err
-	}
-	err = notes(dir).put(note{name: strconv.FormatInt(revision, 10)})
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	_ = os.Remove(filepath.Join(string(dir), strconv.FormatInt(floor, 10))) // one that stays does no harm
-	return nil
-}
-
-// revisions is the folder with a file named for the newest revision that was seen.
-type revisions string
-
-func (l *Ledger) revisions() revisions {
-	return revisions(filepath.Join(filepath.Dir(string(l.notes)), revisionsFolder))
-}
-
-func (dir revisions) newest() (newest int64, err error) {
-	entries, err := os.ReadDir(string(dir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
-	}
-	for _, entry := range entries {
-		revision, _ := strconv.ParseInt(entry.Name(), 10, 64) // any other file counts as 0
-		newest = max(newest, revision)
-	}
-	return newest, err
 }

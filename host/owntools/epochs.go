@@ -78,7 +78,7 @@ func (g *Gateway) pointerTools(kind epoch.Kind, filter string) builtin.Server {
 func (g *Gateway) spanTool(name, scope, description, properties, required string, act spanAction) builtin.Tool {
 	return builtin.Tool{
 		Name: name, Scope: scope, Description: description,
-		InputSchema: `{"type":"object","properties":{` + properties + `},"required":[` + required + `],"additionalProperties":false}`,
+		InputSchema: objectSchema(properties, required),
 		Run: builtin.With(func(ctx context.Context, c *call.Call, in spanInput) (any, error) {
 			result, err := act(ctx, in, epoch.Actor{Principal: c.Caller.Principal})
 			if _, refused := errors.AsType[epoch.Refusal](err); err != nil && !refused { // its text may name the state folder

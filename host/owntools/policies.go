@@ -36,11 +36,15 @@ type policyArguments struct {
 	Tokens []string `json:"tokens"`
 }
 
+func objectSchema(members, required string) string {
+	return `{"type":"object","properties":{` + members + `},"required":[` + required + `],"additionalProperties":false}`
+}
+
 // policyTool makes a tool of one of the desk's operations.
 func policyTool[In any](g *Gateway, name, scope, description, members, required string, run func(context.Context, govern.Desk, *call.Caller, In) (any, error)) builtin.Tool {
 	return builtin.Tool{
 		Name: "policy_" + name, Description: description, Scope: scope, Annotations: builtin.Annotations{ReadOnly: scope == scopeRead},
-		InputSchema: fmt.Sprintf(`{"type":"object","properties":{%s},"required":[%s],"additionalProperties":false}`, members, required),
+		InputSchema: objectSchema(members, required),
 		Run: builtin.With(func(ctx context.Context, c *call.Call, in In) (any, error) {
 			return run(ctx, g.Desk(), c.Caller, in)
 		}),

@@ -41,6 +41,15 @@ type Terms struct {
 
 // A VoteAccount is one rule's vote, and what its plugins did to reach it.
 type VoteAccount struct {
+	VoteSummary
+	Fallback jsontext.Value `json:"fallback,omitzero"`
+	// Charge is what this call would add toward the limit.
+	Charge string `json:"charge,omitzero"`
+	wasm.Trace
+}
+
+// A VoteSummary is as much of a vote as a reviewer is shown: a trace would show the settings that a plugin read.
+type VoteSummary struct {
 	Rule      string         `json:"rule"`
 	Verdict   call.Verdict   `json:"verdict"`
 	Code      call.Code      `json:"code,omitzero"`
@@ -48,14 +57,11 @@ type VoteAccount struct {
 	Monitor   bool           `json:"monitor,omitzero"`
 	Fuel      uint64         `json:"fuel"`
 	Risk      jsontext.Value `json:"risk,omitzero"`
-	Fallback  jsontext.Value `json:"fallback,omitzero"`
 	Tokens    []string       `json:"tokens,omitempty"`
 	Triggered []string       `json:"matched_triggers,omitempty"`
-	// Limit is the rule's in words, and Charge what this call would add toward it.
+	// Limit is the rule's in words.
 	Limit      string         `json:"limit,omitzero"`
-	Charge     string         `json:"charge,omitzero"`
 	Projection jsontext.Value `json:"projection,omitzero"`
-	wasm.Trace
 }
 
 // Poll is Judge, with every vote. If trace is set, they hold what each plugin read.
@@ -95,10 +101,10 @@ func NewAccount(d call.Decision, votes []Vote) Account {
 }
 
 func (v *Vote) account() VoteAccount {
-	account := VoteAccount{
+	account := VoteAccount{VoteSummary: VoteSummary{
 		Rule: v.Rule, Verdict: v.Verdict, Code: v.Code, Reason: v.Reason, Monitor: v.Monitor,
 		Fuel: v.Fuel, Risk: v.Risk, Tokens: v.Tokens, Triggered: v.Triggered, Projection: v.JSON,
-	}
+	}}
 	if v.fallback != nil {
 		account.Fallback = call.Marshal(v.fallback)
 	}

@@ -9,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/ledger"
 	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/internal/progress"
@@ -90,4 +92,24 @@ func Find(ctx context.Context, l *ledger.Ledger, id string) (found *Record, err 
 		return nil, fmt.Errorf("call %s was over the limit of %d MiB, so its arguments were not recorded: write its case by hand", id, MaxRecord>>20)
 	}
 	return found, nil
+}
+
+// Replacing prepares a replay under next, as if that had taken the place of the config that recorded:
+// it gets the same store and own files, and o learns which servers and principals differ.
+func (o *Options) Replacing(current, next *config.Config) {
+	next.Storage, next.Protect = current.Storage, append(next.Protect, current.Path)
+	for _, server := range current.Servers {
+		if !slices.ContainsFunc(next.Servers, func(s *config.Server) bool { return s.Name == server.Name }) {
+			o.Gone = append(o.Gone, server.Name)
+		}
+	}
+	o.Callers = map[string]*call.Caller{}
+	for _, cfg := range []*config.Config{current, next} {
+		for name := range cfg.Principals {
+			was, is := current.Principals[name], next.Principals[name]
+			if !slices.Equal(was.Scopes, is.Scopes) || !slices.Equal(was.Groups, is.Groups) {
+				o.Callers[name] = call.NewCaller(name, is.Scopes, is.Groups, "")
+			}
+		}
+	}
 }

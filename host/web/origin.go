@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -29,16 +28,6 @@ func (s *Server) route(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	s.routes.ServeHTTP(w, req)
-}
-
-// answersTo accepts any IP address, since DNS rebinding needs a name.
-func (a address) answersTo(hostPort string, names []string) bool {
-	host := strings.ToLower((&url.URL{Host: hostPort}).Hostname())
-	if host == "localhost" || host != "" && host == a.name || slices.Contains(names, host) {
-		return true
-	}
-	_, err := netip.ParseAddr(host)
-	return err == nil
 }
 
 func (s *site) isOwnOrigin(req *http.Request, origin string) bool {

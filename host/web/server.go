@@ -127,13 +127,8 @@ func (s *Server) Serve(ctx context.Context, ready Readiness, drainLimit time.Dur
 	if ready != nil {
 		handler = withProbes(ready, handler)
 	}
-	server := &http.Server{
-		Handler:        handler,
-		BaseContext:    func(net.Listener) context.Context { return s.ctx },
-		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: exchangeLimit, WriteTimeout: exchangeLimit, IdleTimeout: idleLimit,
-		HTTP2:    &http.HTTP2Config{WriteByteTimeout: exchangeLimit},
-		ErrorLog: log.New(newComplaints(s.log), "", 0),
-	}
+	server := newHTTPServer(handler, s.log)
+	server.BaseContext = func(net.Listener) context.Context { return s.ctx }
 	serve := server.Serve
 	if s.site.Load().certificate != nil {
 		server.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.site.Load().certificate, nil }}
@@ -165,4 +160,12 @@ func (s *Server) Serve(ctx context.Context, ready Readiness, drainLimit time.Dur
 		err = errors.Join(err, closeErr)
 	}
 	return err
+}
+
+func newHTTPServer(handler http.Handler, diagnostics *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler: handler, ErrorLog: log.New(newComplaints(diagnostics), "", 0),
+		MaxHeaderBytes: maxHeaderBytes, ReadTimeout: exchangeLimit, WriteTimeout: exchangeLimit, IdleTimeout: idleLimit,
+		HTTP2: &http.HTTP2Config{WriteByteTimeout: exchangeLimit},
+	}
 }

@@ -1,4 +1,5 @@
 // Package vectors holds an SDK's conformance guest to the cases in abi/vectors.json, on the real engine.
+// A case passes only if all of its output is as wanted, twice over and for the same fuel.
 package vectors
 
 import (
