@@ -3,13 +3,9 @@ package host
 import (
 	"context"
 
-	"github.com/tollgate-mcp/tollgate/host/analyst"
 	"github.com/tollgate-mcp/tollgate/host/config"
-	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/notify"
-	"github.com/tollgate-mcp/tollgate/host/protect"
 	"github.com/tollgate-mcp/tollgate/host/review"
-	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
 // tell sends notice of a request that this process has opened.
@@ -41,21 +37,4 @@ func (g *Gateway) analyse(ctx context.Context, r review.Request) {
 	if err := g.ledger.Annotate(ctx, r.ID, notes); err != nil && ctx.Err() == nil {
 		g.log.Error("the analyst's notes could not be kept", "id", r.ID, "cause", err)
 	}
-}
-
-// loadAnalyst returns the config's model with std/secrets to mask for it, or nil if there is none.
-func loadAnalyst(ctx context.Context, engine *wasm.Engine, cfg *config.Config) (*analyst.Analyst, error) {
-	if cfg.Analyst == nil {
-		return nil, nil
-	}
-	use, err := config.ParsePluginUse("std/secrets", cfg.Dir, config.Position{File: cfg.Path}, nil)
-	if err != nil {
-		return nil, err
-	}
-	use.Settings = []byte(`{"kinds":["private_key","token","jwt","url","label","encoded"]}`)
-	secrets, err := loader.Rules(ctx, engine, &config.Config{Dir: cfg.Dir, Rules: []*config.Rule{{Name: use.Name, Policy: use, OnResult: true}}}, protect.New())
-	if err != nil {
-		return nil, err
-	}
-	return analyst.New(*cfg.Analyst, secrets), nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tollgate-mcp/tollgate/host/analyst"
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
@@ -65,7 +66,7 @@ func (g *Gateway) apply(ctx context.Context, s *setup) (call.Digest, error) {
 	if err != nil {
 		return call.Digest{}, err
 	}
-	model, err := loadAnalyst(ctx, g.engine, s.config)
+	model, err := analyst.Load(ctx, g.engine, s.config)
 	if err != nil {
 		return call.Digest{}, err
 	}

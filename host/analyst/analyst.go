@@ -15,9 +15,12 @@ import (
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/policy"
+	"github.com/tollgate-mcp/tollgate/host/protect"
 	"github.com/tollgate-mcp/tollgate/host/provider"
 	"github.com/tollgate-mcp/tollgate/host/review"
+	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
 const (
@@ -40,9 +43,22 @@ type Analyst struct {
 	turns   *semaphore.Weighted
 }
 
-// New returns the analyst at an endpoint. Secrets holds one rule, which screens results by masking secrets.
-func New(e config.Endpoint, secrets *policy.Set) *Analyst {
-	return &Analyst{provider.Chat{URL: e.URL, Model: e.Model, Key: e.Key}, e.Timeout, e.Unset.Err(), secrets, semaphore.NewWeighted(maxAtOnce)}
+// Load returns the config's model with std/secrets to mask for it, or nil if there is none.
+func Load(ctx context.Context, engine *wasm.Engine, cfg *config.Config) (*Analyst, error) {
+	if cfg.Analyst == nil {
+		return nil, nil
+	}
+	use, err := config.ParsePluginUse("std/secrets", cfg.Dir, config.Position{File: cfg.Path}, nil)
+	if err != nil {
+		return nil, err
+	}
+	use.Settings = []byte(`{"kinds":["private_key","token","jwt","url","label","encoded"]}`)
+	secrets, err := loader.Rules(ctx, engine, &config.Config{Dir: cfg.Dir, Rules: []*config.Rule{{Name: use.Name, Policy: use, OnResult: true}}}, protect.New())
+	if err != nil {
+		return nil, err
+	}
+	e := cfg.Analyst
+	return &Analyst{provider.Chat{URL: e.URL, Model: e.Model, Key: e.Key}, e.Timeout, e.Unset.Err(), secrets, semaphore.NewWeighted(maxAtOnce)}, nil
 }
 
 // Analyse returns the model's notes on r, or those of the rules if it fails.

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tollgate-mcp/tollgate/host/analyst"
 	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
-	"github.com/tollgate-mcp/tollgate/host/loader"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
@@ -21,7 +21,7 @@ import (
 func analyse(t *testing.T, engine *wasm.Engine, timeout time.Duration, model http.HandlerFunc, projection string) review.Analysis {
 	server := httptest.NewServer(model)
 	defer server.Close()
-	a, err := loader.Analyst(t.Context(), engine, &config.Config{Dir: t.TempDir(), Analyst: &config.Endpoint{URL: server.URL, Model: "m", Timeout: timeout}})
+	a, err := analyst.Load(t.Context(), engine, &config.Config{Dir: t.TempDir(), Analyst: &config.Endpoint{URL: server.URL, Model: "m", Timeout: timeout}})
 	if err != nil {
 		t.Fatal(err)
 	}
