@@ -81,12 +81,16 @@ func (p *program) build(ctx context.Context, cache cache, file []byte) (err erro
 	return p.loadFlavour(ctx, first)
 }
 
+// maxCompilers bounds the memory of a compile, since each takes some 25 MB for a Go module.
+const maxCompilers = 4
+
 // compile turns a rewritten module into machine code, which wazero keeps in dir unless that is "".
 func compile(ctx context.Context, metered []byte, dir string) (c code, err error) {
 	if c, err = newRuntime(ctx, dir); err != nil {
 		return code{}, err
 	}
-	if c.compiled, err = c.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), metered); err != nil {
+	ctx = experimental.WithCompilationWorkers(ctx, min(runtime.GOMAXPROCS(0), maxCompilers))
+	if c.compiled, err = c.runtime.CompileModule(ctx, metered); err != nil {
 		c.free()
 		return code{}, err
 	}

@@ -20,6 +20,8 @@ import (
 	"fmt"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
 )
 
 // Version changes whenever Rewrite's output does. It belongs in the key of any cache of that output.
@@ -84,8 +86,17 @@ func Rewrite(ctx context.Context, binary []byte, o Options) ([]byte, error) {
 	return rewrite(m, o)
 }
 
+// validate has wazero check a module. It has no call for that alone, and would go on to translate the module into
+// thirty times its size. So it is stopped at the step between, where it asks for the functions' listeners.
 func validate(ctx context.Context, binary []byte) error {
-	return interpret(ctx, binary, func(wazero.CompiledModule) {})
+	type valid struct{}
+	defer func() {
+		if cause := recover(); cause != nil && cause != (valid{}) {
+			panic(cause)
+		}
+	}()
+	stop := experimental.FunctionListenerFactoryFunc(func(api.FunctionDefinition) experimental.FunctionListener { panic(valid{}) })
+	return interpret(experimental.WithFunctionListenerFactory(ctx, stop), binary, func(wazero.CompiledModule) {})
 }
 
 func interpret(ctx context.Context, binary []byte, look func(wazero.CompiledModule)) error {
