@@ -68,20 +68,30 @@ func (p *program) acquire(ctx context.Context, s *meter.Snapshot) (*run, *Fault)
 	return r, nil
 }
 
-// takeIdle prefers an instance that was last at s, since that has the least to copy.
+// worthAnInstance is how much copying, to go from one snapshot to another, takes longer than most runs.
+const worthAnInstance = 64 << 10
+
+// takeIdle returns the instance that has the least to copy, or nil if a new one is needed or would serve s better.
 func (p *pool) takeIdle(s *meter.Snapshot) *run {
-	i := len(p.idle) - 1
-	for ; i >= 0 && !p.idle[i].machine.At(s); i-- {
-	}
-	if i < 0 {
-		for i = len(p.idle) - 1; i >= 0 && !p.idle[i].machine.Fits(s); i-- {
+	best := -1
+	for i, r := range slices.Backward(p.idle) {
+		if r.machine.At() == s {
+			best = i
+			break
+		}
+		if r.machine.Fits(s) && (best < 0 || r.machine.At().Own() < p.idle[best].machine.At().Own()) {
+			best = i
 		}
 	}
-	if i < 0 {
+	if best < 0 {
 		return nil
 	}
-	r := p.idle[i]
-	p.idle = slices.Delete(p.idle, i, i+1)
+	r := p.idle[best]
+	// A start that is still configuring rules, from the module's own snapshot, does not wait for that.
+	if at := r.machine.At(); at != s && s.Own() > 0 && at.Own()+s.Own() > worthAnInstance && len(p.idle)+p.busy <= p.maxIdle {
+		return nil
+	}
+	p.idle = slices.Delete(p.idle, best, best+1)
 	return r
 }
 

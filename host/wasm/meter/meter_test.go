@@ -238,8 +238,8 @@ func TestSnapshotHoldsOnlyChanges(t *testing.T) {
 		(i32.store (i32.const 5) (i32.const 1)) (i32.store (i32.const 5000) (i32.const 0))))`, small, func(t *testing.T, in *instance) {
 		base := in.mustSnapshot(t, nil)
 		in.mustCall(t, "f")
-		if got := in.mustSnapshot(t, base).changed; !reflect.DeepEqual(got, []span{{0, cardSize}}) {
-			t.Errorf("it holds %v", got)
+		if got := in.mustSnapshot(t, base); len(got.changed) != 1 || got.changed[0].span != (span{0, 128}) || got.Own() != 128 {
+			t.Errorf("it holds %v", got.changed)
 		}
 	})
 }

@@ -143,7 +143,7 @@ func TestRestoreIsExact(t *testing.T) {
 				in = fresh()
 				in.Adopt(snapshots[0])
 			}
-			if !in.Restore(snapshots[i]) || !in.At(snapshots[i]) || !reflect.DeepEqual(in.state(), states[i]) {
+			if !in.Restore(snapshots[i]) || in.At() != snapshots[i] || !reflect.DeepEqual(in.state(), states[i]) {
 				t.Fatalf("snapshot %d was not restored", i)
 			}
 		}

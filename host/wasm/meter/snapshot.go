@@ -11,34 +11,35 @@ import (
 // A Snapshot is a guest's memory and mutable globals. It never changes, so machines may share it.
 type Snapshot struct {
 	root    *Snapshot // the full copy that it builds on, or itself
+	whole   []byte    // the root's memory; past its end all is zeros, as in grown memory
 	size    uint32
-	extents []extent // in order, and covering all of memory
-	changed []span   // where it differs from root
+	changed []extent // where it differs from whole, in order
+	own     int      // bytes in changed
 	globals []uint64
 }
 
-// An extent is a run of memory. Its bytes may be the root's, and are nil where it is all zeros.
+// An extent is a run of memory.
 type extent struct {
 	span
 	bytes []byte
 }
 
 // Snapshot records the machine's state between runs, and the machine then counts as being at it.
-// With no base it is a full copy. Otherwise it holds only the cards that differ from the full copy behind base.
+// With no base it is a full copy. Otherwise it holds only what differs from the full copy behind base.
 func (m *Machine) Snapshot(base *Snapshot) (*Snapshot, error) {
 	all := m.all()
 	guest := all[m.prefix:]
 	s := &Snapshot{size: uint32(len(guest))}
 	switch {
 	case base == nil:
-		s.root, s.extents = s, []extent{{span{0, s.size}, sparseCopy(guest)}}
+		s.root, s.whole = s, sparseCopy(guest)
 	case m.at == nil || m.at.root != base.root:
 		return nil, errors.New("the instance did not start from this snapshot: restore or adopt it first")
 	case all[m.prefix-taintedFlag] != 0:
 		return nil, errors.New("the module changed a table, a segment, or a vector or reference global after it started, " +
 			"which cannot be undone: do that in its start function or _initialize")
 	default:
-		s.root = base.root
+		s.root, s.whole = base.root, base.whole
 		s.diff(guest)
 	}
 	for _, g := range m.globals {
@@ -61,43 +62,49 @@ func sparseCopy(guest []byte) []byte {
 	return whole
 }
 
-// diff fills in extents and changed. Past its end, the root counts as zeros, as grown memory is.
+// diff fills in changed. Set-up touches a few bytes in many places, so it compares in less than cards.
 func (s *Snapshot) diff(guest []byte) {
-	root := s.root.extents[0].bytes
-	var zeros [cardSize]byte
+	const grain = 128
+	var zeros [grain]byte
 	differs := func(at uint32) bool {
-		if at < s.root.size {
-			return !bytes.Equal(guest[at:at+cardSize], root[at:at+cardSize])
+		if int(at) < len(s.whole) {
+			return !bytes.Equal(guest[at:at+grain], s.whole[at:at+grain])
 		}
-		return !bytes.Equal(guest[at:at+cardSize], zeros[:])
+		return !bytes.Equal(guest[at:at+grain], zeros[:])
 	}
-	for start := uint32(0); start < s.size; {
-		own, e := differs(start), extent{span: span{start, start + cardSize}}
-		for e.end < s.size && e.end != s.root.size && differs(e.end) == own {
-			e.end += cardSize
+	for at := uint32(0); at < s.size; at += grain {
+		start := at
+		for at < s.size && differs(at) {
+			at += grain
 		}
-		if own {
-			e.bytes, s.changed = bytes.Clone(guest[start:e.end]), append(s.changed, e.span)
-		} else if start < s.root.size {
-			e.bytes = root[start:e.end]
+		if at > start {
+			s.changed, s.own = append(s.changed, extent{span{start, at}, bytes.Clone(guest[start:at])}), s.own+int(at-start)
 		}
-		s.extents, start = append(s.extents, e), e.end
 	}
+}
+
+// Own returns the bytes in which s differs from its full copy, which is what it costs a machine to arrive at s or leave it.
+func (s *Snapshot) Own() int { return s.own }
+
+// copyRoot makes part of guest equal to the full copy.
+func (s *Snapshot) copyRoot(guest []byte, part span) {
+	to := guest[part.start:part.end]
+	clear(to[copy(to, s.whole[min(int(part.start), len(s.whole)):]):])
 }
 
 // copyTo makes part of guest equal to the snapshot.
 func (s *Snapshot) copyTo(guest []byte, part span) {
-	i := sort.Search(len(s.extents), func(i int) bool { return s.extents[i].end > part.start })
-	for at := part.start; at < part.end; i++ {
-		e := &s.extents[i]
-		end := min(e.end, part.end)
-		if e.bytes == nil {
-			clear(guest[at:end])
-		} else {
-			copy(guest[at:end], e.bytes[at-e.start:])
+	i := sort.Search(len(s.changed), func(i int) bool { return s.changed[i].end > part.start })
+	for _, e := range s.changed[i:] {
+		if e.start >= part.end {
+			break
 		}
-		at = end
+		start, end := max(e.start, part.start), min(e.end, part.end)
+		s.copyRoot(guest, span{part.start, start})
+		copy(guest[start:end], e.bytes[start-e.start:])
+		part.start = end
 	}
+	s.copyRoot(guest, part)
 }
 
 // Adopt declares that the machine is at base, as a fresh instance is once it has replayed
@@ -116,8 +123,8 @@ func (m *Machine) arrive(all []byte, s *Snapshot) {
 	m.at = s
 }
 
-// At reports whether s is the snapshot that the machine was last at, and so the quickest to restore.
-func (m *Machine) At(s *Snapshot) bool { return m.at == s }
+// At returns the snapshot that the machine was last at, which is the quickest to restore.
+func (m *Machine) At() *Snapshot { return m.at }
 
 // Fits reports whether Restore would succeed: the machine and s build on the same full copy, it is no
 // larger than s, and it has not written to a table, a segment, or a vector or reference global.
@@ -175,10 +182,11 @@ func (m *Machine) Restore(s *Snapshot) bool {
 		s.copyTo(guest, span{uint32(start), min(uint32(card<<cardBits+reach), s.size)})
 	}
 	if m.at != s {
-		for _, changed := range [...][]span{m.at.changed, s.changed} {
-			for _, part := range changed {
-				s.copyTo(guest, part)
-			}
+		for _, e := range m.at.changed {
+			s.copyRoot(guest, e.span)
+		}
+		for _, e := range s.changed {
+			copy(guest[e.start:], e.bytes)
 		}
 	}
 	for i, g := range m.globals {
