@@ -14,7 +14,7 @@ const (
 )
 
 // A wasiCommand reads the input from stdin, and writes its answer to stdout.
-type wasiCommand struct{}
+type wasiCommand struct{ words words }
 
 // stdio is what a command has yet to read, and what it has written.
 type stdio struct{ in, out []byte }
@@ -22,20 +22,20 @@ type stdio struct{ in, out []byte }
 // exited ends a command's run that went well.
 var exited = new(Fault)
 
-func (wasiCommand) String() string    { return "WASI command" }
-func (wasiCommand) load(*run)         {}
-func (wasiCommand) entries() []string { return []string{""} }
+func (*wasiCommand) String() string    { return "WASI command" }
+func (c *wasiCommand) load(r *run)     { c.words = wordsIn(r.read(0, r.machine.Size())) }
+func (*wasiCommand) entries() []string { return []string{""} }
 
-func (wasiCommand) links() (string, map[string]hostFunction, []export) {
+func (*wasiCommand) links() (string, map[string]hostFunction, []export) {
 	return abi.WASI, wasiImports, []export{{name: commandStart}}
 }
 
-func (c wasiCommand) configure(p *Plugin) error {
+func (c *wasiCommand) configure(p *Plugin) error {
 	_, err := findEntry(c.entries(), p.setup.Entry)
 	return err
 }
 
-func (wasiCommand) answer(r *run, _ *Plugin) {
+func (*wasiCommand) answer(r *run, _ *Plugin) {
 	r.stdio = new(stdio) // first, since it raises the budget
 	r.stdio.in = r.text(node{})
 	if _, fault := r.call(r.function(0)); fault != nil && fault != exited {

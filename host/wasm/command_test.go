@@ -100,6 +100,42 @@ func TestCommand(t *testing.T) {
 		}
 	})
 
+	t.Run("keys in another case", func(t *testing.T) {
+		guard := configure(t, m, "", `{"banned": "zipSlip"}`)
+		for more, known := range map[string]string{
+			`"FollowLinks": true`:                  `"followLinks"`,
+			`"followlinks": true`:                  `"followLinks"`,
+			`"followLin\u212as": true`:             `"followLinks"`,
+			`"Options": {"FORCE": true}`:           `"options"`,
+			`"options": {"ld_preload": "a.so"}`:    `"LD_PRELOAD"`,
+			`"ZIPSLIP": 1`:                         `"zipSlip"`,
+			`"PATH": "/etc"`:                       `"path"`,
+			`"options": {"Force": false}`:          "",
+			`"env": {"PATH": "/etc", "Name": "a"}`: "",
+			`"qzx_proxy": "a", "QZX_PROXY": "b"`:   "",
+		} {
+			arguments := `{"do": "guard", "path": "a", ` + more + `}`
+			if known == "" {
+				wantVerdict(t, guard, arguments, call.Allow)
+				continue
+			}
+			out, err := guard.Decide(t.Context(), ask(arguments), nil)
+			if wantFault(t, err, call.CodeAmbiguousKey, "send only "+known); out.Verdict != call.Deny {
+				t.Errorf("%s: the verdict is %s", more, out.Verdict)
+			}
+		}
+
+		q := ask(`{"do": "guard", "path": "a"}`)
+		undeclared := must(guard.Decide(t.Context(), q, nil)).Fuel
+		q.Target = call.NewTool("files", call.Digest{}, "t", jsontree.MustParse(`{"inputSchema": {"properties": {"do": {}, "path": {}}}}`))
+		if declared := must(guard.Decide(t.Context(), q, nil)).Fuel; declared > undeclared/2 {
+			t.Errorf("declared keys took %d fuel, and others %d: they should need no second run", declared, undeclared)
+		}
+		q.Result = jsontree.MustParse(`{"content": [], "IsError": true}`)
+		_, err := guard.Screen(t.Context(), q, nil)
+		wantFault(t, err, call.CodeAmbiguousKey, `send only "isError"`)
+	})
+
 	t.Run("growth is undone", func(t *testing.T) {
 		if runtime.GOOS == "windows" {
 			t.Skip("an instance that grew is thrown away there")

@@ -44,7 +44,7 @@ func (m *Module) Flavour() string {
 }
 
 // flavourOf tells a module by its exports. It returns nil for one that is written to the ABI.
-func flavourOf(compiled wazero.CompiledModule, bundleData []byte) flavour {
+func flavourOf(compiled wazero.CompiledModule, binary, bundleData []byte) flavour {
 	functions := compiled.ExportedFunctions()
 	for name := range functions {
 		if _, _, isRole := splitExport(name); isRole {
@@ -53,9 +53,9 @@ func flavourOf(compiled wazero.CompiledModule, bundleData []byte) flavour {
 	}
 	switch {
 	case functions[regoExports[opaNewContext].name] != nil:
-		return &rego{dataJSON: bundleData}
+		return &rego{binary: binary, dataJSON: bundleData}
 	case functions[commandStart] != nil:
-		return wasiCommand{}
+		return new(wasiCommand)
 	}
 	return nil
 }

@@ -90,8 +90,8 @@ func (r *run) ask(s []uint64) {
 }
 
 func (r *run) lookUp(name, arg []byte, find Fact) ([]byte, error) {
-	if q := r.question; q != nil && q.Witness != nil {
-		return q.Witness.Ask(string(name), arg, find)
+	if witness := r.question.Witness; witness != nil {
+		return witness.Ask(string(name), arg, find)
 	}
 	return find(arg)
 }

@@ -71,12 +71,12 @@ var noTokens, noSettings = jsontree.MustParse("[]"), jsontree.MustParse("{}")
 
 // root returns the value of a part, which is absent if this run has none.
 func (r *run) root(p part) jsontree.Value {
-	switch q := r.question; {
+	switch q := &r.question; {
 	case p >= firstFact:
 		return r.facts[p-firstFact].Value
 	case p == partSettings:
 		return r.setup.Settings
-	case q == nil:
+	case q.Call == nil:
 	case p == partArguments:
 		return q.Input()
 	case p == partKind:

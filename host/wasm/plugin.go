@@ -37,9 +37,8 @@ type Plugin struct {
 	ruledOut verdictSet
 	onRun    func(uint64, call.Code)
 
-	// For Rego.
-	entrypoint uint32
-	names      spellings // in the settings
+	names      spellings // in the settings, for a flavour
+	entrypoint uint32    // for Rego
 }
 
 // Configure runs an entry's init, and keeps what that changed. An error from init is a *Fault.
@@ -50,6 +49,8 @@ func (m *Module) Configure(ctx context.Context, setup Setup) (*Plugin, error) {
 	}
 	p := &Plugin{program: m.program, setup: setup, snapshot: m.program.loaded, onRun: m.engine.OnRun}
 	if f := m.program.flavour; f != nil {
+		p.names = spellings{}
+		p.names.addStrings(setup.Settings)
 		if err := f.configure(p); err != nil {
 			return nil, err
 		}
@@ -129,12 +130,24 @@ func (p *Plugin) run(ctx context.Context, role Role, q *call.Question, t *Trace,
 	if !p.Has(role) {
 		return faultf(CodeBadABIUse, "the plugin does not export %s: use one that does", exportName(role.String(), p.setup.Entry))
 	}
+	fault := p.runOnce(ctx, role, q, t, out)
+	if command, ok := p.program.flavour.(*wasiCommand); ok && out.Verdict != call.Deny && role != Project {
+		voted := *out
+		if fault = catch(func() { command.checkOtherReadings(ctx, p, role, *q, &voted) }); fault != nil {
+			*out = Output{}
+		}
+		out.Fuel = voted.Fuel
+	}
+	return p.report(out.Fuel, fault)
+}
+
+func (p *Plugin) runOnce(ctx context.Context, role Role, q *call.Question, t *Trace, out *Output) *Fault {
 	r, fault := p.program.acquire(ctx, p.snapshot)
 	if fault != nil {
-		return p.report(0, fault)
+		return fault
 	}
 	r.begin(ctx, &p.setup, p.setup.Fuel)
-	r.role, r.question, r.trace = role, q, t
+	r.role, r.question, r.trace = role, *q, t
 	if t != nil {
 		r.factsBefore = len(t.Facts)
 	}
@@ -155,7 +168,7 @@ func (p *Plugin) run(ctx context.Context, role Role, q *call.Question, t *Trace,
 		t.addLog(r.log.all)
 	}
 	p.program.finish(r, p.snapshot)
-	return p.report(out.Fuel, fault)
+	return fault
 }
 
 // report tells the engine's observer how a run ended, and returns that as an error.

@@ -60,10 +60,7 @@ func (p *program) build(ctx context.Context, cache cache, file []byte) (err erro
 	if p.code, err = cache.compile(ctx, p.key, binary); err != nil {
 		return err
 	}
-	p.flavour = flavourOf(p.compiled, bundleData)
-	if _, isRego := p.flavour.(*rego); isRego && isNoData(bundleData) && readsData(binary) {
-		return errNoData
-	}
+	p.flavour = flavourOf(p.compiled, binary, bundleData)
 	imports, err := p.checkLinks()
 	if err != nil {
 		return err

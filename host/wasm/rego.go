@@ -2,7 +2,6 @@ package wasm
 
 import (
 	"bytes"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -10,12 +9,11 @@ import (
 	"github.com/tollgate-mcp/tollgate/abi"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
-	"github.com/tollgate-mcp/tollgate/host/wasm/meter"
 )
 
 // rego is a module from `opa build -t wasm`. Its ABI is at https://www.openpolicyagent.org/docs/wasm.
 type rego struct {
-	dataJSON []byte // from the bundle, until load
+	binary, dataJSON []byte // from the bundle, until load
 
 	data        uint32 // the address of the value
 	entrypoints map[string]uint32
@@ -86,19 +84,9 @@ func (g *rego) load(r *run) {
 	if err != nil {
 		panic(faultf(CodeBadABIUse, "the bundle's data.json cannot be read (%v): build the bundle again", err))
 	}
+	h.checkData(g.binary, data)
 	g.names.addStrings(data)
-	g.data, g.dataJSON = h.value(data, false), nil
-}
-
-var errNoData = errors.New("the policy reads `data`, and has none, so a deny that rests on it would pass: " +
-	"name your data files in `opa build`, and give the whole bundle")
-
-// isNoData is true for a bare module, and for a bundle that was built with no data file.
-func isNoData(data []byte) bool { return len(bytes.Trim(data, "{} \t\r\n")) == 0 }
-
-// readsData looks for a lookup in, or a loop over, the second parameter of a compiled rule.
-func readsData(binary []byte) bool {
-	return meter.PassesLocal(binary, "g0.data.", 1, "opa_value_get", "opa_value_iter")
+	g.data, g.binary, g.dataJSON = h.value(data, false), nil, nil
 }
 
 func unknownOPA() {
@@ -108,8 +96,7 @@ func unknownOPA() {
 func (g *rego) configure(p *Plugin) error {
 	path := strings.ReplaceAll(p.setup.Entry, ".", "/")
 	name, err := findEntry(g.entries(), p.setup.Entry, path, strings.TrimPrefix(path, "data/"))
-	p.entrypoint, p.names = g.entrypoints[name], spellings{}
-	p.names.addStrings(p.setup.Settings)
+	p.entrypoint = g.entrypoints[name]
 	return err
 }
 

@@ -17,29 +17,6 @@ import (
 // one only by case, the policy also judges the call as a server that folds case would read it, and must vote the same.
 // So {"Path": …} cannot slip past a deny on path, and {"env": {"PATH": …}} is not refused for it.
 
-// spellings holds strings by their folded form.
-type spellings map[string][]string
-
-func (s spellings) add(text []byte) {
-	if len(text) > abi.MaxName {
-		return
-	}
-	if folded := jsontree.Fold(string(text)); !slices.Contains(s[folded], string(text)) {
-		s[folded] = append(s[folded], string(text))
-	}
-}
-
-func (s spellings) addStrings(root jsontree.Value) {
-	for v := range root.Walk() {
-		if key := v.Key(); key.Exists() {
-			s.add(key.Text())
-		}
-		if v.Kind() == jsontree.String {
-			s.add(v.Text())
-		}
-	}
-}
-
 // regoConstants returns the policy's strings. OPA's compiler writes a value for each, in a row after true and false.
 func (r *run) regoConstants() spellings {
 	const booleans, size = "\x09\x01\x09\x00", 12
@@ -122,8 +99,7 @@ func (h *heap) checkOtherReadings(evaluate func()) {
 	for h.round < h.rounds {
 		h.round, h.doubt = h.round+1, nil
 		evaluate()
-		if o := &h.out; o.Verdict != sent.Verdict || o.Role != sent.Role || o.Approvers != sent.Approvers || o.TTL != sent.TTL ||
-			!slices.Equal(o.Tokens, sent.Tokens) || !bytes.Equal(o.Risk, sent.Risk) || !bytes.Equal(o.Fallback, sent.Fallback) {
+		if !sameVote(&h.out, &sent) {
 			panic(faultf(call.CodeAmbiguousKey, "%v", cmp.Or(h.doubt, errUnsteady)))
 		}
 	}

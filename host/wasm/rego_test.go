@@ -147,7 +147,11 @@ func TestRego(t *testing.T) {
 }
 
 func TestRegoLoad(t *testing.T) {
-	bundle := buildRego(t, "package p\nr := {\"verdict\": \"deny\"} if data.listed", "p/r")
+	bundle := buildRego(t, `package p
+r := {"verdict": "deny"} if { data.listed[2].k; not data.listed[input.tool].absent; not object.get(data.listed[2], "absent", false) }
+r := {"verdict": "deny"} if data.p.rules[input.tool]
+rules.one if input.a
+rules.two if input.b`, "p/r")
 	unbundled := func(bundle []byte) []byte {
 		bare, _, err := Unbundle(bundle)
 		check(t, err)
@@ -160,7 +164,11 @@ func TestRegoLoad(t *testing.T) {
 	e := newEngine(t, "")
 	for want, file := range map[string][]byte{
 		"built-in crypto.sha256 and http.send,": buildRego(t, "package p\nr := [http.send(input.b), crypto.sha256(input.a)]", "p/r"),
-		"reads `data`":                          unbundled(bundle),
+		"reads `data.listed`":                   unbundled(bundle),
+		"reads `data.blocked`":                  buildRego(t, "package p\nr if input.tool in data.blocked", "p/r"),
+		"reads `data.p.blocked`":                buildRego(t, "package p\nr if data.p.blocked[input.tool]", "p/r"),
+		"reads `data.fields.inner`":             buildRego(t, "package p\nr if { x := data.fields; x.inner }", "p/r"),
+		"reads `data`":                          unbundled(buildRego(t, "package p\nr if data[input.tool].blocked", "p/r")),
 		"give the whole bundle":                 unbundled(buildRego(t, "package p\nr if some x in data.listed[input.k]", "p/r")),
 		"name your data files":                  archive("policy.wasm", string(unbundled(bundle)), "data.json", "{}\n"),
 		"version of OPA":                        bytes.Replace(bare, []byte("opa_wasm_abi_version"), []byte("opa_wasm_abi_VERSION"), 1),

@@ -50,7 +50,7 @@ type runState struct {
 	ctx      context.Context
 	setup    *Setup
 	role     Role
-	question *call.Question // nil before and in init
+	question call.Question // with no Call before and in init
 	out      Output
 	edits    *edits
 

@@ -15,7 +15,7 @@ func (p *Plugin) MayVote(verdict call.Verdict) bool { return !p.ruledOut[verdict
 func (p *Plugin) MayAsk() bool { return p != nil && len(p.setup.Facts) > 0 }
 
 func (r *run) putVerdicts(p putting) {
-	if r.question != nil {
+	if r.question.Call != nil {
 		misuse("it put /verdicts during a call: put it in init")
 	}
 	p.check(0, abi.MaxText, jsontree.Array)

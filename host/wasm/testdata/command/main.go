@@ -39,6 +39,20 @@ func main() {
 				panic("a new page is not zero")
 			}
 		}
+	case "guard": // looks keys up exactly, as most languages do
+		var exact map[string]any
+		_ = json.Unmarshal(input, &exact)
+		arguments, _ := exact["arguments"].(map[string]any)
+		options, _ := arguments["options"].(map[string]any)
+		settings, _ := exact["settings"].(map[string]any)
+		result, _ := exact["result"].(map[string]any)
+		banned, _ := settings["banned"].(string)
+		verdict := "allow"
+		if arguments["path"] == nil || arguments["path"] == "/etc" || arguments["followLinks"] == true ||
+			options["force"] == true || options["LD_PRELOAD"] != nil || arguments[banned] != nil || result["isError"] == true {
+			verdict = "deny"
+		}
+		os.Stdout.WriteString(`{"verdict": "` + verdict + `"}`)
 	case "spin":
 		for {
 		}
