@@ -80,7 +80,7 @@ func TestOnlyWhatWasSeenIsRatified(t *testing.T) {
 func TestRatifyingMeetsTheConfigsTerms(t *testing.T) {
 	s := newSite(t, openAll+"stored.ratify = { role = 'lead', approvers = 2, reason = true, passkey = true }")
 	v := s.propose("p", allow)
-	signed := func(who review.Reviewer) review.Reviewer { who.Passkey = "key"; return who }
+	signed := func(who review.Reviewer) review.Reviewer { who.Passkey = devices[who.Name].CredentialID(); return who }
 	fails(t, review.ErrRole, "lead")(s.ratify(signed(bo), v))
 	fails(t, review.ErrPasskey, "passkey")(s.ratify(ana, v))
 	fails(t, review.ErrReason, "reason")(s.Ratify(t.Context(), signed(ana), govern.Decision{Policy: "p", Digest: v.Digest}))

@@ -23,6 +23,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/stored"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 	"github.com/tollgate-mcp/tollgate/internal/expect"
+	"github.com/tollgate-mcp/tollgate/internal/testpasskey"
 	"github.com/tollgate-mcp/tollgate/plugins"
 )
 
@@ -44,6 +45,10 @@ var (
 )
 
 const openAll = "stored.open = [{ tools = ['*'] }]\n"
+
+var devices = map[string]testpasskey.Authenticator{
+	"ana": testpasskey.New("localhost", ""), "bo": testpasskey.New("localhost", ""), "cy": testpasskey.New("localhost", ""),
+}
 
 // A site is a config with the server "up" and three reviewers, and its store.
 type site struct {
@@ -69,6 +74,7 @@ func (s *site) configure(text string) {
 	text = "state = 'state'\n" + text + "\n[servers.up]\ncommand = 'none'\n"
 	for _, who := range []review.Reviewer{ana, bo, cy} {
 		text += fmt.Sprintf("[reviewers.%s]\ntoken_sha256 = '%x'\nroles = %s\n", who.Name, sha256.Sum256([]byte(who.Name)), call.Marshal(who.Roles))
+		text += fmt.Sprintf("passkeys = [%q]\n", devices[who.Name].Line())
 	}
 	path := filepath.Join(s.dir, "tollgate.toml")
 	check(s.t, os.WriteFile(path, []byte(text), 0o600))
