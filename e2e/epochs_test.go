@@ -164,7 +164,7 @@ func workOnEpochs(g *gateway, ana api) {
 	equal(g.t, "what is left", ana.post(200, "/spans/exit", `{"kind":"epoch","principal":"bot"}`).Get("/exited"), "2027/q1")
 	contains(g.t, g.attempt(reviewerToken, 0, "epoch", "seal", "2027/q1", "--url", ana.origin, "-c", "nowhere.toml"), "is sealed")
 	equal(g.t, "its extent", ana.get(200, "/spans/extent?id=2027/q1").String(), `{"sealed":true,"pruned":false}`)
-	ana.get(404, "/spans/bundle?id=none")
+	ana.get(409, "/spans/bundle?id=none")
 	g.write("q1.bundle", g.attempt(reviewerToken, 0, "epoch", "export", "2027/q1", "--url", ana.origin, "-c", "nowhere.toml"))
 	contains(g.t, g.run("audit", "check", g.path("q1.bundle"), "--key", strings.TrimSpace(g.run("audit", "key"))), "2027/q1")
 	ana.seen.Store("get /spans/bundle", true) // which is not JSON

@@ -22,7 +22,7 @@ func TestTheManualsProgramGatesItsToolFromAFreshModule(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"main.go":       program,
-		"tollgate.toml": "state = './state'\nreview.hold = '0s'\n" + tomlBlock.FindStringSubmatch(page)[1],
+		"tollgate.toml": "state = './state'\nreview.hold = '0s'\n" + regexp.MustCompile("(?s)```toml\r?\n(.*?)```").FindStringSubmatch(page)[1],
 		"go.mod":        fmt.Sprintf("module shop\ngo 1.26.0\nrequire %s v0.0.0\nreplace %[1]s => %q\n", module, value(filepath.Abs(".."))),
 		"go.sum":        string(value(os.ReadFile("../go.sum"))), // in place of the checksum database
 	} {

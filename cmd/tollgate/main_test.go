@@ -27,6 +27,12 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs the transcripts in testdata. $GUESTS is a folder of small modules.
 func TestScripts(t *testing.T) {
+	params, setup := scriptParams(t)
+	params.Dir, params.Setup = "testdata", setup
+	testscript.Run(t, params)
+}
+
+func scriptParams(t *testing.T) (testscript.Params, func(*testscript.Env) error) {
 	guests, err := filepath.Abs("../../host/wasm/testdata")
 	if err != nil {
 		t.Fatal(err)
@@ -40,20 +46,17 @@ func TestScripts(t *testing.T) {
 		}
 		return nil
 	})
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata",
-		Setup: func(env *testscript.Env) error {
-			for _, name := range []string{"XDG_CACHE_HOME", "LocalAppData", "HOME"} {
-				env.Setenv(name, cache)
-			}
-			env.Setenv("TOLLGATE_CONFIG", filepath.Join(env.WorkDir, "tollgate.toml"))
-			env.Setenv("XDG_STATE_HOME", filepath.Join(env.WorkDir, "state-home"))
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Setenv("GUESTS", guests)
-			return warm()
-		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "call": callTool, "capture": capture, "sql": sql},
-	})
+	commands := map[string]func(*testscript.TestScript, bool, []string){"status": status, "call": callTool, "capture": capture, "sql": sql}
+	return testscript.Params{Cmds: commands}, func(env *testscript.Env) error {
+		for _, name := range []string{"XDG_CACHE_HOME", "LocalAppData", "HOME"} {
+			env.Setenv(name, cache)
+		}
+		env.Setenv("TOLLGATE_CONFIG", filepath.Join(env.WorkDir, "tollgate.toml"))
+		env.Setenv("XDG_STATE_HOME", filepath.Join(env.WorkDir, "state-home"))
+		env.Setenv("GORACE", "atexit_sleep_ms=0")
+		env.Setenv("GUESTS", guests)
+		return warm()
+	}
 }
 
 // status N COMMAND… runs a command that must exit with N.
@@ -72,6 +75,7 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 // call TOOL JSON is an agent that starts `tollgate serve`, makes one call and leaves. The answer is its stdout.
 func callTool(ts *testscript.TestScript, _ bool, args []string) {
 	serve := exec.Command("tollgate", "serve")
+	serve.Dir = ts.MkAbs(".")
 	for _, name := range []string{"PATH", "SYSTEMROOT", "HOME", "LocalAppData", "XDG_CACHE_HOME", "XDG_STATE_HOME", "TOLLGATE_CONFIG", "GORACE"} {
 		serve.Env = append(serve.Env, name+"="+ts.Getenv(name))
 	}

@@ -1,27 +1,10 @@
 package config
 
 import (
-	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
-
-func TestApprovalsManual(t *testing.T) {
-	home := scratchHome(t)
-	page, err := os.ReadFile("../../docs/approvals.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	blocks := regexp.MustCompile("(?s)```toml(.*?)```").FindAllSubmatch(page, -1)
-	if len(blocks) == 0 {
-		t.Fatal("the page has no examples")
-	}
-	for _, block := range blocks {
-		load(t, home, string(block[1]))
-	}
-}
 
 const toolTableHead = "[servers.s]\ncommand = 'x'\n[servers.s.tools.t]\n"
 

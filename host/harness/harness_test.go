@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -251,18 +250,6 @@ func TestManyCases(t *testing.T) {
 	}
 	if report := run(t, Options{}, plugin+content.String()); report.Passed != 10_000 {
 		t.Errorf("%d passed: %s", report.Passed, report.Files[0].Error)
-	}
-}
-
-func TestDocs(t *testing.T) {
-	page := strings.ReplaceAll(readFile(t, "../../docs/testing.md")+readFile(t, "../../docs/test-files.md"), "\r\n", "\n")
-	var files []string
-	for _, block := range regexp.MustCompile("(?s)```toml\n# (\\S+)\n(.*?)```").FindAllStringSubmatch(page, -1) {
-		files = append(files, block[1:]...)
-	}
-	report, err := Run(t.Context(), []string{folder(t, files...)}, Options{})
-	if err != nil || !report.OK || report.Passed != strings.Count(page, "[[cases]]\n") {
-		t.Errorf("%v: %+v", err, report)
 	}
 }
 

@@ -1,4 +1,4 @@
-package host_test
+package main
 
 import (
 	"fmt"
@@ -15,30 +15,28 @@ import (
 )
 
 var (
-	tomlBlock = regexp.MustCompile("(?s)```toml\r?\n(.*?)```")
-	// A test file of policies starts with its name. The tests of the harness run those.
-	testFile   = regexp.MustCompile(`^# \S+_test\.toml`)
-	policyFile = regexp.MustCompile(`^# \S+\.policy\.toml`)
-	variable   = regexp.MustCompile(`\$\{(\w+)\}`)
-	onlyOAuth  = regexp.MustCompile(`^\[servers\.(\w+)\.oauth\]`)
+	variable  = regexp.MustCompile(`\$\{(\w+)\}`)
+	selected  = regexp.MustCompile(`(?m)^servers = \["(\w+)"\]`)
+	onlyOAuth = regexp.MustCompile(`^\[servers\.(\w+)\.oauth\]`)
 )
+
+// isConfig reports whether a block is a config or a stored policy, and so no test file.
+func (b *block) isConfig() bool {
+	return b.language == "toml" && !strings.HasSuffix(b.file, "_test.toml")
+}
 
 func TestEveryConfigInTheManualLoads(t *testing.T) {
 	engine, err := wasm.NewEngine(t.TempDir())
 	must(t, err)
 	defer engine.Close()
-	pages, err := filepath.Glob("../docs/*.md")
-	must(t, err)
 	var blocks int
-	for _, page := range append(pages, "../README.md") {
-		text, err := os.ReadFile(page)
-		must(t, err)
-		for i, block := range tomlBlock.FindAllStringSubmatch(string(text), -1) {
-			if testFile.MatchString(block[1]) {
+	for _, p := range readPages(t) {
+		for _, b := range p.blocks {
+			if !b.isConfig() {
 				continue
 			}
 			blocks++
-			cfg := loadExample(t, fmt.Sprintf("%s.%d", filepath.Base(page), i+1), block[1])
+			cfg := loadExample(t, fmt.Sprintf("%s.%d", filepath.Base(p.path), b.line), b.text)
 			// A reader's own modules are not here.
 			cfg.Rules = slices.DeleteFunc(cfg.Rules, func(r *config.Rule) bool {
 				return r.Policy != nil && r.Policy.Path != "" || r.Projection != nil && r.Projection.Path != ""
@@ -56,9 +54,9 @@ func TestEveryConfigInTheManualLoads(t *testing.T) {
 	}
 }
 
-// loadExample loads a block with its variables set, and the server that a lone oauth table belongs to.
+// loadExample loads a block with its variables set, and with the server that a lone rule or oauth table is for.
 func loadExample(t *testing.T, name, text string) *config.Config {
-	if policyFile.MatchString(text) {
+	if file := fileName.FindStringSubmatch(text); file != nil && strings.HasSuffix(file[1], ".policy.toml") {
 		cfg := loadExample(t, name, "")
 		p, err := cfg.ReadPolicy(config.Source{Name: name, Text: text})
 		must(t, err)
@@ -73,6 +71,9 @@ func loadExample(t *testing.T, name, text string) *config.Config {
 	}
 	if match := onlyOAuth.FindStringSubmatch(text); match != nil {
 		text = fmt.Sprintf("[servers.%s]\nurl = 'https://example.com/mcp'\n%s", match[1], text)
+	}
+	if match := selected.FindStringSubmatch(text); match != nil && match[1] != config.OwnServer && !strings.Contains(text, "[servers.") {
+		text += fmt.Sprintf("[servers.%s]\ncommand = 'x'\n", match[1])
 	}
 	path := filepath.Join(t.TempDir(), name)
 	must(t, os.WriteFile(path, []byte(text), 0o600))
