@@ -96,6 +96,8 @@ type Writer struct {
 	key     *keys.Key
 	buffer  []byte
 	columns []any
+	// turn is that of the transaction, and ended that of the last to reach End.
+	turn, ended int64
 }
 
 // NewWriter returns a Writer that chains events under key.
@@ -108,6 +110,9 @@ func (w *Writer) Begin(tx store.Tx) (err error) {
 		w.buffer, w.columns = nil, nil
 	}
 	w.buffer, w.columns = w.buffer[:0], w.columns[:0]
+	if w.turn = tx.Turn(); w.ended != 0 && w.turn == w.ended+1 {
+		return nil
+	}
 	var known, named string
 	if w.secret != nil {
 		known = w.secret.ID
@@ -142,5 +147,6 @@ func (w *Writer) End(tx store.Tx) error {
 			return err
 		}
 	}
+	w.ended = w.turn
 	return nil
 }

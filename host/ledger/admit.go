@@ -1,13 +1,10 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/tollgate-mcp/tollgate/host/audit"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/review"
 )
@@ -24,7 +21,7 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 	if t.blinded == "" {
 		t.blinded = l.key.Blind(t.digest[:])
 	}
-	a := &admission{ctx: ctx, ticket: t, decision: d, event: t.event(&d, l.RuleSetID(d.RuleSet))}
+	a := &admission{ctx: ctx, ticket: t, judged: d, ruleSet: l.RuleSetID(d.RuleSet)}
 	if err := l.write(a.run); err != nil {
 		l.afterFailure(err, func(committed bool) { l.takeBack(a, committed) })
 		return Admission{}, err
@@ -48,28 +45,38 @@ func (l *Ledger) Admit(ctx context.Context, t *Ticket, d call.Decision) (Admissi
 		l.announce(*a.opened)
 	}
 	if t.standing = a.standing; a.State == Permitted {
-		if t.request != "" {
-			l.running.Store(lease{t.request, t.id}, time.Now())
-		}
-		if t.paid = a.paid; d.Basis != nil {
-			t.exceeded = d.Basis.Exceeded
-		}
-		t.stamp = a.stamped
-		l.inFlight.Add(1)
-		a.Permit = l.minter.Mint(a.stamped.On(t.call).JudgedBy(&d), t.digest, d.RuleSet)
-		a.Notice.Permitted = a.Permit.Minted()
+		l.permit(a)
 	}
 	return a.Admission, nil
 }
 
+// permit is the one place where a permit is minted.
+func (l *Ledger) permit(a *admission) {
+	t, d := a.ticket, a.decision
+	if t.request != "" {
+		l.running.Store(lease{t.request, t.id}, time.Now())
+	}
+	if t.paid, t.stamp = a.paid, a.stamped; d.Basis != nil {
+		t.exceeded = d.Basis.Exceeded
+	}
+	l.inFlight.Add(1)
+	a.Permit = l.minter.Mint(a.stamped.On(t.call).JudgedBy(d), t.digest, d.RuleSet)
+	a.Notice.Permitted = a.Permit.Minted()
+}
+
 // An admission is one Admit, inside its transaction.
 type admission struct {
-	*txn
-	ctx      context.Context
-	ticket   *Ticket
-	decision call.Decision
-	event    audit.Event
+	ctx     context.Context
+	ticket  *Ticket
+	judged  call.Decision
+	ruleSet string
+	attempt
+}
 
+// An attempt is all that one run of an admission finds. A run that is rolled back leaves nothing to the next.
+type attempt struct {
+	*txn
+	decision *call.Decision // the one that was judged, unless the caller's epoch or session overrules it
 	Admission
 	standing
 	grants  []string // those that answer the decision
@@ -79,203 +86,40 @@ type admission struct {
 	stamped call.Stamp
 }
 
-// settle finds what becomes of a call whose decision stands.
-func (a *admission) settle() error {
-	t, d := a.ticket, &a.decision
-	if t.round != nil {
-		if a.needsPreview() {
-			return nil
-		}
-		return a.laterRound()
-	}
-	denied := d.Verdict != call.Allow && d.Verdict != call.Review
-	if !denied && a.ctx.Err() != nil {
-		return nil
-	}
-	own, lost, err := a.own()
-	switch {
-	case err != nil:
+// run checks that a decision still rests on what is true, settles the call, and charges and marks it if it is permitted.
+// No other writer comes between, in any process, so no race passes a limit or slips by a mark or a seal.
+func (a *admission) run(x *txn) error {
+	t, d := a.ticket, &a.judged
+	a.attempt = attempt{txn: x, decision: d}
+	if holds, err := x.inForce(d.Edition); !holds {
+		a.State = NeedsRules
 		return err
-	// That a call has run may be the very reason why the rules now deny it, and its outcome is still owed.
-	case own != nil && own.Started() && (own.Digest == t.blinded || t.only != "") && d.Code != call.CodeMissingScope:
-		return a.join(own)
-	case denied:
-		return a.deny(call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: d.Code, Reason: d.Reason, Guidance: d.Guidance})
-	case lost:
-		return a.tell(OutcomeUnknown, nil, call.Notice{Verdict: call.Deny, Code: CodeLost, Outcome: call.Unknown,
-			Reason: "the request is no longer on record, so the call may or may not have run"})
-	case own != nil && own.Digest != t.blinded && t.only == "":
-		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Code: CodeKeyReused,
-			Reason: "the idempotency key was used for another call: give each call its own"})
-	case own != nil && own.Digest == t.blinded && own.State != review.Void:
-		return a.join(own)
-	case t.only != "":
-		return a.unbound()
 	}
-	if !a.requested[t.blinded] {
-		return a.unbound()
-	}
-	id, err := a.Binding(t.blinded)
+	past, counters, err := recall(x.Table, t, d.Basis, x.now)
 	if err != nil {
 		return err
 	}
-	if id == "" {
-		return a.unbound()
-	}
-	switch r, err := a.load(id); {
-	case err != nil:
-		return err
-	case r == nil:
-		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Code: CodeDamaged, Reason: "the stored request for this call was tampered with, and has been discarded"})
-	case r.Binding:
-		return a.join(r)
-	}
-	return a.unbound()
-}
-
-// own returns the request that the ticket was made for, that its key stands for, or that it has joined.
-func (a *admission) own() (r *review.Request, lost bool, err error) {
-	t := a.ticket
-	id := cmp.Or(t.only, t.request)
-	if t.key != "" {
-		keyed, err := a.Keyed(t.key)
-		if err != nil {
-			return nil, false, err
-		}
-		if keyed != "" && keyed != id {
-			if r, err = a.load(keyed); err != nil || r != nil && r.HoldsKey() {
-				return r, false, err
-			}
-		}
-	}
-	if id == "" {
-		return nil, false, nil
-	}
-	if r, err = a.load(id); r == nil || r.Principal != t.call.Caller.Principal {
-		return nil, true, err
-	}
-	return r, false, err
-}
-
-// needsPreview comes before anything is opened, voided or permitted, none of which a decision that lacks its preview may do.
-func (a *admission) needsPreview() bool {
-	if a.decision.Preview == call.PreviewToCome && a.decision.Verdict != call.Deny {
-		a.State = NeedsPreview
-	}
-	return a.State == NeedsPreview
-}
-
-// unbound admits a call that no request binds, so that the rules have the last word.
-func (a *admission) unbound() error {
-	t, d := a.ticket, &a.decision
-	if t.only != "" {
-		return a.tell(Denied, nil, call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: CodeVoid, Reason: voidReason})
-	}
-	if a.needsPreview() || d.Verdict == call.Allow && a.needsAdvice() {
+	if d.Basis != nil && !past.Equal(d.Basis.Past) {
+		a.State, a.Past = NeedsPast, past
 		return nil
 	}
-	notice := call.Notice{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason}
-	if d.Verdict == call.Allow && t.key == "" {
-		if !t.call.ReadOnly {
-			a.Tx.Flush()
+	pointers, err := x.pointersOf(t.call.Caller.Principal)
+	if err != nil {
+		return err
+	}
+	a.stamped = pointers.Stamp
+	if code, reason := pointers.Refuses(t.call); code != "" && d.Verdict != call.Deny {
+		a.decision = &call.Decision{Verdict: call.Deny, Rule: "tollgate", Code: code, Reason: reason, RuleSet: d.RuleSet}
+	}
+	if err := a.settle(); err != nil || a.State != Permitted {
+		return err
+	}
+	for i, c := range counters {
+		payment, err := x.charge(c, d.Basis.Charges[i])
+		if a.paid = append(a.paid, payment); err != nil {
+			return err
 		}
-		return a.tell(Permitted, nil, notice)
 	}
-	if err := a.checkClock(); err != nil {
-		return err
-	}
-	if err := a.findGrants(); err != nil {
-		return err
-	}
-	if a.grants != nil {
-		if a.needsAdvice() {
-			return nil
-		}
-		notice = call.Notice{Verdict: call.Allow, Rule: d.Rule, Code: CodeGranted}
-	}
-	if notice.Verdict == call.Review {
-		return a.open(notice)
-	}
-	r := review.Unasked(t.id, t.blinded, t.call, a.now)
-	r.Reserve(t.id, a.now)
-	return a.move(Permitted, r, notice)
-}
-
-func (a *admission) open(notice call.Notice) (err error) {
-	t, d := a.ticket, &a.decision
-	r := review.New(newID(), t.blinded, t.call, *d, a.now)
-	// To accept a definition approves such requests unseen, which must be no way round a provider.
-	if len(d.Demands) == 1 && d.Demands[0].Digest == t.call.Target.Digest && d.Providers() == nil {
-		r.Definition = a.pins().Version(t.call.Target).ID
-	}
-	switch room, err := a.HasRoom(r); {
-	case err != nil:
-		return err
-	case !room:
-		return a.deny(call.Notice{Verdict: call.Deny, Rule: d.Rule, Code: CodeQueueFull, Reason: fmt.Sprintf(
-			"too much is waiting for review (the limit is %d requests or %d MiB): wait until a reviewer has decided some",
-			review.MaxOpen, review.MaxOpenBytes>>20)})
-	}
-	if r.RanAt, err = a.RanAt(t.blinded, a.now); err != nil {
-		return err
-	}
-	a.opened = r
-	return a.move(Waiting, r, notice)
-}
-
-// tell ends the admission, and logs it unless the ticket has been told the same before.
-func (a *admission) tell(state State, r *review.Request, n call.Notice) error {
-	e := a.conclude(state, r, n)
-	if was := a.ticket.standing; was.admitted && was.state == state && was.request == a.request {
-		return nil
-	}
-	if err := a.keepKey(r); err != nil {
-		return err
-	}
-	return a.record(e)
-}
-
-func (a *admission) keepKey(r *review.Request) error {
-	if a.ticket.key == "" || r == nil || !r.HoldsKey() {
-		return nil
-	}
-	return a.PutKey(a.ticket.key, r.ID)
-}
-
-// move ends an admission that has opened or spent r.
-func (a *admission) move(state State, r *review.Request, n call.Notice) error {
-	if state == Permitted {
-		r.Marks = a.decision.Marks
-	}
-	err := a.change(r, a.conclude(state, r, n))
-	a.seq = r.Seq
-	return cmp.Or(err, a.keepKey(r))
-}
-
-// conclude sets the results, and returns their event. The notice's reason stays out of it.
-func (a *admission) conclude(state State, r *review.Request, n call.Notice) audit.Event {
-	a.standing = standing{admitted: true, state: state}
-	switch {
-	case r != nil:
-		a.request, a.seq = r.ID, r.Seq
-	case state != Permitted:
-		a.request = a.ticket.request
-	}
-	if n.ID = a.request; n.ID == "" {
-		n.ID = a.ticket.id
-	}
-	if state == Waiting && r.State != review.Executing {
-		n.Guidance = r.Guidance
-	}
-	n.Advice, n.Digest = a.decision.Advice, a.ticket.blinded
-	a.State, a.Notice = state, n
-
-	e := a.event
-	e.Request, e.Rule, e.Code, e.Grants = a.request, n.Rule, n.Code, a.grants
-	if n.Outcome != "" {
-		e.Type, e.Outcome = audit.Shared, n.Outcome
-	} else {
-		e.Verdict = n.Verdict.String()
-	}
-	return e
+	a.Marks = d.Marks
+	return x.mark(t.call, t.id, d.Marks)
 }

@@ -59,21 +59,3 @@ func BenchmarkOpen(b *testing.B) {
 		b.StartTimer()
 	}
 }
-
-func BenchmarkVerify(b *testing.B) {
-	const events = 100_000
-	g, t := start(b, b.TempDir()), write()
-	t.blinded = g.key.Blind(t.digest[:])
-	check(b, g.write(func(x *txn) (err error) {
-		for i := 0; i < events && err == nil; i++ {
-			err = x.record(t.event(&allow, g.RuleSetID(allow.RuleSet)))
-		}
-		return err
-	}))
-	for b.Loop() {
-		if report, err := g.Verify(b.Context()); err != nil || report.Events != events {
-			b.Fatal(report, err)
-		}
-	}
-	b.ReportMetric(float64(b.N*events)/b.Elapsed().Seconds(), "events/s")
-}

@@ -108,6 +108,14 @@ type payment struct {
 	first int64
 }
 
+func (x *txn) charge(c *counter, charge call.Charge) (payment, error) {
+	if !charge.Monitor {
+		x.Tx.Flush() // even for a read, or a crash would give the budget back
+	}
+	paid := payment{charge, c.add(charge.Amount, x.now.UnixMicro())}
+	return paid, x.putCounter(c)
+}
+
 // refund takes back the payments of a call that its server never saw.
 func (x *txn) refund(paid []payment) error {
 	for _, p := range paid {

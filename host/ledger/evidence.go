@@ -155,6 +155,3 @@ func (l *Ledger) Verify(ctx context.Context, outside ...string) (audit.Report, e
 	}
 	return report, err
 }
-
-// WriteOutcomes records at once the outcomes that would otherwise wait for a batch.
-func (l *Ledger) WriteOutcomes() error { return l.writeOutcomes(false) }

@@ -49,7 +49,7 @@ func (a *admission) findGrants() error {
 	if a.decision.Verdict != call.Review {
 		return nil
 	}
-	answers, err := a.GrantsFor(a.ticket.call, a.decision, a.now)
+	answers, err := a.GrantsFor(a.ticket.call, *a.decision, a.now)
 	var ids []string
 	for _, grants := range answers {
 		id, err := a.firstInForce(grants)

@@ -97,9 +97,9 @@ func (a *admission) reserve(r *review.Request, name string, until time.Time) err
 // outdated says why an approval of r would not do for the call as it is judged now, or returns "".
 func (a *admission) outdated(r *review.Request) call.Code {
 	switch {
-	case !r.Covers(a.decision):
+	case !r.Covers(*a.decision):
 		return CodeRulesChanged
-	case !r.Shows(a.decision) && (r.State == review.Approved || a.decision.Verdict == call.Review):
+	case !r.Shows(*a.decision) && (r.State == review.Approved || a.decision.Verdict == call.Review):
 		return CodePreviewChanged
 	case a.disowned(r.Approvals):
 		return CodeReviewerChanged
@@ -113,7 +113,7 @@ func (a *admission) replace(r *review.Request, code call.Code) error {
 	if err := a.change(r, about(r, audit.Lapse, code)); err != nil {
 		return err
 	}
-	if d := &a.decision; a.ticket.only == "" && d.Verdict == call.Review {
+	if d := a.decision; a.ticket.only == "" && d.Verdict == call.Review {
 		return a.open(call.Notice{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason})
 	}
 	return a.unbound()

@@ -36,6 +36,9 @@ func (l *Ledger) rememberMarks(principal string, marks []string) {
 
 // recall also returns the counter of each charge. A later round has none: it stands to each limit as its first round did.
 func recall(table review.Table, t *Ticket, basis *call.Basis, now time.Time) (past call.Past, counters []*counter, err error) {
+	if basis == nil {
+		return past, nil, nil
+	}
 	if basis.ReadsMarks {
 		if past.Marks, err = table.Tokens(t.call.Caller.Principal, now); err != nil {
 			return past, nil, err
@@ -56,42 +59,6 @@ func recall(table review.Table, t *Ticket, basis *call.Basis, now time.Time) (pa
 	}
 	past.Exceeded = slices.Compact(past.Exceeded) // a batch has several charges for one rule
 	return past, counters, nil
-}
-
-// run admits a call if its decision rests on the past as it is, and adds the call to that past if it is permitted.
-// No other writer comes between, in any process, so no race passes a limit or slips by a mark.
-func (a *admission) run(x *txn) (err error) {
-	*a = admission{txn: x, ctx: a.ctx, ticket: a.ticket, decision: a.decision, event: a.event}
-	d := &a.decision
-	if holds, err := x.inForce(d.Edition); !holds {
-		a.State = NeedsRules
-		return err
-	}
-	var counters []*counter
-	if d.Basis != nil {
-		var past call.Past
-		if past, counters, err = recall(x.Table, a.ticket, d.Basis, x.now); err != nil {
-			return err
-		} else if !past.Equal(d.Basis.Past) {
-			a.State, a.Past = NeedsPast, past
-			return nil
-		}
-	}
-	if err := a.settleStamped(); err != nil || a.State != Permitted {
-		return err
-	}
-	for i, c := range counters {
-		charge := d.Basis.Charges[i]
-		if !charge.Monitor {
-			x.Tx.Flush() // even for a read, or a crash would give the budget back
-		}
-		a.paid = append(a.paid, payment{charge, c.add(charge.Amount, x.now.UnixMicro())})
-		if err := x.putCounter(c); err != nil {
-			return err
-		}
-	}
-	a.Marks = d.Marks
-	return x.mark(a.ticket.call, a.ticket.id, d.Marks)
 }
 
 // sweep erases the counters and marks that have run out, in batches that hold up no call for long. What fails is tried again soon.

@@ -77,7 +77,7 @@ func (l *Ledger) resume(c *call.Call, state string) (*Ticket, error) {
 
 // laterRound admits a call that has run before. It never waits for a person, since the server's state would go stale.
 func (a *admission) laterRound() error {
-	t, d := a.ticket, &a.decision
+	t, d := a.ticket, a.decision
 	denied := d.Verdict != call.Allow && d.Verdict != call.Review
 	if a.ctx.Err() != nil && !denied {
 		return nil

@@ -41,19 +41,3 @@ func (l *Ledger) RecordFor(_ context.Context, caller *call.Caller, eventType str
 	e := audit.Event{Type: eventType, Principal: caller.Principal, Details: call.Marshal(details)}
 	return l.write(func(x *txn) error { return x.record(e) })
 }
-
-// settleStamped is settle under the caller's pointers. No writer comes between, so no call slips in after a seal.
-func (a *admission) settleStamped() error {
-	c := a.ticket.call
-	p, err := a.pointersOf(c.Caller.Principal)
-	if err != nil {
-		return err
-	}
-	a.stamped = p.Stamp
-	if code, reason := p.Refuses(c); code != "" && a.decision.Verdict != call.Deny {
-		judged := a.decision
-		defer func() { a.decision = judged }() // the transaction may be run again
-		a.decision = call.Decision{Verdict: call.Deny, Rule: "tollgate", Code: code, Reason: reason, RuleSet: judged.RuleSet}
-	}
-	return a.settle()
-}

@@ -163,7 +163,7 @@ func TestOneFailureDoesNotSpoilItsGroup(t *testing.T) {
 		for _, d := range []call.Decision{ask, broken, deny} {
 			caller := ticket(writeTool, `{}`)
 			caller.blinded = d.Verdict.String()
-			group = append(group, &member{do: (&admission{ctx: t.Context(), ticket: caller, decision: d, event: caller.event(&d, "")}).run})
+			group = append(group, &member{do: (&admission{ctx: t.Context(), ticket: caller, judged: d}).run})
 		}
 		synctest.Wait()
 		g.commit(group)

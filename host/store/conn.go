@@ -28,6 +28,8 @@ type conn struct {
 	*sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
 	flush      bool
+	turn       int64
+	version    any // of the data, as the last write left it
 	pace       pace
 	busySince  time.Time
 	patience   time.Duration
@@ -120,10 +122,13 @@ func (c *conn) transact(begin string, do func(Tx) error) (err error) {
 	return c.Exec("COMMIT")
 }
 
+// SQLite takes $2 for a name, and ?2 for a position. It would journal each insert of several rows so as to undo it alone,
+// which no caller wants: as on PostgreSQL, an error ends the transaction.
+var dialect = strings.NewReplacer("$", "?", "INSERT INTO", "INSERT OR FAIL INTO")
+
 func (c *conn) bind(sql string, args []any) (s *sqlite3.Stmt, err error) {
 	if s = c.statements[sql]; s == nil {
-		// SQLite takes $2 for a name, and ?2 for a position.
-		if s, _, err = c.PrepareFlags(strings.ReplaceAll(sql, "$", "?"), sqlite3.PREPARE_PERSISTENT); err != nil {
+		if s, _, err = c.PrepareFlags(dialect.Replace(sql), sqlite3.PREPARE_PERSISTENT); err != nil {
 			return nil, err
 		}
 		c.statements[sql] = s
@@ -179,6 +184,19 @@ func (c *conn) Query(sql string, args ...any) iter.Seq2[Row, error] {
 func (c *conn) Flush() { c.flush = true }
 
 func (c *conn) Announce() {}
+
+func (c *conn) Turn() int64 {
+	if version := c.dataVersion(); version != c.version {
+		c.turn, c.version = c.turn+1, version
+	}
+	return c.turn
+}
+
+// dataVersion changes with each commit that c has made or met. Unlike PRAGMA data_version, it runs no statement.
+func (c *conn) dataVersion() any {
+	version, _ := c.FileControl("", sqlite3.FCNTL_DATA_VERSION) // SQLite answers this itself, for any open database
+	return version
+}
 
 func (c *conn) TakenOver() (bool, error) { return false, nil }
 

@@ -14,3 +14,5 @@ func (s *session) TakenOver() (bool, error) {
 	s.sameHistory = changed == 0 && err == nil // a change may yet be rolled back
 	return changed > 0, err
 }
+
+func (s *session) Turn() int64 { return 0 }

@@ -104,8 +104,13 @@ func migrate(c *conn) error {
 func (db *sqlite) Write(do func(Tx) error) error {
 	return db.use(&db.writer, func(c *conn) error {
 		c.pace.rest()
-		if err := c.transact("BEGIN IMMEDIATE", do); err != nil || !c.flush {
+		c.turn++
+		if err := c.transact("BEGIN IMMEDIATE", do); err != nil {
+			c.version = nil
 			return err
+		}
+		if c.version = c.dataVersion(); !c.flush {
+			return nil
 		}
 		// This is what synchronous = FULL would do, but with the lock already free for other processes.
 		wal, err := c.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strings"
 	"sync"
@@ -80,5 +81,35 @@ func TestLogStartsOverUnderSeveralWriters(t *testing.T) {
 	info, err := os.Stat(path + "-wal")
 	if check(t, err); info.Size() > writers*commits*size/2 {
 		t.Fatalf("the write-ahead log has %d bytes", info.Size())
+	}
+}
+
+func TestTurnsFollowOnlyWhenNothingCameBetween(t *testing.T) {
+	db, path := openFile(t)
+	other := place(path).open(t)
+	const bump = "UPDATE clock SET mark = mark + 1"
+	write := func(failure error) (turn int64) {
+		if err := db.Write(func(tx Tx) error { turn = tx.Turn(); return errors.Join(tx.Exec(bump), failure) }); !errors.Is(err, failure) {
+			t.Fatal(err)
+		}
+		return turn
+	}
+	for name, between := range map[string]func(){
+		"another process's write":                  func() { check(t, exec(other, bump)) },
+		"that write and its checkpoint":            func() { check(t, errors.Join(exec(other, bump), other.Scrub())) },
+		"that write and this process's checkpoint": func() { check(t, errors.Join(exec(other, bump), db.Scrub())) },
+		"a write that did not ask":                 func() { check(t, exec(db, bump)) },
+	} {
+		before := write(nil)
+		if between(); write(nil) == before+1 {
+			t.Errorf("%s went unnoticed", name)
+		}
+	}
+	if failed := write(errClosed); write(nil) == failed+1 {
+		t.Error("a write followed one that was rolled back")
+	}
+	before := write(nil)
+	if number(t, other, "SELECT mark FROM clock"); write(nil) != before+1 {
+		t.Error("a write did not follow the one before it")
 	}
 }

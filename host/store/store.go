@@ -44,6 +44,9 @@ type Tx interface {
 	Flush()
 	// Announce tells those who Listen of the commit.
 	Announce()
+	// Turn is one more than that of the write before, if that was committed and nothing has been written since.
+	// A database that cannot tell gives 0.
+	Turn() int64
 	// TakenOver reports whether another server has taken the database over since the last write that asked, as a standby does.
 	// It may then lack commits that were flushed.
 	TakenOver() (bool, error)

@@ -39,29 +39,25 @@ func (r *Reader) Next() (Line, error) {
 	}
 }
 
-func (r *Reader) line() (line Line, err error) {
-	var chunks [][]byte
-	for size, more := 0, true; more; {
-		var chunk []byte
+func (r *Reader) line() (Line, error) {
+	chunk, more, err := r.in.ReadLine()
+	if !more {
+		return Line{Text: bytes.Clone(chunk)}, err
+	}
+	text := append(borrow(), chunk...)
+	for more && len(text) <= jsontree.MaxBytes {
 		chunk, more, err = r.in.ReadLine()
-		if size += len(chunk); size <= jsontree.MaxBytes {
-			chunks = append(chunks, bytes.Clone(chunk))
-			continue
-		}
-		if line.skeleton == nil {
-			line.skeleton = new(skeleton)
-		}
-		for _, piece := range append(chunks, chunk) {
-			line.skeleton.add(piece)
-		}
-		chunks = nil
+		text = append(text, chunk...)
 	}
-	if len(chunks) == 1 {
-		line.Text = chunks[0]
-	} else if line.skeleton == nil {
-		line.Text = bytes.Join(chunks, nil)
+	defer giveBack(text)
+	if len(text) <= jsontree.MaxBytes {
+		return Line{Text: bytes.Clone(text)}, err
 	}
-	return line, err
+	s := new(skeleton)
+	for s.add(text); more; s.add(chunk) {
+		chunk, more, err = r.in.ReadLine()
+	}
+	return Line{skeleton: s}, err
 }
 
 // Parse reads the line strictly, for a message that is to be judged.
