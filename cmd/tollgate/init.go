@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tollgate-mcp/tollgate/host/adopt"
+	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
@@ -83,12 +83,8 @@ func initialize(inv *invocation, from string, yes, undo bool) error {
 }
 
 func adoptOptions(inv *invocation, from string) (o adopt.Options, err error) {
-	if o.Config = cmp.Or(inv.configFlag, os.Getenv("TOLLGATE_CONFIG")); o.Config == "" {
-		dir, err := os.UserConfigDir()
-		if err != nil {
-			return o, usagef("this user has no config folder to hold a config: name one with -c FILE")
-		}
-		o.Config = filepath.Join(dir, "tollgate", "tollgate.toml")
+	if o.Config, _, err = config.Place(inv.configFlag); err != nil {
+		return o, err
 	}
 	if o.Config, err = filepath.Abs(o.Config); err == nil && from != "" {
 		o.From, err = filepath.Abs(from)

@@ -9,22 +9,28 @@ import (
 	"path/filepath"
 )
 
-// Find returns the path of the config: flag, else $TOLLGATE_CONFIG, else the one in the user's config folder.
+const nameOne = "name one with -c FILE or TOLLGATE_CONFIG"
+
+// Place returns where the config is, or is to be written: at flag, else $TOLLGATE_CONFIG, else in the user's config folder.
 // It never looks in the working directory, where a cloned repository could plant one.
-func Find(flag string) (string, error) {
+func Place(flag string) (path string, named bool, err error) {
 	if path := cmp.Or(flag, os.Getenv("TOLLGATE_CONFIG")); path != "" {
-		return path, nil
+		return path, true, nil
 	}
-	const remedy = "name one with -c FILE or TOLLGATE_CONFIG"
 	dir, err := os.UserConfigDir()
 	if err != nil || !filepath.IsAbs(dir) {
-		return "", Position{}.Errorf("this user has no config folder to hold a config: " + remedy)
+		return "", false, Position{}.Errorf("this user has no config folder to hold a config: " + nameOne)
 	}
-	path := filepath.Join(dir, "tollgate", "tollgate.toml")
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return "", Position{File: path}.Errorf("there is no config here: run `tollgate init`, write one, or " + remedy)
+	return filepath.Join(dir, "tollgate", "tollgate.toml"), false, nil
+}
+
+// Find is Place for a config that is to be read.
+func Find(flag string) (string, error) {
+	path, named, err := Place(flag)
+	if _, missing := os.Stat(path); err == nil && !named && errors.Is(missing, fs.ErrNotExist) {
+		return "", Position{File: path}.Errorf("there is no config here: run `tollgate init`, write one, or " + nameOne)
 	}
-	return path, nil
+	return path, err
 }
 
 func (l *loader) placeFolders(state text) {
