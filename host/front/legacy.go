@@ -2,26 +2,17 @@ package front
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/gate"
 	"github.com/tollgate-mcp/tollgate/host/internal/rpc"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
-const (
-	// maxRounds bounds how often a modern server may ask for input in one call.
-	maxRounds = 20
-	// emptyRoundPause is the wait before a round in which the server asked for nothing but time.
-	emptyRoundPause  = 250 * time.Millisecond
-	maxSubscriptions = 1000
-)
+const maxSubscriptions = 1000
 
 // answerLegacy serves the revisions up to 2025-11-25.
 func (r *request) answerLegacy() call.Answer {
@@ -38,7 +29,7 @@ func (r *request) answerLegacy() call.Answer {
 		r.session.replaceSubscription(r.params.Get("uri").AsString(), nil)
 		return rpc.Empty
 	}
-	return r.answer(r.callInRounds)
+	return r.answerAlike()
 }
 
 // setLevel takes effect at each server with the next call to it.
@@ -85,55 +76,6 @@ func (s *session) replaceSubscription(uri string, end context.CancelFunc) bool {
 
 func (s *session) announce(f *rpc.Family) {
 	_ = s.outlet.send(s.ctx, rpc.Notification(f.Changed)) // a client with no stream has chosen not to hear
-}
-
-// callInRounds does for a legacy client what a modern one does itself: while the server wants input, it asks
-// the client and calls again. Each round passes the gate.
-func (r *request) callInRounds(ctx context.Context, c *gate.Request) call.Answer {
-	for range maxRounds {
-		answer := r.session.gate.Call(ctx, c)
-		if answer.Outcome() != call.InputRequired {
-			return withObjectContent(answer)
-		}
-		round, err := jsontree.Parse(answer.JSON)
-		if err == nil {
-			c.State = round.Get("requestState").AsString()
-			c.Responses, err = r.gatherInputs(ctx, round.Get("inputRequests"))
-		}
-		if err != nil {
-			return call.ErrorAnswer(call.InternalError, "the call stopped where the server asked for input: "+err.Error())
-		}
-	}
-	return call.ErrorAnswer(call.InternalError, fmt.Sprintf("the call stopped, since the server still wanted input after %d rounds", maxRounds))
-}
-
-func (r *request) gatherInputs(ctx context.Context, requests jsontree.Value) (jsontree.Value, error) {
-	var responses []jsontree.Member
-	for input := range requests.Children() {
-		method := input.Get("method").AsString()
-		if !r.client.peer.Answers(method) {
-			return jsontree.Value{}, fmt.Errorf("this client does not answer %.100q", method)
-		}
-		answer := r.Ask(ctx, method, withElicitationID(input.Get("params")))
-		if answer.Error {
-			return jsontree.Value{}, fmt.Errorf("the client answered %.300s", answer.JSON)
-		}
-		responses = append(responses, jsontree.Member{Name: input.Key().AsString(), JSON: answer.JSON})
-	}
-	if responses == nil {
-		time.Sleep(emptyRoundPause)
-		return jsontree.Value{}, nil
-	}
-	return jsontree.Parse(jsontree.Value{}.AppendWith(nil, responses...))
-}
-
-// withElicitationID adds what only the legacy revision has, and requires, in an elicitation by URL.
-func withElicitationID(params jsontree.Value) jsontree.Value {
-	if params.Get("mode").AsString() == "url" && !params.Get("elicitationId").Exists() {
-		id := jsontree.Member{Name: "elicitationId", JSON: jsontree.AppendQuote(nil, rand.Text())}
-		params, _ = jsontree.Outline(params.AppendWith(nil, id), 1) // it was just written
-	}
-	return params
 }
 
 // withObjectContent drops a modern server's structuredContent if it is not an object, which a legacy client

@@ -20,7 +20,7 @@ func (r *request) answerModern() call.Answer {
 	case "subscriptions/listen":
 		return r.listen(r.params.Get("notifications"))
 	}
-	return r.answer(r.session.gate.Call)
+	return r.answerAlike()
 }
 
 // retiredCodes has a stand-in for each error code that the revision forbids (Basic, "Error Codes"). The second asked for a visit to a URL.

@@ -54,12 +54,7 @@ func (r *request) begin(ctx context.Context) *call.Answer {
 
 // run returns the answer, and whether the client still wants one.
 func (r *request) run() (answer call.Answer, wanted bool) {
-	answer = r.session.gate.Contain(func() call.Answer {
-		if r.client.peer.Modern() {
-			return modernize(r.method, r.answerModern())
-		}
-		return r.answerLegacy()
-	})
+	answer = r.session.gate.Contain(r.answer)
 	r.session.mu.Lock()
 	delete(r.session.running, r.key) // before the reply, since the client may use the id again once it has that
 	r.session.mu.Unlock()

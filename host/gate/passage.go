@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
@@ -28,6 +29,29 @@ func (g *Gate) begin(ctx context.Context, r *Request) (p passage, refusal call.A
 		p.ticket, refusal = g.ticket(ctx, r, p.call)
 	}
 	return p, refusal
+}
+
+// ticket returns a request's passage through the ledger, or else the answer.
+func (g *Gate) ticket(ctx context.Context, r *Request, c *call.Call) (ticket *ledger.Ticket, _ call.Answer) {
+	var err error
+	if strings.HasPrefix(r.State, promptMark) {
+		err = g.takeResponse(ctx, r, c)
+	}
+	if r.joins != "" && r.State == "" {
+		return g.ledger.Join(c, r.joins), call.Answer{}
+	}
+	if err == nil {
+		ticket, err = g.ledger.Ticket(c, r.State)
+	}
+	if err != nil {
+		return nil, g.refuse(ctx, r, call.CodeBadState, call.ErrorAnswer(call.InvalidParams, err.Error()))
+	}
+	if r.IdempotencyKey != "" {
+		if err := g.ledger.SetKey(ticket, r.IdempotencyKey); err != nil {
+			return nil, g.refuse(ctx, r, call.CodeMalformed, call.ErrorAnswer(call.InvalidParams, err.Error()))
+		}
+	}
+	return ticket, call.Answer{}
 }
 
 // hold waits for a person. It reports whether the call is to be judged again, or else returns the answer to give.
@@ -65,6 +89,13 @@ func (g *Gate) await(ctx context.Context, p *passage, id string, prompt []byte) 
 		go g.ask(ctx, r.Listener, id, prompt)
 	}
 	return g.ledger.Await(ctx, p.ticket) && r.Present.Err() == nil
+}
+
+// overtaken reports whether a reload replaced the call's server just before it could be sent. Such a call is judged anew,
+// as if it had come a moment later, unless it is tied to the old server by an approval or an earlier round.
+func (r *Request) overtaken(target *known, answer call.Answer) bool {
+	n := answer.Notice
+	return n != nil && n.Outcome == call.NotSent && n.Code != ledger.CodeApproved && r.State == "" && r.View.Replaced(target.entry)
 }
 
 // notRun answers a call that has no permit and nothing to wait for.

@@ -1,11 +1,7 @@
 package gate
 
 import (
-	"context"
-	"time"
-
 	"github.com/tollgate-mcp/tollgate/host/call"
-	"github.com/tollgate-mcp/tollgate/host/policy"
 	"github.com/tollgate-mcp/tollgate/host/replay"
 )
 
@@ -27,15 +23,4 @@ func (k *known) record(q *call.Question, id string) {
 	}
 	take.Vetoed = take.Tape.Denied() && k.entry.Vet(q.Call) != nil
 	k.setup.Recorder.Add(k.setup.Replay, take)
-}
-
-// refuseHidden refuses a call to a hidden tool, and records it, since other rules may show the tool.
-func (g *Gate) refuseHidden(ctx context.Context, r *Request, target *known) call.Answer {
-	id := g.recordRefusal(ctx, r.Caller(), r.Name, call.CodeHiddenTool)
-	if p := (passage{request: r, target: target}); r.made && p.records() {
-		q := &call.Question{Call: r.call(target), Time: time.Now(), Witness: new(replay.Tape)}
-		q.Witness.Decided(call.Decision{Verdict: call.Deny, Rule: policy.GatewayRule, Code: call.CodeHiddenTool})
-		target.record(q, id)
-	}
-	return r.unknown()
 }
