@@ -144,7 +144,7 @@ func (w *walk) step(name string, visit func(string, bool)) error {
 		return nil
 	}
 	next := strings.TrimSuffix(w.path, separator) + separator + name
-	if rest, ok := strings.CutPrefix(w.linkless, next); ok && strings.HasPrefix(rest, separator) {
+	if w.isKnownFolder(next) {
 		visit(next, false)
 		w.spot = spot{path: next}
 		return nil
@@ -174,6 +174,11 @@ func (w *walk) step(name string, visit func(string, bool)) error {
 	return nil
 }
 
+func (w *walk) isKnownFolder(path string) bool {
+	rest, ok := strings.CutPrefix(w.linkless, path)
+	return ok && strings.HasPrefix(rest, separator)
+}
+
 func (w *walk) link(path, target string) error {
 	if w.links++; w.links > maxLinks {
 		return fmt.Errorf("the path has a loop of links, or more than %d", maxLinks)
@@ -185,7 +190,7 @@ func (w *walk) link(path, target string) error {
 }
 
 func (w *walk) end() (end spot, err error) {
-	if end.info = w.info; end.info == nil {
+	if end.info = w.info; end.info == nil && (len(w.missing) == 0 || !w.isKnownFolder(w.path)) {
 		if end.info, err = os.Lstat(w.path); err != nil {
 			return spot{}, err
 		}

@@ -164,7 +164,7 @@ func lowerASCII(text string) string {
 			lower[i] |= 0x20
 		}
 	}
-	return string(lower)
+	return unsafe.String(&lower[0], len(lower))
 }
 
 // A runeSet remembers the characters that passed its test, since a search of Unicode's tables takes about 1,000 fuel.

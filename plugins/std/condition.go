@@ -115,6 +115,9 @@ func readSubject(s *settings, list string) condition {
 		start, pointer = inputPart(s, input)
 	}
 	test, path := allOf(tests), newRoute(pointer)
+	if pointer+argument+input == "" {
+		return test
+	}
 	if argument+input == "" {
 		return func(item tollgate.Value) truth { return agreed(path, item, test) }
 	}

@@ -74,7 +74,6 @@ func (p *pathGuard) checkExceptions(names []string, at place) *objection {
 	if len(p.exceptions) == 0 {
 		return nil
 	}
-	changes := !readOnly()
 	for _, name := range names {
 		name = fold(name)
 		for i := range p.exceptions {
@@ -82,7 +81,7 @@ func (p *pathGuard) checkExceptions(names []string, at place) *objection {
 			if e.covers(name) {
 				return p.outside("is taken out by the pattern " + quote(e.glob) + ": leave it alone")
 			}
-			if changes && e.liesIn(name, at) {
+			if e.liesIn(name, at) && !readOnly() {
 				return p.outside("may hold files that the pattern " + quote(e.glob) + " takes out, so only read-only tools may name it: name a path below it")
 			}
 		}

@@ -31,7 +31,7 @@ func (s pathSyntax) absolute(value, base string) (name, doubt string) {
 		return "", "looks like a URI or a drive, which servers read in different ways: give a plain absolute path"
 	case base == "":
 		return "", "is relative: give the absolute path"
-	case strings.HasPrefix(path.Clean(name)+"/", "../"):
+	case strings.Contains(name, "..") && strings.HasPrefix(path.Clean(name)+"/", "../"):
 		return "", "climbs out of the working folder: give the absolute path" // a server may try each of its folders
 	}
 	return below(base, name), ""

@@ -28,10 +28,10 @@ func checkUnescape(t interface{ Fatalf(string, ...any) }, text string) {
 	if want := model(text); got != want {
 		t.Fatalf("%q is decoded as %q, want %q", text, got, want)
 	}
-	u := unescaper{text: text, plain: []byte(got)}
+	m := newEscapeMap(text)
 	for i := range got {
-		if i%11 < 2 && model(text[:u.advance(i)]) != got[:i] {
-			t.Fatalf("byte %d of %q is not byte %d of %q", i, got, u.from, text)
+		if i%11 < 2 && model(text[:m.index(i)]) != got[:i] {
+			t.Fatalf("byte %d of %q is not byte %d of %q", i, got, m.index(i), text)
 		}
 	}
 }

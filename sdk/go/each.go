@@ -4,13 +4,13 @@ import "iter"
 
 // Args yields the arguments at a pointer in which * stands for every item of a list. See [Value.Each].
 func Args(pointer string) iter.Seq[Value] {
-	return func(yield func(Value) bool) { Input("/arguments").each(Object, pointer, yield) }
+	return func(yield func(Value) bool) { Value{"/arguments", input, Object}.each(pointer, yield) }
 }
 
 // Each yields the values at a pointer from v, in which * stands for every item of a list: "/edits/*/path".
 // It skips what is absent. A value of the wrong type on the way, null included, is yielded as a [Mismatch].
 func (v Value) Each(pointer string) iter.Seq[Value] {
-	return func(yield func(Value) bool) { v.each(v.Kind(), pointer, yield) }
+	return func(yield func(Value) bool) { v.known().each(pointer, yield) }
 }
 
 // Items yields the items of an array: nothing if v is absent, and one [Mismatch] if it has another type.
@@ -33,17 +33,20 @@ func (v Value) Members() iter.Seq2[string, Value] {
 
 // Walk yields v and every value inside it, in the order of the text, each with its name. Items and v have the name "".
 func (v Value) Walk() iter.Seq2[string, Value] {
-	return func(yield func(string, Value) bool) { v.walk("", yield) }
+	return func(yield func(string, Value) bool) { v.known().walk("", yield) }
 }
 
 func (v Value) walk(name string, yield func(string, Value) bool) bool {
-	kind := v.Kind()
-	if kind != Absent && !yield(name, v) {
+	if v.kind != Absent && !yield(name, v) {
 		return false
 	}
-	if kind == Array || kind == Object {
+	if v.kind == Array || v.kind == Object {
+		name = ""
 		for node := first(v.node, v.pointer); node >= 0; node = next(node) {
-			if !(Value{node: node}).walk(nameOf(node), yield) {
+			if v.kind == Object {
+				name = nameOf(node)
+			}
+			if !(Value{node: node}).known().walk(name, yield) {
 				return false
 			}
 		}
@@ -51,31 +54,36 @@ func (v Value) walk(name string, yield func(string, Value) bool) bool {
 	return true
 }
 
-func (v Value) each(kind Kind, pointer string, yield func(Value) bool) bool {
+func (v Value) each(pointer string, yield func(Value) bool) bool {
 	switch {
-	case kind == Absent:
+	case v.kind == Absent:
 		return true
 	case pointer == "":
 		return yield(v)
 	}
 	step, rest := firstStep(pointer)
 	switch {
-	case kind == Array && step == "/*":
+	case v.kind == Array && step == "/*":
 		for node := first(v.node, v.pointer); node >= 0; node = next(node) {
-			if item := (Value{node: node}); !item.each(item.Kind(), rest, yield) {
+			if item := (Value{node: node}); rest == "" && !yield(item) || rest != "" && !item.known().each(rest, yield) {
 				return false
 			}
 		}
 		return true
-	case kind == Object && step != "/*", kind == Array && isIndex(step[1:]):
-		inner := v.Get(step)
-		return inner.each(inner.Kind(), rest, yield)
+	case v.kind == Object && step != "/*", v.kind == Array && isIndex(step[1:]):
+		return v.Get(step).known().each(rest, yield)
 	}
 	return yield(v.mismatched())
 }
 
+// known returns v with its kind, so that no loop's body has to ask the host again.
+func (v Value) known() Value {
+	v.kind = v.Kind()
+	return v
+}
+
 func (v Value) mismatched() Value {
-	v.mismatch = true
+	v.kind = Mismatch
 	return v
 }
 
@@ -88,8 +96,7 @@ func firstStep(pointer string) (step, rest string) {
 }
 
 func isIndex(step string) bool {
-	digits, rest := cutDigits(step)
-	return digits != "" && rest == "" && (digits == "0" || digits[0] != '0')
+	return step == "0" || step != "" && step[0] != '0' && digitsEnd(step, 0) == len(step)
 }
 
 func nameOf(node int32) string {

@@ -29,9 +29,9 @@ const (
 
 // A Value names a place in the input or in a fact. Nothing is copied until it is read.
 type Value struct {
-	pointer  string
-	node     int32
-	mismatch bool
+	pointer string
+	node    int32
+	kind    Kind // Absent until a loop has found it out
 }
 
 // Input returns the value at a JSON Pointer in the whole input, such as "/tool" or "/principal/name".
@@ -49,21 +49,23 @@ func Result(pointer string) Value { return Input("/result").Get(pointer) }
 // Get returns the value at a JSON Pointer from v. A * has no special meaning here: see [Value.Each].
 func (v Value) Get(pointer string) Value {
 	switch {
-	case pointer == "" || v.mismatch:
+	case pointer == "" || v.kind == Mismatch:
 	case pointer[0] != '/':
 		panic("tollgate: the pointer " + pointer + " must start with /")
 	case v.pointer == "":
-		v.pointer = pointer
+		v.pointer, v.kind = pointer, Absent
 	default:
-		v.pointer = concat(v.pointer, pointer)
+		v.pointer, v.kind = concat(v.pointer, pointer), Absent
 	}
 	return v
 }
 
 // Kind returns the type of v.
 func (v Value) Kind() Kind {
-	kind, _ := v.peek()
-	return kind
+	if v.kind != Absent {
+		return v.kind
+	}
+	return Kind(get(v.node, v.pointer, &arena[0], 0) >> 32)
 }
 
 // Exists reports whether there is a value, of any type.
@@ -121,7 +123,7 @@ func (v Value) Len() (n int, ok bool) {
 
 // Keep copies an argument into the projection. It leaves a [Mismatch] out.
 func (v Value) Keep() {
-	if !v.mismatch {
+	if v.kind != Mismatch {
 		keep(v.node, v.pointer)
 	}
 }
@@ -140,7 +142,7 @@ func (v Value) SetInt(n int) { v.Set(Number, strconv.Itoa(n)) }
 func (v Value) Remove() { v.Set(Absent, "") }
 
 func (v Value) peek() (kind Kind, size int) {
-	if v.mismatch {
+	if v.kind == Mismatch {
 		return Mismatch, 0
 	}
 	answer := get(v.node, v.pointer, &arena[0], 0)
@@ -151,7 +153,7 @@ const anyKind = Absent
 
 // read gives the text only of the kind wanted, so that probing a large value of another costs no memory.
 func (v Value) read(want Kind) (Kind, string) {
-	if v.mismatch {
+	if v.kind == Mismatch {
 		return Mismatch, ""
 	}
 	answer := get(v.node, v.pointer, &arena[used], room())
