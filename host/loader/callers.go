@@ -40,3 +40,9 @@ func Callers(cfg *config.Config) []*call.Caller {
 	}
 	return append(callers, call.NewCaller(config.OIDCPrefix, scopes, nil, ""))
 }
+
+// Caller returns the named principal with its configured scopes and groups.
+func Caller(cfg *config.Config, name string) *call.Caller {
+	principal := cfg.Principals[name]
+	return call.NewCaller(name, principal.Scopes, principal.Groups, "")
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/internal/upstream"
 	"github.com/tollgate-mcp/tollgate/host/login"
@@ -32,10 +31,4 @@ func Servers(servers []*config.Server, own func() *protect.Set, logins *login.Ke
 		specs = append(specs, spec)
 	}
 	return specs, err
-}
-
-// Caller returns the named principal with its configured scopes and groups.
-func Caller(cfg *config.Config, name string) *call.Caller {
-	principal := cfg.Principals[name]
-	return call.NewCaller(name, principal.Scopes, principal.Groups, "")
 }

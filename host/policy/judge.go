@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
-
-// DefaultTTL is how long an approval lives if neither rule nor policy says.
-const DefaultTTL = 15 * time.Minute
 
 // A Vote is what one rule said of one call.
 type Vote struct {
@@ -35,7 +32,7 @@ type Vote struct {
 // Judge decides a call.
 func (p *Plan) Judge(ctx context.Context, q *call.Question) call.Decision {
 	var few [4]Vote
-	return p.tally(q, p.poll(ctx, q, few[:0], false))
+	return p.tally(q, p.poll(ctx, q, slices.Grow(few[:0], len(p.rules)), false))
 }
 
 // poll collects the votes. It goes on after a denial, since the log wants every projection and monitored vote.
@@ -122,97 +119,4 @@ func (v *Vote) fail(err error) {
 	if v.Code == call.CodeAwaitsPreview { // no decision is made on this vote: it only keeps the default from denying
 		v.Verdict = call.Review
 	}
-}
-
-// tally lets deny beat review, and review beat allow. If no rule speaks, the default does, and so it does for a token that no rule covers.
-func (p *Plan) tally(q *call.Question, votes []Vote) call.Decision {
-	d := call.Decision{Verdict: call.Pass, RuleSet: p.set.Digest, Edition: p.set.Edition, Preview: q.Preview, Basis: p.basisOf(q, votes)}
-	spoken := call.Pass    // the strictest vote that may take the place of the default
-	rated := call.Pass + 1 // the verdict of the rule whose risk counts
-	for i := range votes {
-		vote := &votes[i]
-		if vote.consult(&d); vote.Monitor {
-			d.Monitored = append(d.Monitored, call.Monitored{Rule: vote.Rule, Verdict: vote.Verdict, Code: vote.Code})
-			continue
-		}
-		if vote.Verdict < d.Verdict {
-			d.Verdict, d.Rule, d.Code, d.Reason = vote.Verdict, vote.Rule, vote.Code, vote.reason()
-		}
-		if p.decides(vote.rule) {
-			spoken = min(spoken, vote.Verdict)
-		}
-		if vote.Verdict == call.Review {
-			d.Demands = append(d.Demands, vote.demand())
-		}
-		if d.Marks = vote.appendMarks(d.Marks); vote.Risk != nil && vote.Verdict < rated {
-			d.Risk, rated = vote.Risk, vote.Verdict
-		}
-		if vote.JSON != nil {
-			d.Projections = append(d.Projections, call.Projection{Rule: vote.Rule, JSON: vote.JSON})
-		}
-	}
-	tokens := tokensOf(q, votes)
-	d.Tokens, d.Uncovered = plain(tokens), plain(p.uncovered(q.Caller, tokens))
-	if spoken == call.Pass || d.Uncovered != nil && p.set.Default < spoken {
-		p.addDefault(&d)
-	}
-	if d.Verdict == call.Deny {
-		d.Demands, d.Marks = nil, nil
-	}
-	if d.Verdict != call.Allow {
-		d.Fallback = fallbackOf(d.Verdict, votes)
-	}
-	return d
-}
-
-// addDefault counts the default as one more vote.
-func (p *Plan) addDefault(d *call.Decision) {
-	verdict, reason := p.set.Default, noMatch[p.set.Default]
-	if d.Uncovered != nil {
-		reason = "no rule covers these tokens of the call: " + listTokens(d.Uncovered)
-	}
-	if verdict < d.Verdict {
-		d.Verdict, d.Rule, d.Code, d.Reason = verdict, DefaultRule, call.CodeNoMatch, reason
-	}
-	if verdict == call.Review {
-		d.Demands = append(d.Demands, call.Demand{Rule: DefaultRule, Reason: reason, Approvers: 1, TTL: DefaultTTL})
-	}
-}
-
-var (
-	noMatch = [...]string{
-		call.Deny:   "no rule allows this call",
-		call.Review: "no rule decides this call, so a person must",
-		call.Allow:  "no rule forbids this call",
-	}
-	unexplained = [...]string{
-		call.Deny:   "the rule forbids this call",
-		call.Review: "the rule asks for a person's approval",
-		call.Allow:  "the rule allows this call",
-	}
-)
-
-func (v *Vote) reason() string {
-	if v.Reason == "" && v.Triggered != nil {
-		return unexplained[v.Verdict] + ", because of " + listTokens(v.Triggered)
-	}
-	return cmp.Or(v.Reason, unexplained[v.Verdict])
-}
-
-// demand joins the terms of the rule and of its policy, so that neither can loosen the other's.
-func (v *Vote) demand() call.Demand {
-	terms := v.rule.Review
-	demand := call.Demand{
-		Rule: v.Rule, Digest: v.rule.Digest, Reason: v.reason(),
-		Approvers: max(1, terms.Approvers, v.Approvers),
-		TTL:       cmp.Or(min(terms.TTL, v.TTL), terms.TTL, v.TTL, DefaultTTL),
-		Self:      terms.Self, NeedsReason: terms.NeedsReason, Passkey: terms.Passkey, Grant: terms.Grant,
-	}
-	if terms.Role != "" {
-		demand.Roles = append(demand.Roles, terms.Role)
-	}
-	if v.Role != "" && v.Role != terms.Role {
-		demand.Roles = append(demand.Roles, v.Role)
-	}
-	return demand
 }

@@ -141,23 +141,3 @@ func oneSpelling(key string) string {
 	}
 	return norm.NFKD.String(jsontree.Fold(key))
 }
-
-// basisOf returns what the ledger must find true of earlier calls for these votes to stand, or nil if nothing.
-func (p *Plan) basisOf(q *call.Question, votes []Vote) (basis *call.Basis) {
-	if p.readsMarks {
-		basis = &call.Basis{ReadsMarks: true, Past: call.Past{Marks: q.Marks}}
-	}
-	for i := range votes {
-		vote := &votes[i]
-		if vote.charges == nil {
-			continue
-		}
-		if basis == nil {
-			basis = new(call.Basis)
-		}
-		if basis.Charges = append(basis.Charges, vote.charges...); vote.exceeded {
-			basis.Exceeded = append(basis.Exceeded, vote.Rule)
-		}
-	}
-	return basis
-}

@@ -4,10 +4,10 @@ package policy
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/config"
+	"github.com/tollgate-mcp/tollgate/host/schema"
 	"github.com/tollgate-mcp/tollgate/host/wasm"
 )
 
@@ -62,8 +62,8 @@ type Plan struct {
 
 // Plan selects the rules for a target, and adds guards of its own.
 func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
-	declared := sync.OnceValue(func() []*shape { return closure([]*shape{readShape(target.Definition.Get("inputSchema"))}) })
-	oneReading := Guard{GatewayRule, call.CodeAmbiguousKey, func(c *call.Call) error { return checkCase(c.Input(), declared()) }}
+	checkCase := schema.CheckCase(target.Definition.Get("inputSchema"))
+	oneReading := Guard{GatewayRule, call.CodeAmbiguousKey, func(c *call.Call) error { return checkCase(c.Input()) }}
 	p := &Plan{set: s, open: s.Open.Cover(target), guards: slices.Concat(s.Guards, []Guard{oneReading}, guards)}
 	if p.Profile = s.profile(target); p.Profile != nil {
 		p.guards = append(p.guards, Guard{GatewayRule, call.CodeInvalidArguments, p.checkFree})
@@ -79,21 +79,6 @@ func (s *Set) Plan(target *call.Target, guards ...Guard) *Plan {
 	return p
 }
 
-// Hidden reports whether every call by this caller would be denied, whatever its arguments.
-func (p *Plan) Hidden(caller *call.Caller) bool {
-	mayRun := p.set.Default != call.Deny || p.open && p.set.Fault != nil // so that the call is told of the fault
-	for _, rule := range p.rules {
-		switch {
-		case rule.Monitor || !rule.appliesTo(caller):
-		case rule.missingScope(caller) != "" && !rule.Conditional() || rule.always(call.Deny):
-			return true
-		case p.decides(rule) && (rule.mayVote(call.Allow) || rule.mayVote(call.Review)):
-			mayRun = true
-		}
-	}
-	return !mayRun
-}
-
 func (r *Rule) appliesTo(caller *call.Caller) bool {
 	return r.AppliesTo(caller.Principal, caller.Groups)
 }
@@ -105,15 +90,6 @@ func (r *Rule) missingScope(caller *call.Caller) string {
 		}
 	}
 	return ""
-}
-
-// always reports whether the rule casts this vote on every call that it selects.
-func (r *Rule) always(verdict call.Verdict) bool {
-	return r.Judge == nil && r.Decision == verdict && !r.Conditional()
-}
-
-func (r *Rule) mayVote(verdict call.Verdict) bool {
-	return r.Judge == nil && r.Decision == verdict || r.Judge != nil && r.OnCall && r.Judge.MayVote(verdict)
 }
 
 // RuleNames returns the rules that match this caller's calls.

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -65,19 +64,4 @@ func follow(at jsontree.Value, pointer jsontext.Pointer) (_ jsontree.Value, err 
 		}
 	}
 	return at, err
-}
-
-// MayHold reports whether the rules could send any call by this caller to review.
-func (s *Set) MayHold(caller *call.Caller) bool {
-	return s.Default == call.Review || slices.ContainsFunc(s.Rules, func(r *Rule) bool {
-		return !r.Monitor && r.appliesTo(caller) && r.missingScope(caller) == "" && r.mayVote(call.Review)
-	})
-}
-
-// MayAllow reports whether some call by this caller could run without a review.
-func (p *Plan) MayAllow(caller *call.Caller) bool {
-	counts := func(r *Rule) bool { return !r.Monitor && r.appliesTo(caller) }
-	return !p.Hidden(caller) &&
-		!slices.ContainsFunc(p.rules, func(r *Rule) bool { return counts(r) && r.always(call.Review) }) &&
-		(p.set.Default == call.Allow || slices.ContainsFunc(p.rules, func(r *Rule) bool { return counts(r) && p.decides(r) && r.mayVote(call.Allow) }))
 }

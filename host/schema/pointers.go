@@ -10,12 +10,12 @@ import (
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
-// Pointers follows references within a schema. It indexes each value that it passes once,
+// pointers follows references within a schema. It indexes each value that it passes once,
 // so that many references into one large $defs take linear time.
-type Pointers map[jsontree.Value]map[string]jsontree.Value
+type pointers map[jsontree.Value]map[string]jsontree.Value
 
-// Resolve returns what "#" or "#/…" names in root. Any other reference is absent, and nothing is fetched.
-func (p Pointers) Resolve(root jsontree.Value, ref string) jsontree.Value {
+// resolve returns what "#" or "#/…" names in root. Any other reference is absent, and nothing is fetched.
+func (p pointers) resolve(root jsontree.Value, ref string) jsontree.Value {
 	u, err := url.Parse(ref)
 	if err != nil || !strings.HasPrefix(ref, "#") || u.Fragment != "" && u.Fragment[0] != '/' {
 		return jsontree.Value{}
@@ -27,7 +27,7 @@ func (p Pointers) Resolve(root jsontree.Value, ref string) jsontree.Value {
 	return at
 }
 
-func (p Pointers) childrenOf(parent jsontree.Value) map[string]jsontree.Value {
+func (p pointers) childrenOf(parent jsontree.Value) map[string]jsontree.Value {
 	if p[parent] == nil {
 		children := map[string]jsontree.Value{}
 		for child := range parent.Children() {

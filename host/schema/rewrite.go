@@ -23,7 +23,7 @@ type rewriter struct {
 	// legacy is draft 7 or older. rebased says that an inner $id gives references another meaning.
 	legacy, rebased bool
 
-	pointers    Pointers
+	pointers    pointers
 	definitions object
 	targets     map[jsontree.Value]*target
 
@@ -37,7 +37,7 @@ type target struct {
 }
 
 func newRewriter(root jsontree.Value, hook func(string, textRules)) *rewriter {
-	r := &rewriter{root: root, hook: hook, pointers: Pointers{}, definitions: object{}, targets: map[jsontree.Value]*target{}}
+	r := &rewriter{root: root, hook: hook, pointers: pointers{}, definitions: object{}, targets: map[jsontree.Value]*target{}}
 	r.legacy = strings.Contains(root.Get("$schema").AsString(), "/draft-0")
 	for keyword := range root.Children() {
 		for v := range keyword.Walk() {
@@ -81,7 +81,7 @@ func (r *rewriter) rewrite(v jsontree.Value, path int) (rewritten any, exact boo
 }
 
 func (n *node) reference(ref jsontree.Value) (exact bool) {
-	v := n.pointers.Resolve(n.root, ref.AsString())
+	v := n.pointers.resolve(n.root, ref.AsString())
 	if !v.Exists() || n.rebased {
 		return false
 	}

@@ -1,6 +1,6 @@
 // Package schema checks a call's arguments against its tool's input schema, so that a model can correct itself.
 //
-// But for Exact, it errs in one direction only: what it cannot decide, or what servers decide differently, passes. So it is no guard,
+// But for Exact and CheckCase, it errs in one direction only: what it cannot decide, or what servers decide differently, passes. So it is no guard,
 // and a policy must check the types of what it reads. The validator never sees a server's schema,
 // only the part that is certain, rewritten in one dialect with nothing to fetch.
 package schema

@@ -1,4 +1,4 @@
-package policy
+package schema
 
 import (
 	"errors"
@@ -30,7 +30,7 @@ var caseChecks = []struct{ name, schema, arguments, refused string }{
 }
 
 func refusal(schema, arguments jsontree.Value) *jsontree.CaseError {
-	found, _ := errors.AsType[*jsontree.CaseError](checkCase(arguments, closure([]*shape{readShape(schema)})))
+	found, _ := errors.AsType[*jsontree.CaseError](CheckCase(schema)(arguments))
 	return found
 }
 

@@ -1,4 +1,4 @@
-package policy
+package schema
 
 import (
 	"net/url"
@@ -7,8 +7,14 @@ import (
 	"sync"
 
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
-	"github.com/tollgate-mcp/tollgate/host/schema"
 )
+
+// CheckCase returns a check that refuses a key which the schema does not declare, but which differs only by case
+// from one that it does. It reads the schema at its first use.
+func CheckCase(inputSchema jsontree.Value) func(arguments jsontree.Value) error {
+	declared := sync.OnceValue(func() []*shape { return closure([]*shape{readShape(inputSchema)}) })
+	return func(arguments jsontree.Value) error { return checkCase(arguments, declared()) }
+}
 
 // A shape is the member names that a tool's input schema declares at one place in the arguments.
 // Which branch of a schema a value takes does not matter here, so all branches count.
@@ -24,13 +30,13 @@ type shapeReader struct {
 	root     jsontree.Value
 	read     map[jsontree.Value]*shape // schemas refer to themselves
 	referred map[string]*shape
-	pointers schema.Pointers
+	pointers pointers
 	anchors  func() map[string][]jsontree.Value
 }
 
 func readShape(root jsontree.Value) *shape {
 	return shapeReader{
-		root: root, read: map[jsontree.Value]*shape{}, referred: map[string]*shape{}, pointers: schema.Pointers{},
+		root: root, read: map[jsontree.Value]*shape{}, referred: map[string]*shape{}, pointers: pointers{},
 		anchors: sync.OnceValue(func() map[string][]jsontree.Value { return findAnchors(root) }),
 	}.shape(root)
 }
@@ -90,7 +96,7 @@ func (r shapeReader) reference(ref string) *shape {
 
 // resolve follows a reference within the schema, to the places that it may mean. Nothing is fetched.
 func (r shapeReader) resolve(ref string) []jsontree.Value {
-	if at := r.pointers.Resolve(r.root, ref); at.Exists() {
+	if at := r.pointers.resolve(r.root, ref); at.Exists() {
 		return []jsontree.Value{at}
 	}
 	if u, err := url.Parse(ref); err == nil && strings.HasPrefix(ref, "#") {
@@ -126,8 +132,7 @@ func closure(shapes []*shape) (all []*shape) {
 	return all
 }
 
-// checkCase refuses a key that is not declared but differs only by case from one that is.
-// Shapes is a closure.
+// checkCase takes a closure of shapes.
 func checkCase(value jsontree.Value, shapes []*shape) error {
 	if len(shapes) == 0 {
 		return nil
@@ -168,7 +173,7 @@ func memberShapes(member jsontree.Value, shapes []*shape) (inner []*shape, err e
 			inner = append(inner, s.others...)
 		}
 	}
-	if !declared {
+	if !declared && slices.ContainsFunc(shapes, func(s *shape) bool { return len(s.folded) > 0 }) {
 		folded := jsontree.Fold(string(key))
 		for _, s := range shapes {
 			if known, ok := s.folded[folded]; ok {
