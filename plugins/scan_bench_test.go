@@ -54,6 +54,7 @@ func BenchmarkScan(b *testing.B) {
 		inputs[name] = textArgument(text)
 	}
 	inputs["code-1MB"] = textArgument(honestTexts(b, 1_000_000)["code"])
+	inputs["code-10MB"] = textArgument(honestTexts(b, 10_000_000)["code"])
 	for name, input := range inputs {
 		b.Run(name, func(b *testing.B) {
 			q, ctx := question(writer, input), context.Background()

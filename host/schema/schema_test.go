@@ -187,6 +187,20 @@ func FuzzCheck(f *testing.F) {
 	})
 }
 
+func BenchmarkCheckRecords(b *testing.B) {
+	s := Compile(jsontree.MustParse(`{"properties":{"rows":{"items":{"properties":{"id":{"type":"integer","minimum":1},"name":{"minLength":1}}}}}}`))
+	for _, rows := range []int{1, 4000} {
+		arguments := jsontree.MustParse(`{"rows":[{}` + strings.Repeat(`,{"id":4711,"name":"Ana"}`, rows) + `]}`)
+		b.Run(fmt.Sprint(rows), func(b *testing.B) {
+			for b.Loop() {
+				if err := s.Check(arguments); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
 func BenchmarkCheck(b *testing.B) {
 	for name, schema := range map[string]string{"plain": writeFile, "validator": strings.Replace(writeFile, `"string"`, `"string","minLength":1`, 1)} {
 		s := Compile(jsontree.MustParse(schema))
