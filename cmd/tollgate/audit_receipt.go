@@ -74,7 +74,7 @@ func checkBundle(inv *invocation, key string) error {
 		printJSON(map[string]any{"valid": false, "reason": err.Error()})
 		return errReported
 	case err != nil:
-		return fmt.Errorf("%s proves nothing: %w: check the key, or ask for the file again", inv.args[0], err)
+		return fmt.Errorf("%s proves nothing: %w", inv.args[0], err)
 	case inv.json:
 		printJSON(struct {
 			Valid bool `json:"valid"`

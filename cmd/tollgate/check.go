@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"slices"
 	"strings"
@@ -37,7 +38,7 @@ func check(inv *invocation) error {
 	inv.log.ShowOutput = true
 	log, done := inv.supervise(slog.LevelWarn)
 	defer done()
-	report, err := inspect.Check(inv.ctx, cfg, log)
+	report, err := inspect.Check(inv.ctx, cfg, slog.New(withoutRetries{log.Handler()}))
 	if err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func printReport(report inspect.Report, byDefault string) {
 			printLine("%s: embedded in another program, so its tools are not checked", server.Name)
 			continue
 		} else if !server.Running {
-			printLine("%s: not running", server.Name)
+			printLine("%s: not running, for the cause below: correct its table, or try its command or URL by hand", server.Name)
 			continue
 		}
 		printItems(server.Name, "tool", server.Tools, byDefault)
@@ -86,4 +87,20 @@ func printItems(server, kind string, items []inspect.Item, byDefault string) {
 		}
 		printLine("  %-*s  %s  %s", width, item.Name, shown, cmp.Or(strings.Join(item.Rules, "; "), byDefault))
 	}
+}
+
+// withoutRetries drops the log's line for each failed start of a server, whose cause the report gives once.
+type withoutRetries struct{ slog.Handler }
+
+func (h withoutRetries) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return withoutRetries{h.Handler.WithAttrs(attrs)}
+}
+
+func (h withoutRetries) Handle(ctx context.Context, r slog.Record) error {
+	for a := range r.Attrs {
+		if a.Key == "next_try" {
+			return nil
+		}
+	}
+	return h.Handler.Handle(ctx, r)
 }

@@ -54,7 +54,7 @@ func eval(inv *invocation, who *call.Caller, kind string, suppose *suppositions)
 	}
 	log, done := inv.supervise(slog.LevelWarn)
 	defer done()
-	explanation, err := inspect.Explain(inv.ctx, cfg, q, log)
+	explanation, err := inspect.Explain(inv.ctx, cfg, q, slog.New(withoutRetries{log.Handler()}))
 	if err != nil {
 		return err
 	}

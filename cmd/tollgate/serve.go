@@ -94,6 +94,9 @@ func (s *service) run(inv *invocation) (err error) {
 	if s.overHTTP {
 		err = gateway.ListenAndServe(serving, s.address, func(url string) { s.announce(inv, url, gateway.MetricsURL()) })
 	} else {
+		if isTerminal(os.Stdin) && !inv.log.JSON {
+			fmt.Fprintln(os.Stderr, "tollgate: waiting for MCP on stdin: have a client start this command, as `tollgate init` arranges, or add --http ADDR")
+		}
 		err = serveStdio(serving, gateway)
 	}
 	return errors.Join(err, gateway.Close())

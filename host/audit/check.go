@@ -88,7 +88,7 @@ func (c *checker) next() (line bundleLine, err error) {
 	return line, fmt.Errorf("line %d is not a line of a bundle in UTF-8: give what `tollgate audit receipt` or `audit export --format bundle` wrote, unedited", c.lines)
 }
 
-var errCutShort = errors.New("it is cut short")
+var errCutShort = errors.New("it is cut short: ask for the whole file")
 
 func (c *checker) run(trusted []PublicKey, each func(Event)) error {
 	head, err := c.next()
@@ -96,7 +96,7 @@ func (c *checker) run(trusted []PublicKey, each func(Event)) error {
 		return err
 	}
 	if head.Format != bundleFormat || json.Unmarshal([]byte(head.About), &c.proof.Subject) != nil {
-		return fmt.Errorf("it does not begin like a %s", bundleFormat)
+		return fmt.Errorf("it does not begin like a %s: give what `tollgate audit receipt` or `audit export --format bundle` wrote", bundleFormat)
 	}
 	if c.signed, err = openCheckpoint(head.Checkpoint, trusted); err != nil {
 		return fmt.Errorf("its checkpoint fails: %w", err)
@@ -126,7 +126,7 @@ func (c *checker) run(trusted []PublicKey, each func(Event)) error {
 		return errors.New("its signature does not match: an event was left out or put in, or its subject was edited")
 	}
 	if _, err := c.decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return errors.New("it goes on after its signature")
+		return errors.New("it goes on after its signature: check one bundle at a time")
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func Parse(text, where string) (*Key, error) {
 		secrets = append(secrets, s)
 	}
 	if len(words) == 0 || len(secrets) < len(words) {
-		return nil, fmt.Errorf("%s does not hold a key, which is one or more secrets of %d hex digits and nothing else: restore it from a backup", where, 2*secretSize)
+		return nil, fmt.Errorf("%s does not hold a key, which is one or more secrets of %d hex digits and nothing else: restore it from a backup, or for a new store make one with `openssl rand -hex 32`", where, 2*secretSize)
 	}
 	k := &Key{ring: &ring{ID: secrets[0].ID, first: secrets[0]}}
 	k.secrets.Store(&secrets)

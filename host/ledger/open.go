@@ -56,7 +56,7 @@ func connect(s config.Storage, create bool) (*store.DB, *keys.Key, error) {
 	}
 	db, err := connectPostgres(s.Database, create)
 	if errors.Is(err, store.ErrEmpty) {
-		err = fmt.Errorf("%w (%w): run `tollgate serve` with this config first", ErrNoState, err)
+		err = fmt.Errorf("%w (%w): first start a client that uses this config, or `tollgate serve`", ErrNoState, err)
 	}
 	return db, key, err
 }

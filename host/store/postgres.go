@@ -133,7 +133,7 @@ func (p *postgres) use(l *line, do func(*session) error) error {
 	return p.explain(do(l.session))
 }
 
-const lockTimedOut, diskFull = "55P03", "53100"
+const lockTimedOut, diskFull, noSuchDatabase, notPermitted = "55P03", "53100", "3D000", "42501"
 
 // stateOf returns the SQLSTATE of an error, or "".
 func stateOf(err error) string {
@@ -157,6 +157,12 @@ func (p *postgres) explain(err error) error {
 		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", p.name, err)
 	case stateOf(err) == diskFull:
 		return fmt.Errorf("database %s cannot grow: free some disk space (%w)", p.name, err)
+	case strings.HasPrefix(stateOf(err), "28"): // the class of refused logins
+		return fmt.Errorf("database %s refused the login: check the user and password in `database`, and pg_hba.conf (%w)", p.name, err)
+	case stateOf(err) == noSuchDatabase:
+		return fmt.Errorf("database %s does not exist: make it with `createdb --owner USER NAME` (%w)", p.name, err)
+	case stateOf(err) == notPermitted:
+		return fmt.Errorf("database %s is not this user's to write: make the user its owner, or that of an empty schema tollgate (%w)", p.name, err)
 	case unreached, cut, errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("database %s cannot be reached: check that PostgreSQL runs, and the URL in `database` (%w)", p.name, err)
 	}

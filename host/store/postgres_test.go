@@ -34,13 +34,20 @@ func TestFaultsOfPostgreSQL(t *testing.T) {
 		check(t, err)
 		return place(url)
 	}
-	t.Run("a command makes no store, and a wrong password is named", func(t *testing.T) {
+	t.Run("a command makes no store, and each refusal names its remedy", func(t *testing.T) {
 		url := string(newDatabase(t))
 		if _, err := Connect(url, false); !errors.Is(err, ErrEmpty) {
 			t.Fatal(err)
 		}
-		_, err := Connect(strings.Replace(url, "@", "x@", 1), true)
-		wantError(t, err, "password authentication failed")
+		check(t, pgtest.Exec(url, "CREATE ROLE visitor LOGIN PASSWORD '"+pgtest.Password+"'"))
+		for want, wrong := range map[string]string{
+			"check the user and password": strings.Replace(url, "@", "x@", 1),
+			"createdb":                    server.URL("absent"),
+			"make the user its owner":     strings.Replace(url, "tollgate:", "visitor:", 1),
+		} {
+			_, err := Connect(wrong, true)
+			wantError(t, err, want)
+		}
 	})
 	t.Run("a role with only a schema of its own", func(t *testing.T) {
 		url := string(newDatabase(t))

@@ -15,7 +15,7 @@ import (
 
 func parseURL(address string) (*pgconn.Config, error) {
 	// A stray sign in the password would make a part of it the host, the database or an option, which errors name.
-	const remedy = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with each of @ / ? # % in the password percent-encoded"
+	const remedy = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with each of @ / ? # % in the password percent-encoded, or with the password in PGPASSWORD"
 	_, rest, _ := strings.Cut(address, "://")
 	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") || strings.Contains(rest, "#") {
 		return nil, errors.New("the database's URL is ambiguous: " + remedy)

@@ -55,7 +55,7 @@ func (t Table) versions(condition string, args ...any) (all []*Version, err erro
 func (t Table) Get(r Ref) (*Version, error) {
 	found, err := t.versions("path = $1 AND version = $2", r.Path, r.Number)
 	if err == nil && len(found) == 0 {
-		err = fmt.Errorf("%w as %s: `tollgate policy history %s` lists its versions", ErrNotFound, r, r.Path)
+		err = fmt.Errorf("%w as %s: `tollgate policy list --status all` has those that there are", ErrNotFound, r)
 	}
 	if err != nil {
 		return nil, err

@@ -97,6 +97,9 @@ func (s *Step) tick() {
 		return
 	}
 	time.AfterFunc(redraw, s.tick)
+	if s != line.steps[0] {
+		return // the oldest draws them all
+	}
 	var parts []string
 	for _, step := range line.steps {
 		if text := step.String(); !slices.Contains(parts, text) {
@@ -104,7 +107,7 @@ func (s *Step) tick() {
 		}
 	}
 	// A line that wrapped could not be erased.
-	text := fmt.Sprintf("%.*s", line.width-1, fmt.Sprintf("[%d s] %s", time.Since(line.steps[0].began)/time.Second, strings.Join(parts, "; ")))
+	text := fmt.Sprintf("%.*s", line.width-1, fmt.Sprintf("[%d s] %s", time.Since(s.began)/time.Second, strings.Join(parts, "; ")))
 	fmt.Fprintf(line.out, "\r%-*s", line.drawn, text)
 	line.drawn = max(line.drawn, len(text))
 }
