@@ -14,9 +14,6 @@ var nameSeed = maphash.MakeSeed()
 // checkNames fails if two members of an object have one name. A Go map would cost more than all the rest of a parse.
 func checkNames(object Value) error {
 	count := uint(object.Len())
-	if count < 2 {
-		return nil
-	}
 	type slot struct{ hash, at uint32 }
 	var few [16]slot
 	slots := few[:]
@@ -40,10 +37,9 @@ func checkNames(object Value) error {
 
 // decodedName returns a member's name as most readers see it, who take every lone surrogate for U+FFFD.
 func (v Value) decodedName() []byte {
-	key := &v.doc.nodes[v.at-1]
-	if !key.escaped {
-		return v.doc.text[key.start+1 : key.end-1]
+	name, escaped := v.spelledName()
+	if escaped {
+		name, _ = jsontext.AppendUnquote(nil, v.Key().Raw()) // its error reports such a replacement
 	}
-	name, _ := jsontext.AppendUnquote(nil, v.doc.text[key.start:key.end]) // its error reports such a replacement
 	return name
 }

@@ -68,7 +68,7 @@ func parse(text []byte, levels int, uniqueNames bool) (Value, error) {
 	if _, i := token(text, 0); i == len(text) {
 		return Value{}, errors.New("it is empty")
 	}
-	d := &document{text, make([]node, 0, min(len(text)/12+1, 32))}
+	d := &document{text, make([]node, 0, min(len(text)/16+2, 32))}
 	end, err := d.read(levels, uniqueNames)
 	if err != nil {
 		return Value{}, err
@@ -85,6 +85,9 @@ func (d *document) read(levels int, uniqueNames bool) (i int, err error) {
 	depth, parent := 0, 0 // the open arrays and objects: how many, and the innermost
 	var closer byte       // the bracket that ends parent
 	for {
+		if len(d.nodes)+2 > cap(d.nodes) {
+			d.grow(i)
+		}
 		if closer == '}' {
 			if i, err = d.readName(i); err != nil {
 				return 0, err
@@ -124,8 +127,8 @@ func (d *document) read(levels int, uniqueNames bool) (i int, err error) {
 			last, n = parent, &d.nodes[parent]
 			parent, n.after, n.end = int(n.after), uint32(len(d.nodes)), uint32(i+1)
 			depth, closer = depth-1, closers[d.nodes[parent].kind]
-			if uniqueNames && c == '}' {
-				if err := checkNames(Value{d, uint32(last)}); err != nil {
+			if object := (Value{d, uint32(last)}); uniqueNames && c == '}' && object.First().Next().Exists() {
+				if err := checkNames(object); err != nil {
 					return 0, err
 				}
 			}
@@ -162,15 +165,12 @@ func (d *document) readName(i int) (int, error) {
 	return i + 1, nil
 }
 
-// add lists a node with no descendants. The pointer is good until the next is added.
+// add lists a node with no descendants, for which there is room. The pointer is good until the list grows.
 func (d *document) add(start int) *node {
-	at := len(d.nodes)
-	if at == cap(d.nodes) {
-		d.grow(start)
-	}
-	d.nodes = d.nodes[:at+1]
-	d.nodes[at] = node{start: uint32(start), after: uint32(at + 1)}
-	return &d.nodes[at]
+	d.nodes = d.nodes[:len(d.nodes)+1]
+	n := &d.nodes[len(d.nodes)-1]
+	*n = node{start: uint32(start), after: uint32(len(d.nodes))}
+	return n
 }
 
 // grow expects the rest of the text to be like the bytes read so far, so that a long list is seldom copied.

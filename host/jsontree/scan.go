@@ -1,6 +1,7 @@
 package jsontree
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -73,27 +74,24 @@ func scanDigits(text []byte, start int) (end int, ok bool) {
 // scanString also reports whether the string has an escape. It takes any byte above ASCII for part of a character.
 func scanString(text []byte, i int) (end int, escaped, ok bool) {
 	for i++; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:])
-		if found := below(word, ' ') | equal(word, '"') | equal(word, '\\'); found != 0 {
-			i += bits.TrailingZeros64(found) / 8
+		if found := special(binary.LittleEndian.Uint64(text[i : i+8 : i+8])); found != 0 {
+			if i += bits.TrailingZeros64(found) / 8; text[i] == '"' {
+				return i + 1, false, true
+			}
 			break
 		}
 	}
-	for byteAt(text, i) >= ' ' && text[i] != '"' && text[i] != '\\' {
-		i++
-	}
-	if byteAt(text, i) == '"' {
-		return i + 1, false, true
-	}
 	end, ok = scanEscapes(text, i)
-	return end, true, ok
+	return end, bytes.IndexByte(text[i:end], '\\') >= 0, ok
 }
 
-// below and equal look at eight bytes at once. The lowest bit of the result is in the first byte that matches.
-func below(word uint64, c byte) uint64 { return (word - ones*uint64(c)) &^ word & (ones << 7) }
-func equal(word uint64, c byte) uint64 { return below(word^ones*uint64(c), 1) }
-
-const ones = 0x0101010101010101
+// special looks at eight bytes at once. The lowest bit of its result is in the first quote, backslash or control character.
+func special(word uint64) uint64 {
+	const each = 0x0101010101010101
+	quoteOrControl := (word ^ each*('"'^' ')) - each*(' '+1) // with the quote in the place of the space, these borrow
+	backslash := (word ^ each*'\\') - each
+	return (quoteOrControl | backslash) &^ word & (each * 0x80)
+}
 
 // The states of a string. Each is the place, in a row of steps, of the six bits that hold the next state.
 const (

@@ -141,13 +141,26 @@ func (v Value) Key() Value {
 	return Value{v.doc, v.at - 1}
 }
 
+// spelledName returns a member's name as it was written, without the quotes.
+func (v Value) spelledName() (name []byte, escaped bool) {
+	key := &v.doc.nodes[v.at-1]
+	return v.doc.text[key.start+1 : key.end-1], key.escaped
+}
+
 // Get follows member names down from v. It is for the gateway's own reading; a policy's goes through Lookup.
 func (v Value) Get(names ...string) Value {
 	for _, name := range names {
 		if v.Kind() != Object {
 			return Value{}
 		}
-		for v = v.First(); v.Exists() && string(v.Key().Text()) != name; v = v.Next() {
+		for v = v.First(); v.Exists(); v = v.Next() {
+			key, escaped := v.spelledName()
+			if escaped {
+				key = v.Key().Text()
+			}
+			if string(key) == name {
+				break
+			}
 		}
 	}
 	return v
@@ -175,12 +188,11 @@ func (v Value) Named(name []byte) (bool, error) {
 	if !v.node().member {
 		return false, nil
 	}
-	key := &v.doc.nodes[v.at-1]
-	text := v.doc.text[key.start+1 : key.end-1]
+	text, escaped := v.spelledName()
 	if len(text) > maxEscapedRune*len(name) {
 		return false, nil
 	}
-	if key.escaped {
+	if escaped {
 		text = v.Key().Text()
 	}
 	if string(text) == string(name) {

@@ -2,7 +2,7 @@ package protect
 
 import (
 	"bytes"
-	"strings"
+	"slices"
 	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,8 +23,11 @@ var pathWords = [...]struct {
 func namesPath(key []byte) bool {
 	key, _ = cutWord(key, "s")
 	key, _ = cutWord(key, "name")
-	for len(key) > 0 && strings.IndexByte("_-0123456789", key[len(key)-1]) >= 0 {
+	for len(key) > 0 && isNumbering(key[len(key)-1]) {
 		key = key[:len(key)-1]
+	}
+	if len(key) < len("dir") {
+		return false
 	}
 	for i := range pathWords {
 		if before, ok := cutWord(key, pathWords[i].word); ok {
@@ -37,15 +40,17 @@ func namesPath(key []byte) bool {
 
 // cutWord is CutSuffix for a word of lower-case letters, in any case.
 func cutWord(key []byte, word string) (before []byte, found bool) {
-	for i := 1; i <= len(word); i++ {
-		if i > len(key) || key[len(key)-i]|0x20 != word[len(word)-i] {
+	start := len(key) - len(word)
+	for i := range len(word) {
+		if start < 0 || key[start+i]|0x20 != word[i] {
 			return key, false
 		}
 	}
-	return key[:len(key)-len(word)], true
+	return key[:start], true
 }
 
-func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+func isNumbering(c byte) bool { return c == '_' || c == '-' || '0' <= c && c <= '9' }
+func isUpper(c byte) bool     { return 'A' <= c && c <= 'Z' }
 
 // trim drops the quotes and white space around text.
 func trim(text []byte) []byte {
@@ -59,10 +64,13 @@ const (
 	longestUnexpected = 1024
 )
 
+// mayDivide holds the bytes with which a JSON string can spell a divider.
+var mayDivide = [256]bool{'/': true, '\\': true, '%': true}
+
 // plainlyNoPath looks at a JSON string as it was written, and of a long one only at the ends.
 // Nothing earlier in a path can undo the names at its end, so padding cannot make a path look like text.
 func plainlyNoPath(raw []byte) bool {
-	if len(raw) <= 8*longestUnexpected && bytes.IndexByte(raw, '/') < 0 && bytes.IndexByte(raw, '\\') < 0 && bytes.IndexByte(raw, '%') < 0 {
+	if len(raw) <= 8*longestUnexpected && !slices.ContainsFunc(raw, func(c byte) bool { return mayDivide[c] }) {
 		return true // a bare word, or several
 	}
 	if len(raw) <= 2*tailBytes {

@@ -1,8 +1,6 @@
 package wasm
 
 import (
-	"bytes"
-
 	"github.com/tollgate-mcp/tollgate/abi"
 	"github.com/tollgate-mcp/tollgate/host/call"
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
@@ -40,15 +38,15 @@ func checkPointer(pointer []byte) (escapes bool) {
 	if len(pointer) > 0 && pointer[0] != '/' {
 		misuse("%.100q is not a JSON Pointer: start it with /", pointer)
 	}
-	for rest := pointer; ; escapes = true {
-		i := bytes.IndexByte(rest, '~')
-		if i < 0 {
-			return escapes
+	for i, c := range pointer {
+		if c != '~' {
+			continue
 		}
-		if rest = rest[i+1:]; len(rest) == 0 || rest[0] != '0' && rest[0] != '1' {
+		if escapes = true; i+1 == len(pointer) || pointer[i+1] != '0' && pointer[i+1] != '1' {
 			misuse("%.100q is not a JSON Pointer: write ~ as ~0, and a / in a name as ~1", pointer)
 		}
 	}
+	return escapes
 }
 
 // cutName splits off the first name of a pointer that is not empty.
