@@ -70,11 +70,6 @@ func (p *Plan) Poll(ctx context.Context, q *call.Question, trace bool) (call.Dec
 	return p.tally(q, votes), votes
 }
 
-// Explain is Judge, with every vote and what each plugin read.
-func (p *Plan) Explain(ctx context.Context, q *call.Question) Account {
-	return NewAccount(p.Poll(ctx, q, true))
-}
-
 // NewAccount lays out a decision and its votes.
 func NewAccount(d call.Decision, votes []Vote) Account {
 	account := Account{Verdict: d.Verdict, Rule: d.Rule, Code: d.Code, Reason: d.Reason, Guidance: d.Guidance, Gives: d.Marks}

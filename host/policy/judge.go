@@ -18,7 +18,7 @@ type Vote struct {
 	Monitor bool
 	// Output holds the verdict and reason, also of a rule with no policy. Its JSON is the projection.
 	wasm.Output
-	// Trace is set only by Explain, for a rule with a plugin.
+	// Trace is set only by a Poll that traces, for a rule with a plugin.
 	Trace *wasm.Trace
 	// Triggered holds the tokens that made the rule match.
 	Triggered []string

@@ -120,7 +120,7 @@ func TestTheStrictestVoteWinsInAnyOrder(t *testing.T) {
 		if slices.Sort(demanded); want == call.Review && !slices.Equal(demanded, by) || want != call.Review && demanded != nil {
 			t.Fatalf("%v by %q has the demands of %q", want, by, demanded)
 		}
-		if account := s.set.Plan(s.question.Target).Explain(t.Context(), s.question); account.Verdict != d.Verdict || account.Rule != d.Rule {
+		if account := NewAccount(s.set.Plan(s.question.Target).Poll(t.Context(), s.question, true)); account.Verdict != d.Verdict || account.Rule != d.Rule {
 			t.Fatalf("explained as %+v, but judged as %+v", account, d)
 		}
 	})
