@@ -37,8 +37,9 @@ type Place struct {
 // It fails if two programs could take the path to different places.
 func (s *Set) Resolve(path string) (Place, error) {
 	var place Place
+	linked := false
 	visit := func(step string, link bool) {
-		if link && !place.Protected {
+		if linked = linked || link; link && !place.Protected {
 			_, place.Protected = s.covers(keyOf(step))
 		}
 	}
@@ -46,7 +47,7 @@ func (s *Set) Resolve(path string) (Place, error) {
 	if err != nil {
 		return Place{}, err
 	}
-	if strings.Contains(path, "..") {
+	if linked && strings.Contains(path, "..") {
 		// The system takes link/.. for the parent of the link's target. Node and Python drop both names first.
 		if cleaned, err := follow(filepath.Clean(path), visit); err != nil || cleaned.path != end.path {
 			return Place{}, errors.New("the path has .. after a link, which programs read in different ways: write it without the two dots")
