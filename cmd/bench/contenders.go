@@ -23,6 +23,8 @@ type contender struct {
 	start starter
 }
 
+var proxied = contender{sdkProxy, standin("proxy")}
+
 // A starter connects to a contender. stop ends it, and checks what it left behind.
 type starter func(b *bench, echo string) (c caller, stop func() error, err error)
 
@@ -30,7 +32,7 @@ func (b *bench) contenders() ([]contender, error) {
 	all := []contender{
 		{direct, plain(func(echo string) (*exec.Cmd, error) { return exec.Command(echo), nil })},
 		relayed,
-		{sdkProxy, standin("proxy")},
+		proxied,
 		{"tollgate", guarded("")},
 	}
 	for _, rival := range b.rivals {

@@ -207,7 +207,8 @@ func (all *offices) openWithLog(events int64) (*office, error) {
 		return nil, err
 	}
 	all.stops = append(all.stops, o.end)
-	return o, errors.Join(o.site.fillLog(events, time.Now().Add(-12*time.Hour)), o.site.command("audit", "checkpoint").Run())
+	_, _, err = o.ask("tools/list", "{}") // so that the gateway has written what it will
+	return o, errors.Join(err, o.site.fillLog(events, time.Now().Add(-12*time.Hour)), o.site.command("audit", "checkpoint").Run())
 }
 
 func (all *offices) close() (err error) {

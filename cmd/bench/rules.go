@@ -58,7 +58,7 @@ func scanning() starter {
 }
 
 func scan(b *bench, _ string) ([]goal, error) {
-	ratio, err := b.oneAtATime("scan", 100_000, contender{sdkProxy, standin("proxy")}, contender{"tollgate", guarded("")}, contender{"tollgate-scanning", scanning()})
+	ratio, err := b.oneAtATime("scan", 100_000, proxied, contender{"tollgate", guarded("")}, contender{"tollgate-scanning", scanning()})
 	return []goal{atMost("p50 with std/secrets and std/injection both ways ÷ the proxy's, 100 kB", ratio, 1)}, err
 }
 

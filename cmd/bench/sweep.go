@@ -77,7 +77,7 @@ func (b *bench) growth(what string, points []point, columns ...column) (goals []
 
 func (b *bench) isOurs(row string) bool {
 	isRival := func(rival string) bool { return strings.HasPrefix(rival, row+"=") }
-	return !slices.Contains(floors, row) && row != sdkProxy && !slices.ContainsFunc(b.httpRivals, isRival)
+	return !slices.Contains(floors, row) && row != sdkProxy && !slices.ContainsFunc(slices.Concat(b.rivals, b.httpRivals), isRival)
 }
 
 func sizePoints(series string, sizes []size) (points []point) {

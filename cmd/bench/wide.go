@@ -46,11 +46,23 @@ func bySize(points []point, contenders []contender) part {
 	}}
 }
 
+// byShape has the peers too, since plain text is their best case.
 func byShape(b *bench, _ string) ([]goal, error) {
-	proxy := adapted(contender{sdkProxy, standin("proxy")}, onlyText)
-	_, goals, err := b.sweep("shape", b.within(shapePoints()), []contender{relayed, proxy, allowed, screened},
+	onStdio, stdioErr := b.contenders()
+	rivals, httpErr := b.rivalsOverHTTP()
+	if err := errors.Join(stdioErr, httpErr); err != nil {
+		return nil, err
+	}
+	contenders := []contender{relayed, allowed, screened, overHTTP}
+	for _, peer := range slices.Concat([]contender{proxied}, onStdio[len(onStdio)-len(b.rivals):], rivals) {
+		contenders = append(contenders, adapted(peer, onlyText))
+	}
+	r, goals, err := b.sweep("shape", b.within(shapePoints()), contenders,
 		func(p point) *workload { return newWorkloadOf(wire.ReadTool, project, p.amount, shapeOf(p.series)) })
-	return goals, err
+	plain := r.microseconds("", "shape/plain 100 kB", 0.5).figure
+	return append(goals,
+		atMost("p50, allowed ÷ "+sdkProxy+", plain 100 kB", plain(allowed.name)/plain(sdkProxy), 0.2),
+		atMost("p50, http ÷ "+httpTarget+", plain 100 kB", plain(overHTTP.name)/plain(httpTarget), 1)), err
 }
 
 func byRules(b *bench, _ string) ([]goal, error) {
@@ -116,7 +128,7 @@ func memoryBySize(points []point, contenders ...contender) part {
 	}}
 }
 
-// onlyText leaves a cell empty where the shape is not text, which the typed proxy would drop from a result, or is slow to no purpose.
+// onlyText leaves a cell empty where the shape is not text, which a peer may drop from a result, or is too large for some.
 func onlyText(c caller, w *workload, inFlight int, length time.Duration) (sample, error) {
 	if bytes.HasPrefix(w.bodies[0], []byte(`",`)) || len(w.bodies[0]) > 200_000 {
 		return sample{}, nil
