@@ -65,11 +65,11 @@ func (all *offices) restTasks(views []view) (tasks []task, _ error) {
 	for _, v := range views {
 		tasks = append(tasks, task{v.point, v.ask})
 	}
-	o, err := all.open(queue{})
-	if err != nil {
-		return nil, err
-	}
 	for _, p := range all.approvalPoints() {
+		o, err := all.open(queue{}) // whose peak is then this size's
+		if err != nil {
+			return nil, err
+		}
 		tasks = append(tasks, o.approval(p, o.approve))
 	}
 	return tasks, nil

@@ -58,13 +58,18 @@ var (
 
 // onRequest decides the request that the first operand names.
 func (d decision) onRequest(verb, object string, cast func(ctx context.Context, id, reason string) (review.Request, error)) error {
-	request, err := d.client.Request(d.ctx, d.args[0])
-	if err == nil {
-		err = d.ownersConsent(d.who, verb, object, "request "+request.ID, func(out io.Writer) { showRequest(out, request) })
+	id := d.args[0]
+	if d.who.Owner { // nobody else is shown the arguments, which may be large
+		request, err := d.client.Request(d.ctx, id)
+		if err == nil {
+			err = d.consent(verb, object, "request "+request.ID, func(out io.Writer) { showRequest(out, request) })
+		}
+		if err != nil {
+			return err
+		}
+		id = request.ID // the whole id: a prefix could have come to mean another
 	}
-	if err == nil {
-		request, err = cast(d.ctx, request.ID, d.reason) // the whole id: a prefix could have come to mean another
-	}
+	request, err := cast(d.ctx, id, d.reason)
 	if err == nil {
 		printDecided(d.invocation, request)
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"fmt"
 	"os"
 
 	"github.com/tollgate-mcp/tollgate/host/console"
@@ -41,9 +43,13 @@ func pending(inv *invocation) error {
 		printJSON(requests)
 		return nil
 	}
+	out := bufio.NewWriter(os.Stdout)
 	for _, request := range requests {
-		showRequest(os.Stdout, request)
-		printLine("")
+		showRequest(out, request)
+		fmt.Fprintln(out)
+	}
+	if err := out.Flush(); err != nil {
+		return err
 	}
 	if len(requests) == 0 {
 		printLine("No call is waiting.")

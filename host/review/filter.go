@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -46,17 +47,23 @@ func (f Filter) Picks(r *Request) bool {
 // That is 0 after the last.
 func (t Table) Page(f Filter) (ids []string, next int64, err error) {
 	const size = 256
-	rows := 0
-	for row, err := range t.Tx.Query("SELECT id, state, number FROM requests WHERE number < $1 AND asked > 0 ORDER BY number DESC LIMIT $2",
-		cmp.Or(max(f.Before, 0), math.MaxInt64), int64(size)) {
+	query, args := "SELECT id, number FROM requests WHERE number < $1 AND asked > 0", []any{cmp.Or(max(f.Before, 0), math.MaxInt64), int64(size)}
+	if len(f.States) > 0 { // so that the queue costs the same however long the history is
+		states := append([]State{Pending, Approved, Executing}, f.States...) // an open one may have run out
+		slices.Sort(states)
+		var places []string
+		for _, state := range slices.Compact(states) {
+			args = append(args, string(state))
+			places = append(places, fmt.Sprint("$", len(args)))
+		}
+		query += " AND state IN (" + strings.Join(places, ", ") + ")"
+	}
+	for row, err := range t.Tx.Query(query+" ORDER BY number DESC LIMIT $2", args...) {
 		if err != nil {
 			return nil, 0, err
 		}
-		if stored := (Request{State: State(row.Text(1))}); f.wants(stored.State) || stored.Open() { // which may have run out
-			ids = append(ids, row.Text(0))
-		}
-		if rows++; rows == size {
-			next = row.Int(2)
+		if ids = append(ids, row.Text(0)); len(ids) == size {
+			next = row.Int(1)
 		}
 	}
 	return ids, next, nil

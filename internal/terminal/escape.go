@@ -13,22 +13,33 @@ import (
 // Escape writes control, invisible and direction-changing characters as JSON escapes, and invalid bytes as \xNN.
 func Escape(text string) string {
 	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		switch {
-		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&out, `\x%02x`, text[0])
+	copied := 0 // how much of text has reached out
+	for at, size := 0, 0; at < len(text); at += size {
+		if size = 1; ' ' <= text[at] && text[at] <= '~' {
+			continue
+		}
+		var r rune
+		r, size = utf8.DecodeRuneInString(text[at:])
+		invalid := r == utf8.RuneError && size == 1
+		if !invalid && !hidden(r) {
+			continue
+		}
+		out.WriteString(text[copied:at])
+		switch copied = at + size; {
+		case invalid:
+			fmt.Fprintf(&out, `\x%02x`, text[at])
 		case r == '\n':
 			out.WriteString(`\n`)
-		case hidden(r):
+		default:
 			for _, unit := range utf16.AppendRune(nil, r) {
 				fmt.Fprintf(&out, `\u%04x`, unit)
 			}
-		default:
-			out.WriteString(text[:size])
 		}
-		text = text[size:]
 	}
+	if copied == 0 {
+		return text
+	}
+	out.WriteString(text[copied:])
 	return out.String()
 }
 
