@@ -63,7 +63,7 @@ func TestManual(t *testing.T) {
 	for name, do := range map[string]func(*reader, []string){
 		"follow": (*reader).follow, "start": (*reader).start, "save": (*reader).save, "printed": (*reader).printed, "whole": (*reader).whole,
 		"port": (*reader).port, "receive": (*reader).receive, "postgres": (*reader).postgres,
-		"stand":  func(r *reader, args []string) { r.stands = append(args[:2:2], r.stands...) },
+		"stand":  (*reader).stand,
 		"attend": func(r *reader, _ []string) { r.attended = true },
 		"need": func(r *reader, programs []string) {
 			for _, program := range programs {
@@ -102,14 +102,24 @@ type reader struct {
 	attended bool
 }
 
-// take marks the first block that holds text as followed, and returns it with the stand-ins.
-func (r *reader) take(text string) block {
+func (r *reader) find(text string) *block {
 	i := slices.IndexFunc(r.blocks, func(b *block) bool { return strings.Contains(b.text, text) })
 	if i < 0 {
 		r.Fatalf("no block of %s holds %q", r.path, text)
 	}
-	r.blocks[i].followed = true
-	b := *r.blocks[i]
+	return r.blocks[i]
+}
+
+// stand stops at a text that the page has lost, or the example's own host or folder would be used.
+func (r *reader) stand(args []string) {
+	r.find(args[0])
+	r.stands = append(args[:2:2], r.stands...)
+}
+
+// take marks a block as followed, and returns it with the stand-ins.
+func (r *reader) take(text string) block {
+	r.find(text).followed = true
+	b := *r.find(text)
 	b.text = strings.NewReplacer(r.stands...).Replace(b.text)
 	return b
 }
