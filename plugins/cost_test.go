@@ -32,6 +32,7 @@ func BenchmarkShapes(b *testing.B) {
 		"members", many("{}", `"k#":"v#"`), "numbers", many("[]", "#.25"), "records", many("[]", record[:len(record)-1]),
 		"labels", many("[]", `{"id":#,"name":"Example Ltd","nextToken":"abc#","password":null}`),
 		"one-finding", strings.TrimSuffix(many("[]", record[:len(record)-1]), "]") + `,{"password":"swordfish"}]`,
+		"names", `{"path":"a","content":"b","description":"c","repository_url":"d","apiVersion":"e","assignees":[]}`,
 		"deep", many("[]", strings.Repeat(`{"a":[`, 250)+strings.Repeat("]}", 250)),
 	}
 	anything := append(texts, trees...)

@@ -46,6 +46,8 @@ func (s *sieve) link(from uint8, b byte, to uint8) {
 // An anchor is text in any case, and then one more byte out of several.
 type anchor struct{ text, then string }
 
+func anchorOf(text string) anchor { return anchor{text[:len(text)-1], text[len(text)-1:]} }
+
 // findAnchors builds the Aho-Corasick machine whose n-th stop is the end of the n-th anchor. No anchor may hold another.
 func (s *sieve) findAnchors(anchors []anchor) {
 	s.addStops(len(anchors))

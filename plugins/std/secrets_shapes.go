@@ -35,8 +35,7 @@ func listShapes() []secretShape {
 		{"a Hugging Face token", "hf_", alnumChars, 34, true},
 	} {
 		for prefix := range strings.FieldsSeq(t.prefixes) {
-			last := len(prefix) - 1
-			shapes = append(shapes, secretShape{anchor{prefix[:last], prefix[last:]}, tokenKind, t.name, t.matcher(prefix)})
+			shapes = append(shapes, secretShape{anchorOf(prefix), tokenKind, t.name, t.matcher(prefix)})
 		}
 	}
 	return shapes
