@@ -40,7 +40,10 @@ func (m *Machine) Snapshot(base *Snapshot) (*Snapshot, error) {
 			"which cannot be undone: do that in its start function or _initialize")
 	default:
 		s.root, s.whole = base.root, base.whole
-		s.diff(guest)
+		for _, e := range m.at.changed {
+			m.Writable(e.start, e.end-e.start) // so that the cards cover all that may differ from the root
+		}
+		s.diff(guest, m.cards(all))
 	}
 	for _, g := range m.globals {
 		s.globals = append(s.globals, g.Get())
@@ -63,11 +66,14 @@ func sparseCopy(guest []byte) []byte {
 }
 
 // diff fills in changed. Set-up touches a few bytes in many places, so it compares in less than cards.
-func (s *Snapshot) diff(guest []byte) {
+func (s *Snapshot) diff(guest, cards []byte) {
 	const grain = 128
 	var zeros [grain]byte
 	differs := func(at uint32) bool {
-		if int(at) < len(s.whole) {
+		switch {
+		case cards[(max(at, reach)-reach)>>cardBits]|cards[min(at+grain+reach, s.size)>>cardBits] == 0:
+			return false
+		case int(at) < len(s.whole):
 			return !bytes.Equal(guest[at:at+grain], s.whole[at:at+grain])
 		}
 		return !bytes.Equal(guest[at:at+grain], zeros[:])
