@@ -4,7 +4,6 @@ package call
 
 import (
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -78,19 +77,4 @@ func (c *Call) Digest() Digest {
 	}
 	arguments := bound.Digest()
 	return DigestOf([]byte(c.Caller.Principal), c.Target.Digest[:], arguments[:], c.Profile[:])
-}
-
-// A Question is a call as one round of judging sees it.
-type Question struct {
-	*Call
-	Time time.Time
-	// Tokens tag the call before any rule has.
-	Tokens []string
-	Past
-	// Preview is the result of the tool's preview, or PreviewToCome. It is absent if the tool has none.
-	Preview jsontree.Value
-	// Result is what the upstream sent back, when that is being screened.
-	Result jsontree.Value
-	// Witness is nil unless the call is being recorded or replayed.
-	Witness Witness
 }

@@ -64,6 +64,15 @@ const (
 	CodeUnrecorded       Code = "unrecorded" // the store failed
 )
 
+// The codes that concern previews, and the gateway's own tool.
+const (
+	CodeUnknownRequest Code = "unknown_request"
+	CodeElsewhere      Code = "not_served"     // the request's server or tool is not at this gateway
+	CodePreview        Code = "preview"        // the call is another's preview, and the rules allow it
+	CodeAwaitsPreview  Code = "awaits_preview" // the policy's vote is put off
+	CodePreviewFailed  Code = "preview_failed"
+)
+
 // A Decision is the outcome of all rules for one call.
 type Decision struct {
 	Verdict Verdict

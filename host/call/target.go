@@ -15,6 +15,9 @@ const (
 	KindTemplate = "template"
 )
 
+// ResumeTool is the name of the gateway's own tool. No server's tool is listed under it.
+const ResumeTool = "tollgate_resume"
+
 // A Target is what a call names: one tool, resource or prompt of one server, as that server defined it.
 type Target struct {
 	Kind   string
@@ -47,31 +50,6 @@ func NewTarget(kind, server string, identity Digest, name string, definition jso
 	}
 	t.Values.Kind, t.Values.Server, t.Values.Name = jsontree.Quote(t.Kind), jsontree.Quote(server), jsontree.Quote(name)
 	return t
-}
-
-// LocalPrincipal is the caller on stdio.
-const LocalPrincipal = "local"
-
-// A Caller is who makes a call.
-type Caller struct {
-	Principal      string
-	Scopes, Groups []string
-	// Client is the name that the client gave itself, and never an identity.
-	Client string
-	// Values holds /principal and /client as plugins read them.
-	Values struct{ Principal, Client jsontree.Value }
-}
-
-// NewCaller returns a caller, to be kept for as long as its session lasts.
-func NewCaller(principal string, scopes, groups []string, client string) *Caller {
-	c := &Caller{Principal: principal, Scopes: scopes, Groups: groups, Client: client}
-	c.Values.Principal = jsontree.MustParse(string(Marshal(struct {
-		Name   string   `json:"name"`
-		Scopes []string `json:"scopes"`
-		Groups []string `json:"groups"`
-	}{principal, scopes, groups})))
-	c.Values.Client = jsontree.MustParse(string(Marshal(map[string]string{"name": client})))
-	return c
 }
 
 // Marshal encodes a value of the gateway's own types, which cannot fail. Invalid text becomes U+FFFD.

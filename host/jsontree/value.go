@@ -3,6 +3,8 @@ package jsontree
 import (
 	"fmt"
 	"iter"
+
+	"github.com/tollgate-mcp/tollgate/abi"
 )
 
 // Kind is the type of a value, numbered as in the plugin ABI.
@@ -10,14 +12,14 @@ type Kind uint8
 
 // The kinds.
 const (
-	Absent Kind = iota
-	Null
-	False
-	True
-	Number
-	String
-	Array
-	Object
+	Absent Kind = abi.Absent
+	Null   Kind = abi.Null
+	False  Kind = abi.False
+	True   Kind = abi.True
+	Number Kind = abi.Number
+	String Kind = abi.String
+	Array  Kind = abi.Array
+	Object Kind = abi.Object
 )
 
 // A Value is a place in a parsed text. The zero Value is absent, and so is all that is asked of it.

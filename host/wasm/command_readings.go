@@ -30,7 +30,7 @@ type rereading struct {
 	plugin   *Plugin
 	role     Role
 	question call.Question
-	sent     *Output
+	sent     Output
 	runs     int
 	agreed   [sha256.Size]byte // the last reading that got the same vote
 
@@ -38,17 +38,24 @@ type rereading struct {
 	others  map[string][]string // by key as sent, the spellings to try
 }
 
-// checkOtherReadings follows a run on the call as sent, and adds its fuel to that run's.
-func (c *wasiCommand) checkOtherReadings(ctx context.Context, p *Plugin, role Role, q call.Question, sent *Output) {
+// checkOtherReadings returns the output for the call as sent, with the fuel of all runs, if it stands.
+func (c *wasiCommand) checkOtherReadings(ctx context.Context, p *Plugin, role Role, q call.Question, sent Output) (Output, *Fault) {
 	e := rereading{ctx: ctx, plugin: p, role: role, question: q, sent: sent, subject: q.Input(), others: map[string][]string{}}
+	if fault := catch(func() { e.check(c.words) }); fault != nil {
+		return Output{Fuel: e.sent.Fuel}, fault
+	}
+	return e.sent, nil
+}
+
+func (e *rereading) check(module words) {
 	declared := spellings{}
-	if declared.addStrings(q.Definition); role == Screen {
-		e.subject = q.Result
+	if declared.addStrings(e.question.Definition); e.role == Screen {
+		e.subject = e.question.Result
 		declared.addStrings(resultKeys)
 	}
 	for v := range e.subject.Walk() {
 		if v.Kind() == jsontree.Object {
-			e.noteKeys(v, c.words, declared)
+			e.noteKeys(v, module, declared)
 		}
 	}
 	if e.firstDoubt() != nil {
@@ -158,7 +165,7 @@ func (e *rereading) try(rename func(key string, member jsontree.Value) string) (
 	switch e.sent.Fuel += out.Fuel; {
 	case e.ctx.Err() != nil:
 		panic(stopped(e.ctx))
-	case fault != nil || !sameVote(&out, e.sent):
+	case fault != nil || !sameVote(&out, &e.sent):
 		return first
 	}
 	e.agreed = renamed.Digest()

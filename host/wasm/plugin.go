@@ -132,11 +132,7 @@ func (p *Plugin) run(ctx context.Context, role Role, q *call.Question, t *Trace,
 	}
 	fault := p.runOnce(ctx, role, q, t, out)
 	if command, ok := p.program.flavour.(*wasiCommand); ok && out.Verdict != call.Deny && role != Project {
-		voted := *out
-		if fault = catch(func() { command.checkOtherReadings(ctx, p, role, *q, &voted) }); fault != nil {
-			*out = Output{}
-		}
-		out.Fuel = voted.Fuel
+		*out, fault = command.checkOtherReadings(ctx, p, role, *q, *out)
 	}
 	return p.report(out.Fuel, fault)
 }
