@@ -86,13 +86,19 @@ func (a *automaton) search(text string) truth {
 		if at, text = a.skim(at, text); text == "" {
 			return a.accepts(at)
 		}
-		rest := ""
+		rest, lastMixed := "", 0
 		for i, r := range text {
-			if i > 0 && a.ofByte[text[i]] >= firstClass {
+			if a.ofByte[text[i]] < firstClass {
+				lastMixed = i
+			} else if i > lastMixed+utf8.UTFMax { // more than a space between words
 				rest = text[i:]
 				break
 			}
-			class := a.classOf(r)
+			recent := &a.recent[uint8(r)]
+			if recent.r != r || recent.class == mixedClass {
+				recent.r, recent.class = r, a.classOf(r)
+			}
+			class := recent.class
 			to := a.next[at+class]
 			if to == unbuilt {
 				to = a.step(at, class)

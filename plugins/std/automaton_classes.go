@@ -98,11 +98,7 @@ func (a *alphabet) classOf(r rune) int32 {
 	if r < utf8.RuneSelf {
 		return int32(a.ofByte[uint8(r)])
 	}
-	recent := &a.recent[uint8(r)]
-	if recent.r != r {
-		recent.r, recent.class = r, a.classes[a.runOf(r)]
-	}
-	return recent.class
+	return a.classes[a.runOf(r)]
 }
 
 func (a *alphabet) runOf(r rune) int {
