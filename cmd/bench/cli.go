@@ -12,7 +12,7 @@ import (
 )
 
 func cliSection(b *bench) error {
-	return b.brief(4, slowCell).measureParts(part{"commands", commands})
+	return b.brief(10, slowCell).measureParts(part{"commands", commands})
 }
 
 func commands(b *bench, echo string) (_ []goal, err error) {

@@ -43,7 +43,7 @@ func consoleSection(b *bench) (err error) {
 	var bare mirror
 	floor := httptest.NewServer(&bare)
 	defer floor.Close()
-	return b.brief(4, slowCell).measureParts(
+	return b.brief(10, slowCell).measureParts(
 		part{"REST", func(b *bench, _ string) ([]goal, error) {
 			tasks, err := all.restTasks(views)
 			if err != nil {

@@ -24,7 +24,7 @@ var (
 
 func kindsSection(b *bench) error {
 	contenders := []contender{relayed, fsynced, flushed, counted, fromGo, httpRelayed, approved}
-	return b.brief(4, 3*slowCell).measureParts(bySize(b.within(sizePoints("", wideSizes)), contenders), byInFlight(contenders),
+	return b.brief(6, 2*slowCell).measureParts(bySize(b.within(sizePoints("", wideSizes)), contenders), byInFlight(contenders),
 		memoryBySize(b.within(sizePoints("", wideSizes[2:])), relayed, flushed, counted, approved))
 }
 

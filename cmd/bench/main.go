@@ -80,7 +80,7 @@ func run(args []string) (err error) {
 	flags := pflag.NewFlagSet("bench", pflag.ExitOnError)
 	flags.SortFlags = false
 	flags.Usage = func() { fmt.Fprintf(os.Stderr, usage+"%s", sectionNames(), flags.FlagUsages()) }
-	quick := flags.Bool("quick", false, "one short round, which checks the answers but gives no useful figures")
+	quick := flags.Bool("quick", false, "one short round on inputs of up to 100 kB, which checks the answers but gives no useful figures")
 	flags.IntVar(&b.rounds, "rounds", 9, "how many turns each contender gets in each cell")
 	flags.DurationVar(&b.slice, "time", 200*time.Millisecond, "the length of a turn")
 	flags.Int64Var(&b.events, "events", defaultEvents, "the length of the log in the section audit; ten million take about 4 GB of disk")

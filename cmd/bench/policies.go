@@ -25,7 +25,7 @@ func policiesSection(b *bench) error {
 	if err != nil {
 		return err
 	}
-	return b.brief(10, slowCell/2).measureParts(
+	return b.brief(20, slowCell/2).measureParts(
 		part{"size", func(b *bench, _ string) ([]goal, error) {
 			return b.sweepPolicies("size", b.within(sizePoints("", wideSizes)), subjects)
 		}},

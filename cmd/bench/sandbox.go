@@ -13,7 +13,7 @@ import (
 )
 
 func sandboxSection(b *bench) error {
-	return b.brief(4, slowCell).measureParts(part{"sandbox", sandboxed})
+	return b.brief(10, slowCell).measureParts(part{"sandbox", sandboxed})
 }
 
 // A chore is one use of the sandbox's tools, and the same with the package os.

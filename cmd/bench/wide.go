@@ -31,7 +31,7 @@ func wideSection(b *bench) error {
 		rivals[i] = adapted(rival, unlessTooLarge)
 	}
 	contenders := []contender{relayed, allowed, denied, screened, httpRelayed, overHTTP, overREST}
-	return b.brief(4, 0).measureParts(bySize(sizePoints("", wideSizes), slices.Concat(contenders, rivals)), part{"shape", byShape}, part{"rules", byRules},
+	return b.brief(4, 0).measureParts(bySize(b.within(sizePoints("", wideSizes)), slices.Concat(contenders, rivals)), part{"shape", byShape}, part{"rules", byRules},
 		byInFlight(contenders), memoryBySize(b.within(sizePoints("", wideSizes[2:])), relayed, allowed, screened, overHTTP))
 }
 
