@@ -17,7 +17,7 @@ import (
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
 )
 
-// The floors: the least that any program would have to do for the same input.
+// The floors: what a plain program does with the same input.
 const (
 	stdioFloor = "relay"
 	httpFloor  = "http-relay"
