@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tollgate-mcp/tollgate/host/config"
 	"github.com/tollgate-mcp/tollgate/host/console"
 	"github.com/tollgate-mcp/tollgate/host/review"
 	"github.com/tollgate-mcp/tollgate/host/web"
@@ -43,7 +42,7 @@ var consoleCommand = command{
 }
 
 func serveConsole(inv *invocation, port string, show func(link string)) error {
-	path, err := config.Find(inv.configFlag)
+	cfg, err := inv.configAsServed()
 	if err != nil {
 		return err
 	}
@@ -54,7 +53,7 @@ func serveConsole(inv *invocation, port string, show func(link string)) error {
 			fmt.Fprintln(out, "The config names no reviewers, so whoever uses the link can approve any call, as the owner.")
 		})
 	}}
-	return web.ServeConsole(inv.ctx, path, options, func(link string) {
+	return web.ServeConsole(inv.ctx, cfg.Path, options, func(link string) {
 		show(link)
 		fmt.Fprintln(os.Stderr, "tollgate: serving the console until you press Ctrl-C")
 	})

@@ -9,6 +9,9 @@ import (
 	"github.com/tollgate-mcp/tollgate/internal/terminal"
 )
 
+// beforeLoans is the environment for a program that must not get the servers' secrets, such as a browser.
+var beforeLoans = os.Environ()
+
 // configAsServed is for a command that starts the servers: it sets the variables that their clients would.
 func (inv *invocation) configAsServed() (*config.Config, error) {
 	cfg, err := inv.config()

@@ -124,7 +124,9 @@ func openBrowser(address string) error {
 	} else {
 		words = append(words, address)
 	}
-	return exec.Command(words[0], words[1:]...).Start()
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Env = beforeLoans
+	return cmd.Start()
 }
 
 func logOut(inv *invocation, principal string) error {
