@@ -20,7 +20,7 @@ func (v Value) Digest() (sum [sha256.Size]byte) {
 	d.hash.Reset()
 	d.hash.Write(d.append(d.pending[:0], v))
 	copy(sum[:], d.hash.Sum(d.pending[:0]))
-	if cap(d.scratch) <= 1<<20 && cap(d.members) <= 1<<10 {
+	if cap(d.members) <= 1<<10 { // a large scratch stays, until the collector finds it unused
 		clear(d.members[:d.mostMembers])
 		d.mostMembers = 0
 		digesters.Put(d)
