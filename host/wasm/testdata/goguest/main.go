@@ -11,6 +11,8 @@ var (
 	root   string
 	buffer [256]byte
 	hoard  [][]byte
+
+	padding [128 << 10]byte // for a large snapshot
 )
 
 func read(pointer string) []byte {
@@ -20,6 +22,7 @@ func read(pointer string) []byte {
 //go:wasmexport init
 func setUp() int32 {
 	root = string(read("/settings/root"))
+	get(0, "/settings/padding", &padding[0], uint32(len(padding)))
 	return 0
 }
 
