@@ -94,3 +94,13 @@ func TestTableLeavesOutEmptyColumns(t *testing.T) {
 		t.Errorf("got %q, and the caller's first column is now %q", &table, columns[0].title)
 	}
 }
+
+func TestMissedGoalsAreListed(t *testing.T) {
+	var page strings.Builder
+	page.WriteString("## Start, and more\n")
+	(&bench{page: &page}).printGoals(atMost("met", 1, 2), atMost("missed", 3, 2).beside("floor", 1))
+	_, rows, _ := strings.Cut(document(page.String()).missed(), "--:|\n")
+	if want := "| [Start, and more](#start-and-more) | missed | at most 2 | 3.00 |\n"; rows != want {
+		t.Errorf("got %q from\n%s", rows, &page)
+	}
+}

@@ -14,7 +14,8 @@ import (
 func Escape(text string) string {
 	var out strings.Builder
 	copied := 0 // how much of text has reached out
-	for at, size := 0, 0; at < len(text); at += size {
+	var size int
+	for at := 0; at < len(text); at += size {
 		if size = 1; ' ' <= text[at] && text[at] <= '~' {
 			continue
 		}
