@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"maps"
@@ -22,7 +21,7 @@ const (
 )
 
 // resultKeys are those that MCP declares for a result.
-var resultKeys = jsontree.MustParse(`["content","contents","messages","structuredContent","isError","_meta","type","text","uri","role"]`)
+var resultKeys = jsontree.MustParse(`{"content":0,"contents":0,"messages":0,"structuredContent":0,"isError":0,"_meta":0,"type":0,"text":0,"uri":0,"role":0}`)
 
 // A rereading is the further runs that one call gets.
 type rereading struct {
@@ -34,13 +33,14 @@ type rereading struct {
 	runs     int
 	agreed   [sha256.Size]byte // the last reading that got the same vote
 
-	subject jsontree.Value      // the arguments or the result
-	others  map[string][]string // by key as sent, the spellings to try
+	subject jsontree.Value         // the arguments or the result
+	others  map[string][]string    // by key as sent, the spellings to try
+	twins   map[jsontree.Value]int // pairs of members that a server might take for one: 0 for the first, 1 for the second
 }
 
 // checkOtherReadings returns the output for the call as sent, with the fuel of all runs, if it stands.
 func (c *wasiCommand) checkOtherReadings(ctx context.Context, p *Plugin, role Role, q call.Question, sent Output) (Output, *Fault) {
-	e := rereading{ctx: ctx, plugin: p, role: role, question: q, sent: sent, subject: q.Input(), others: map[string][]string{}}
+	e := rereading{ctx: ctx, plugin: p, role: role, question: q, sent: sent, subject: q.Input(), others: map[string][]string{}, twins: map[jsontree.Value]int{}}
 	if fault := catch(func() { e.check(c.words) }); fault != nil {
 		return Output{Fuel: e.sent.Fuel}, fault
 	}
@@ -49,9 +49,9 @@ func (c *wasiCommand) checkOtherReadings(ctx context.Context, p *Plugin, role Ro
 
 func (e *rereading) check(module words) {
 	declared := spellings{}
-	if declared.addStrings(e.question.Definition); e.role == Screen {
+	if declared.addKeys(e.question.Definition); e.role == Screen {
 		e.subject = e.question.Result
-		declared.addStrings(resultKeys)
+		declared.addKeys(resultKeys)
 	}
 	for v := range e.subject.Walk() {
 		if v.Kind() == jsontree.Object {
@@ -66,19 +66,19 @@ func (e *rereading) check(module words) {
 	}
 }
 
-// noteKeys also refuses two keys that a server might take for one, if the command has any spelling of them.
+// noteKeys also refuses two keys that a server might take for one, if the command has any spelling of them, and three always.
 func (e *rereading) noteKeys(object jsontree.Value, module words, declared spellings) {
-	seen := map[string]string{}
+	seen := map[string]jsontree.Value{}
 	for member := range object.Children() {
 		key := member.Key().AsString()
 		folded := jsontree.Fold(key)
 		known := func() []string { return slices.Concat(e.plugin.names[folded], module.spellings(folded)) }
 		twin, hasTwin := seen[folded]
-		switch seen[folded] = key; {
-		case hasTwin && known() != nil:
-			panic(&Fault{call.CodeAmbiguousKey, (&jsontree.CaseError{Sent: key, Known: twin}).Error()})
+		switch seen[folded] = member; {
+		case hasTwin && (known() != nil || e.twins[twin] == 1):
+			panic(&Fault{call.CodeAmbiguousKey, (&jsontree.CaseError{Sent: key, Known: twin.Key().AsString()}).Error()})
 		case hasTwin:
-			e.others[key], e.others[twin] = nil, nil // in lower case they would be one
+			e.twins[twin], e.twins[member] = 0, 1
 		case !slices.Contains(declared[folded], key):
 			if _, noted := e.others[key]; !noted {
 				e.others[key] = likeliest(known(), folded)
@@ -99,7 +99,11 @@ func (e *rereading) firstDoubt() *jsontree.CaseError {
 	for round := range maxSpellings {
 		doubt := e.try(func(key string, member jsontree.Value) string {
 			others := e.others[key]
-			switch {
+			switch turn, isTwin := e.twins[member]; {
+			case isTwin && turn == min(round, 1): // in lower case they would be one, so they take turns
+				return strings.ToLower(jsontree.Fold(key))
+			case isTwin:
+				return hidden(key)
 			case len(others) == 0:
 				return key
 			case member.Kind() >= jsontree.Array || round >= len(others):
@@ -117,8 +121,8 @@ func (e *rereading) firstDoubt() *jsontree.CaseError {
 // forgetRead takes as sent those of keys without which the command votes otherwise.
 func (e *rereading) forgetRead(keys []string) {
 	missed := e.try(func(key string, _ jsontree.Value) string {
-		if _, hidden := slices.BinarySearch(keys, key); hidden {
-			return "~" + key + "~"
+		if _, found := slices.BinarySearch(keys, key); found {
+			return hidden(key)
 		}
 		return key
 	})
@@ -132,6 +136,8 @@ func (e *rereading) forgetRead(keys []string) {
 	}
 }
 
+func hidden(key string) string { return "~" + key + "~" }
+
 // try has the command judge the call with its keys renamed. If that changes its vote, it returns the first of them.
 func (e *rereading) try(rename func(key string, member jsontree.Value) string) (first *jsontree.CaseError) {
 	var edits []jsontree.Edit
@@ -139,7 +145,9 @@ func (e *rereading) try(rename func(key string, member jsontree.Value) string) (
 		if key := member.Key(); key.Exists() && member != e.subject {
 			if name := rename(key.AsString(), member); name != key.AsString() {
 				edits = append(edits, jsontree.Edit{Old: key, New: jsontree.AppendQuote(nil, name)})
-				first = cmp.Or(first, &jsontree.CaseError{Sent: key.AsString(), Known: name})
+				if first == nil || first.Known == hidden(first.Sent) {
+					first = &jsontree.CaseError{Sent: key.AsString(), Known: name}
+				}
 			}
 		}
 	}
@@ -165,6 +173,8 @@ func (e *rereading) try(rename func(key string, member jsontree.Value) string) (
 	switch e.sent.Fuel += out.Fuel; {
 	case e.ctx.Err() != nil:
 		panic(stopped(e.ctx))
+	case fault != nil && fault.Code != CodeTrap && fault.Code != CodeBadReturn && fault.Code != CodeBadABIUse:
+		panic(fault) // a caller can size a call so that just this run meets a limit, which says nothing of the keys
 	case fault != nil || !sameVote(&out, &e.sent):
 		return first
 	}

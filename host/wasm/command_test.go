@@ -103,16 +103,21 @@ func TestCommand(t *testing.T) {
 	t.Run("keys in another case", func(t *testing.T) {
 		guard := configure(t, m, "", `{"banned": "zipSlip"}`)
 		for more, known := range map[string]string{
-			`"FollowLinks": true`:                  `"followLinks"`,
-			`"followlinks": true`:                  `"followLinks"`,
-			`"followLin\u212as": true`:             `"followLinks"`,
-			`"Options": {"FORCE": true}`:           `"options"`,
-			`"options": {"ld_preload": "a.so"}`:    `"LD_PRELOAD"`,
-			`"ZIPSLIP": 1`:                         `"zipSlip"`,
-			`"PATH": "/etc"`:                       `"path"`,
-			`"options": {"Force": false}`:          "",
-			`"env": {"PATH": "/etc", "Name": "a"}`: "",
-			`"qzx_proxy": "a", "QZX_PROXY": "b"`:   "",
+			`"FollowLinks": true`:                     `"followLinks"`,
+			`"followlinks": true`:                     `"followLinks"`,
+			`"followLin\u212as": true`:                `"followLinks"`,
+			`"Options": {"FORCE": true}`:              `"options"`,
+			`"options": {"ld_preload": "a.so"}`:       `"LD_PRELOAD"`,
+			`"ZIPSLIP": 1`:                            `"zipSlip"`,
+			`"PATH": "/etc"`:                          `"path"`,
+			`"options": {"Force": false}`:             "",
+			`"env": {"PATH": "/etc", "Name": "a"}`:    "",
+			`"qzx_proxy": "a", "QZX_PROXY": "b"`:      "",
+			`"Qjx": true`:                             `"qjx"`,
+			`"Qjx": true, "QJX": true`:                `"qjx"`,
+			`"QJX": true, "qjx": false`:               `"qjx"`,
+			`"qjx": false, "Qjx": false, "QJX": true`: `"Qjx"`,
+			`"Qjx": true, "b": {"Qjx": 0, "QJX": 0}`:  `"qjx"`,
 		} {
 			arguments := `{"do": "guard", "path": "a", ` + more + `}`
 			if known == "" {
@@ -134,6 +139,23 @@ func TestCommand(t *testing.T) {
 		q.Result = jsontree.MustParse(`{"content": [], "IsError": true}`)
 		_, err := guard.Screen(t.Context(), q, nil)
 		wantFault(t, err, call.CodeAmbiguousKey, `send only "isError"`)
+
+		q = ask(`{"do": "guard", "path": "a", "options": {"Force": true}}`)
+		q.Target = call.NewTool("files", call.Digest{}, "t", jsontree.MustParse(`{"inputSchema": {"title": "Force"}}`))
+		_, err = guard.Decide(t.Context(), q, nil)
+		wantFault(t, err, call.CodeAmbiguousKey, `send only "force"`)
+	})
+
+	t.Run("a reading that runs out of fuel excuses no key", func(t *testing.T) {
+		q := ask(`{"do": "guard", "path": "a", "FollowLinks": true, "pad": [` + strings.Repeat(`{"FollowLinks": 0},`, 500) + `0]}`)
+		guard := configure(t, m, "", `{}`)
+		var asSent Output
+		if fault := guard.runOnce(t.Context(), Decide, q, nil, &asSent); fault != nil {
+			t.Fatal(fault)
+		}
+		guard.setup.Fuel = asSent.Fuel + asSent.Fuel/200 // too little once each key is longer
+		_, err := guard.Decide(t.Context(), q, nil)
+		wantFault(t, err, CodeOutOfFuel, "fuel")
 	})
 
 	t.Run("growth is undone", func(t *testing.T) {

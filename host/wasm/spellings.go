@@ -22,11 +22,18 @@ func (s spellings) add(text []byte) {
 	}
 }
 
-func (s spellings) addStrings(root jsontree.Value) {
+func (s spellings) addKeys(root jsontree.Value) {
 	for v := range root.Walk() {
 		if key := v.Key(); key.Exists() {
 			s.add(key.Text())
 		}
+	}
+}
+
+// addStrings adds both keys and values.
+func (s spellings) addStrings(root jsontree.Value) {
+	s.addKeys(root)
+	for v := range root.Walk() {
 		if v.Kind() == jsontree.String {
 			s.add(v.Text())
 		}

@@ -47,8 +47,9 @@ func main() {
 		settings, _ := exact["settings"].(map[string]any)
 		result, _ := exact["result"].(map[string]any)
 		banned, _ := settings["banned"].(string)
+		inlined := string([]rune{'q', 'j', 'w' + rune(runs)}) // as a compiler may leave a short key: nowhere in the module's text
 		verdict := "allow"
-		if arguments["path"] == nil || arguments["path"] == "/etc" || arguments["followLinks"] == true ||
+		if arguments["path"] == nil || arguments["path"] == "/etc" || arguments["followLinks"] == true || arguments[inlined] == true ||
 			options["force"] == true || options["LD_PRELOAD"] != nil || arguments[banned] != nil || result["isError"] == true {
 			verdict = "deny"
 		}
