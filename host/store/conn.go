@@ -28,6 +28,7 @@ type conn struct {
 	*sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
 	flush      bool
+	failure    error // of an Exec in this transaction
 	turn       int64
 	version    any // of the data, as the last write left it
 	pace       pace
@@ -106,14 +107,14 @@ func (c *conn) close() error {
 
 // transact runs do between begin and a commit, and rolls back if anything fails.
 func (c *conn) transact(begin string, do func(Tx) error) (err error) {
-	c.flush = false
+	c.flush, c.failure = false, nil
 	if err := c.Exec(begin); err != nil {
 		return err
 	}
 	defer c.pace.held(time.Now())
 	defer func() { // also after a panic
 		if !c.GetAutocommit() {
-			err = errors.Join(err, c.Exec("ROLLBACK"))
+			err = errors.Join(err, c.exec("ROLLBACK"))
 		}
 	}()
 	if err := do(c); err != nil {
@@ -154,7 +155,16 @@ func (c *conn) bind(sql string, args []any) (s *sqlite3.Stmt, err error) {
 	return s, nil
 }
 
+// Exec runs nothing after a failure, not even the commit: SQLite has either kept half of that statement, or
+// rolled all back, and would then commit each further one by itself.
 func (c *conn) Exec(sql string, args ...any) error {
+	if c.failure == nil {
+		c.failure = c.exec(sql, args...)
+	}
+	return c.failure
+}
+
+func (c *conn) exec(sql string, args ...any) error {
 	s, err := c.bind(sql, args)
 	if err != nil {
 		return err

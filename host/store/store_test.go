@@ -79,7 +79,14 @@ func TestFailedWriteLeavesNothing(t *testing.T) {
 	if err := exec(db, "INSERT INTO secrets VALUES ('b', ''), ('a', '')"); err == nil || errors.Is(err, ErrInDoubt) {
 		t.Fatalf("got %v", err)
 	}
-	check(t, exec(db, "INSERT INTO secrets VALUES ('b', '')"))
+	if db.Write(func(tx Tx) error {
+		_ = tx.Exec("INSERT INTO secrets VALUES ('b', ''), ('a', '')")
+		_ = tx.Exec("INSERT INTO secrets VALUES ('c', '')")
+		return nil
+	}) == nil {
+		t.Fatal("a write that overlooked an error was committed")
+	}
+	check(t, exec(db, "INSERT INTO secrets VALUES ('b', ''), ('c', '')"))
 }
 
 // Each of several stores that start together migrates or finds it done, and then each write sees the last.
