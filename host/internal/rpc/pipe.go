@@ -10,4 +10,11 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func borrow() []byte { return (*buffers.Get().(*[]byte))[:0] }
 
-func giveBack(buffer []byte) { buffers.Put(&buffer) }
+// maxPooled keeps huge buffers out, since a stream of short lines would keep each in use, and so alive, for good.
+const maxPooled = 4 << 20
+
+func giveBack(buffer []byte) {
+	if cap(buffer) <= maxPooled {
+		buffers.Put(&buffer)
+	}
+}
