@@ -21,7 +21,7 @@ func Today(cfg *config.Config, who review.Reviewer) (_ review.Reviewer, listed b
 	}
 	var held []string
 	for _, r := range cfg.Reviewers {
-		if r.Name == who.Name {
+		if r.Name == who.Name && (who.Subject == "" || r.Subject == who.Subject) { // with another subject, the name is another person's
 			held, who.TokenSHA256, listed = r.Roles, r.TokenSHA256, true
 		}
 	}
