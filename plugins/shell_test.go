@@ -89,7 +89,7 @@ func TestShellRefusesBadSettings(t *testing.T) {
 // Real shells are the oracle. Their PATH has one program, which prints its arguments, and they start in a scratch folder.
 // For each allowed text they must run it once, with words that the policy also takes the text for.
 func TestShellAgreesWithShells(t *testing.T) {
-	shells := []string{testenv.Need(t, "bash"), testenv.Need(t, "dash")}
+	shells := []string{testenv.Need(t, "bash"), testenv.Need(t, "dash"), testenv.Need(t, "zsh")}
 	folder := t.TempDir()
 	if err := os.WriteFile(filepath.Join(folder, "a"), []byte("#!"+shells[1]+"\nprintf '%s\\0' a \"$@\"\n"), 0o700); err != nil {
 		t.Fatal(err)
