@@ -343,6 +343,18 @@ func TestALegacyServerThatCannotBearDiscover(t *testing.T) {
 	}
 }
 
+func TestARevisionThatARefusalListsIsTried(t *testing.T) {
+	t.Parallel()
+	for listed, probes := range map[string]int{modern: 2, legacy: 1} {
+		t.Run(listed, func(t *testing.T) {
+			refuse := step{Error: `{"code":-32022,"message":"Unsupported protocol version","data":{"supported":["` + listed + `"]}}`}
+			b := newBridge(t, modern, script{Tools: tools("echo"), On: map[string][]step{"server/discover": {refuse}}}, allowAll)
+			ran(t, b.Call("echo", "{}"))
+			equal(t, "probes", len(b.up.Received("server/discover")), probes)
+		})
+	}
+}
+
 func TestTheTimeLimitIsOnSilence(t *testing.T) {
 	acrossEras(t, allowAll, func(t *testing.T, b bridge) {
 		slow := slices.Repeat([]step{{Sleep: 100}, {Progress: 1}}, 25)

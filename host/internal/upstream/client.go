@@ -187,7 +187,7 @@ func (c *client) ask(ctx context.Context, method string, params any) (result jso
 		return result, err
 	}
 	if answer.Error {
-		return result, fmt.Errorf("%w with %.300s", errRefused, answer.JSON)
+		return result, refusal(answer.JSON)
 	}
 	return jsontree.Outline(answer.JSON, 2)
 }

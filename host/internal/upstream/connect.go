@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -76,20 +77,43 @@ func (s *slot) dial(peer *call.Peer) (c *client, err error) {
 // errRefused is a server's no to one of the gateway's own requests, as opposed to its silence.
 var errRefused = errors.New("it refused")
 
+// A refusal is errRefused with the JSON-RPC error that said so.
+type refusal []byte
+
+func (r refusal) Error() string { return fmt.Sprintf("%v with %.300s", errRefused, []byte(r)) }
+
+func (refusal) Unwrap() error { return errRefused }
+
+// offersModern reports whether r turns a revision down, and yet lists the modern one.
+func (r refusal) offersModern() bool {
+	fault, _ := jsontree.Outline(r, 3) // what cannot be read offers nothing
+	return string(fault.Get("code").Raw()) == strconv.Itoa(call.UnsupportedRevision) && hasModern(fault.Get("data", "supported"))
+}
+
+func hasModern(revisions jsontree.Value) bool {
+	for revision := range revisions.Children() {
+		if revision.AsString() == call.ModernRevision {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *client) discover(ctx context.Context) error {
 	c.revision.Store(call.ModernRevision)
 	result, err := c.ask(ctx, "server/discover", nil)
+	if r, ok := errors.AsType[refusal](err); ok && r.offersModern() { // 2026-07-28, Versioning: a client retries, and does not fall back
+		result, err = c.ask(ctx, "server/discover", nil)
+	}
 	if err != nil {
 		return err
 	}
-	for revision := range result.Get("supportedVersions").Children() {
-		if revision.AsString() == call.ModernRevision {
-			c.learn(result)
-			c.followLists()
-			return nil
-		}
+	if !hasModern(result.Get("supportedVersions")) {
+		return fmt.Errorf("%w revision %s", errRefused, call.ModernRevision)
 	}
-	return fmt.Errorf("%w revision %s", errRefused, call.ModernRevision)
+	c.learn(result)
+	c.followLists()
+	return nil
 }
 
 func (c *client) initialize(ctx context.Context) error {
