@@ -87,7 +87,7 @@ func (t Tool) Checker() (func(jsontree.Value) error, error) {
 	}
 	check, err := schema.Exact(definition.Get("inputSchema"))
 	if err != nil {
-		return nil, fmt.Errorf("its InputSchema is not a JSON Schema that stands alone, so no call could be held to it: %w", err)
+		return nil, fmt.Errorf("its InputSchema is not a JSON Schema that stands alone, so no call could be held to it (%w): correct it, and refer only to parts of itself", err)
 	}
 	return check, nil
 }

@@ -41,7 +41,7 @@ func (r *request) call(f *rpc.Family) call.Answer {
 			return call.ErrorAnswer(call.InternalError, "the call stopped where the server asked for input: "+err.Error())
 		}
 	}
-	return call.ErrorAnswer(call.InternalError, fmt.Sprintf("the call stopped, since the server still wanted input after %d rounds", maxRounds))
+	return call.ErrorAnswer(call.InternalError, fmt.Sprintf("the call stopped, since the server still wanted input after %d rounds: part of it may have run, so ask the user before you call it again", maxRounds))
 }
 
 func (r *request) readCall(f *rpc.Family) (*gate.Request, error) {
@@ -67,7 +67,7 @@ func (r *request) gatherInputs(requests jsontree.Value) (jsontree.Value, error) 
 	for input := range requests.Children() {
 		method := input.Get("method").AsString()
 		if !r.client.peer.Answers(method) {
-			return jsontree.Value{}, fmt.Errorf("this client does not answer %.100q", method)
+			return jsontree.Value{}, fmt.Errorf("this client does not answer %.100q: use one that declares that capability", method)
 		}
 		answer := r.Ask(r.ctx, method, withElicitationID(input.Get("params")))
 		if answer.Error {

@@ -42,7 +42,7 @@ func (c *client) as(principal *call.Caller) *call.Caller {
 func (r *request) newClient(revision string, capabilities, info jsontree.Value, logLevel string) (c *client, err error) {
 	keep := func(v jsontree.Value) (kept jsontree.Value) {
 		if len(v.Raw()) > maxDescription {
-			err = fmt.Errorf("the client's capabilities or info are over the limit of %d KiB", maxDescription>>10)
+			err = fmt.Errorf("the client's capabilities or info are over the limit of %d KiB: send less in them", maxDescription>>10)
 		} else if v.Kind() == jsontree.Object {
 			kept = jsontree.MustParse(string(v.Raw()))
 		}
@@ -108,7 +108,7 @@ func (r *request) identifyLegacy() (err error) {
 	s := r.session
 	if r.client = s.legacy.Load(); r.client != nil {
 		if r.method == "initialize" {
-			return errors.New("this session is already initialized")
+			return errors.New("this session is already initialized: go on with it, or open another")
 		}
 		if r.method != "ping" {
 			s.outlet.greeted() // some clients never say so

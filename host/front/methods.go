@@ -32,7 +32,7 @@ func (r *request) answerAlike() call.Answer {
 	if r.method == "completion/complete" {
 		return r.complete()
 	}
-	return call.ErrorAnswer(call.MethodNotFound, fmt.Sprintf("tollgate does not serve %.100q", r.method))
+	return call.ErrorAnswer(call.MethodNotFound, fmt.Sprintf("tollgate does not serve %.100q: use only the capabilities that it declares", r.method))
 }
 
 // list gives all of a list in one page.

@@ -87,7 +87,7 @@ func (r *request) listen(filter jsontree.Value) call.Answer {
 	var uris []string
 	for uri := range filter.Get("resourceSubscriptions").Children() {
 		if uris = append(uris, uri.AsString()); len(uris) > maxSubscriptions {
-			return call.ErrorAnswer(call.InvalidParams, fmt.Sprintf("a subscription may name %d resources at most", maxSubscriptions))
+			return call.ErrorAnswer(call.InvalidParams, fmt.Sprintf("a subscription may name %d resources at most: spread them over several", maxSubscriptions))
 		}
 	}
 	uris = slices.DeleteFunc(uris, func(uri string) bool {

@@ -47,7 +47,7 @@ func (r *request) begin(ctx context.Context) *call.Answer {
 	}
 	s.mu.Unlock()
 	if taken {
-		return new(s.malformed(r.principal(), call.InvalidRequest, "", errors.New("a request with this id is still running")))
+		return new(s.malformed(r.principal(), call.InvalidRequest, "", errors.New("a request with this id is still running: give each request an id of its own")))
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func (r *run) ask(s []uint64) {
 	}
 	text, err := r.lookUp(name, bytes.Clone(arg), find)
 	if err != nil {
-		panic(faultf(CodeFactFailed, "the fact %q could not be found out: %.500v", name, err))
+		panic(faultf(CodeFactFailed, "the fact %q could not be found out (%.500v): mend that, and call again", name, err))
 	}
 	r.charge(abi.FuelText * len(text))
 	if r.factBytes += len(text); r.factBytes > abi.MaxFacts {

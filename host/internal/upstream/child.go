@@ -82,7 +82,7 @@ func (c *child) Write(p []byte) (int, error) {
 
 func (c *child) send(m rpc.Message, _ string, _ *exchange) error {
 	if c.out.Send(m) != nil {
-		return errors.New("the server is not reading its input")
+		return errors.New("the server is not reading its input: wait until it has caught up or is restarted")
 	}
 	return nil
 }

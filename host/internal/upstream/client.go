@@ -65,7 +65,7 @@ func (c *client) list(ctx context.Context, f *rpc.Family) (definitions []jsontre
 			}
 		}
 		if size += len(page.Raw()); size > jsontree.MaxBytes || len(definitions) > maxEntries || len(cursors) > maxPages {
-			return nil, fmt.Errorf("the list is over the limit of %d entries, %d pages or %d MiB", maxEntries, maxPages, jsontree.MaxBytes>>20)
+			return nil, fmt.Errorf("the list is over the limit of %d entries, %d pages or %d MiB: have the server offer less", maxEntries, maxPages, jsontree.MaxBytes>>20)
 		}
 		next := page.Get("nextCursor")
 		if next.Kind() != jsontree.String {
@@ -114,7 +114,7 @@ func (c *client) call(ctx context.Context, judged *call.Call, listener call.List
 		go c.replaceIfHung(x.limit)
 	}
 	if err == nil && c.slot.owner == nil && asksForRoots(answer) {
-		return call.Answer{}, errors.New("the server asked for the client's roots, which a shared server does not get")
+		return call.Answer{}, errors.New("the server asked for the client's roots, which a shared server does not get: take `shared` out of its table, or give it its folders in another way")
 	}
 	return answer, err
 }

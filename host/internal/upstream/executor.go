@@ -161,7 +161,7 @@ func notRunning(server string, cause error) error {
 	if notSent, ok := errors.AsType[NotSentError](cause); ok {
 		return fmt.Errorf("server %q cannot be reached: %w", server, notSent.Cause)
 	}
-	return fmt.Errorf("server %q is not running", server)
+	return fmt.Errorf("server %q is not running: the user can see why with `tollgate check`", server)
 }
 
 func (v *View) slotOf(target *call.Target) *slot {

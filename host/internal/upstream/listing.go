@@ -140,7 +140,7 @@ func (s *slot) index(f *rpc.Family, definitions []jsontree.Value, old, next *lis
 			err = fmt.Errorf("%.100q is listed twice", entry.Own)
 		}
 		if err != nil {
-			s.log.Warn("left out a "+f.Kind, "cause", err)
+			s.log.Warn("left out a "+f.Kind+", until the server lists it correctly", "cause", err)
 			continue
 		}
 		entry = cmp.Or(old.byDigest[entry.Digest], entry)

@@ -59,7 +59,7 @@ func sameOrigin(next *http.Request, via []*http.Request) error {
 func (r *remote) newRequest(ctx context.Context, method string, body []byte) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, method, r.spec.URL, bytes.NewReader(body))
 	if err != nil {
-		return nil, errors.New("its `url` is not valid")
+		return nil, errors.New("its `url` is not valid: correct it, or the variables in it")
 	}
 	for name, value := range r.spec.Headers {
 		request.Header.Set(name, value)

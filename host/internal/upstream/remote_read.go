@@ -83,7 +83,7 @@ func mediaType(response *http.Response) string {
 	return kind
 }
 
-var errAnswerTooLarge = fmt.Errorf("the server's answer could not be read: %w", jsontree.ErrTooLarge)
+var errAnswerTooLarge = fmt.Errorf("the server's answer could not be read: %w, so ask it for less", jsontree.ErrTooLarge)
 
 func readBody(response *http.Response, limit int64) ([]byte, error) {
 	if response.ContentLength > limit {

@@ -127,7 +127,7 @@ func (s *session) await(ctx context.Context, x *exchange) (call.Answer, error) {
 			}
 		case <-silence:
 			if x.extend(); x.asking.Load() == 0 {
-				return s.abandon(x, fmt.Errorf("%w for its `timeout` of %v", errSilent, x.limit))
+				return s.abandon(x, fmt.Errorf("%w for its `timeout` of %v, which the user can raise in its table", errSilent, x.limit))
 			}
 		case <-ctx.Done():
 			return s.abandon(x, context.Cause(ctx))

@@ -227,7 +227,7 @@ func (s *slot) start(l *life) (link, error) {
 }
 
 func limited(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no answer came within %v", startLimit))
+	return context.WithTimeoutCause(ctx, startLimit, fmt.Errorf("no answer came within %v: try its `command` or `url` by hand, and see that it speaks MCP there", startLimit))
 }
 
 func sleep(ctx context.Context, d time.Duration) bool {
