@@ -28,7 +28,6 @@ func (c *Console) epochBundle(v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	AllowWait(v.w)
 	v.w.Header().Set("Content-Type", "application/jsonl")
 	out := &download{w: v.w}
 	if err = c.ledger.Bundle(v.Context(), out, audit.Filter{Epoch: s.ID}); err != nil && out.begun {

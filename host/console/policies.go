@@ -123,6 +123,5 @@ func (c *Console) replay(v *visit) (any, error) {
 	if text := v.FormValue("since"); text != "" && since.UnmarshalText([]byte(text)) != nil {
 		return nil, errorf(http.StatusBadRequest, "since is %.40q: give a time such as 2026-03-01T09:00:00Z", text)
 	}
-	AllowWait(v.w)
 	return c.desk().Replay(v.Context(), v.FormValue("policy"), since, int(listed))
 }
