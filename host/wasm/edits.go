@@ -56,6 +56,9 @@ func (r *run) putStandIn(from node, pointer []byte, kind jsontree.Kind, text []b
 	e := r.editing(n, "put")
 	r.chargeEdit(len(text))
 	standIn := toJSON(kind, text)
+	if kind >= jsontree.Array && !e.screening {
+		_ = (*jsontext.Value)(&standIn).Compact() // toJSON has parsed it
+	}
 	if len(rest) == 0 && n.Value == e.root && kind != jsontree.Object {
 		misuse("it put something other than an object for all of /%s: put an object, or put its members", partNames[n.part])
 	}
@@ -103,9 +106,6 @@ func (e *edits) finish() ([]byte, *Fault) {
 	if _, err := jsontree.Parse(out); err != nil {
 		return nil, faultf(CodeBadABIUse, "the plugin's edits give JSON that cannot be used (%v): put less, or under other names", err)
 	}
-	if !e.screening {
-		_ = (*jsontext.Value)(&out).Compact() // it has just been parsed
-	}
 	return out, nil
 }
 
@@ -133,12 +133,13 @@ func (e *edits) appendValue(out []byte, v jsontree.Value, kept bool) (_ []byte, 
 		if from > 1 && before == opened {
 			lead = lead[bytes.IndexByte(lead, ',')+1:]
 		}
-		from = v.Start(child) + len(child.Raw())
-		switch out, shown = e.appendValue(append(out, lead...), child, kept); {
+		from, out = v.Start(child)+len(child.Raw()), e.appendMarks(out, lead)
+		value := len(out)
+		switch out, shown = e.appendValue(out, child, kept); {
 		case shown:
 			end = len(out)
 		case v.Kind() == jsontree.Array && !e.screening:
-			out = append(out[:before+len(lead)], "null"...)
+			out = append(out[:value], "null"...)
 		default:
 			out = out[:before]
 		}
@@ -149,7 +150,21 @@ func (e *edits) appendValue(out []byte, v jsontree.Value, kept bool) (_ []byte, 
 	if at != nil {
 		out = at.appendAdded(out, opened)
 	}
-	return append(out, raw[from:]...), kept || len(out) > opened
+	return e.appendMarks(out, raw[from:]), kept || len(out) > opened
+}
+
+// appendMarks appends what stands between two values, of which only a name is in quotes. A projection has no white space.
+func (e *edits) appendMarks(out, marks []byte) []byte {
+	if e.screening {
+		return append(out, marks...)
+	}
+	nameStart, nameEnd := bytes.IndexByte(marks, '"'), bytes.LastIndexByte(marks, '"')
+	for i, b := range marks {
+		if b > ' ' || nameStart < i && i < nameEnd {
+			out = append(out, b)
+		}
+	}
+	return out
 }
 
 // appendAdded appends the added members to an object whose members start at out[opened].

@@ -139,6 +139,10 @@ func TestSpellingSurvives(t *testing.T) {
 	if want := `{"\u0061":[1.0E+2,"\ud800\/","secret"],"b":{}}`; string(projected.JSON) != want {
 		t.Errorf("got %s, want %s", projected.JSON, want)
 	}
+	projected = must(p.Project(t.Context(), ask(`{ " a\" b " : 1 , "c" : 2 }`, step{"keep", "/arguments"}, step{"put", "/arguments/c", abi.Array, `[ " " ]`}), nil))
+	if want := `{" a\" b ":1,"c":[" "]}`; string(projected.JSON) != want {
+		t.Errorf("got %s, want %s", projected.JSON, want)
+	}
 	var trace Trace
 	must(p.Project(t.Context(), ask(`{"a": 1}`, step{"put", "/arguments/a", abi.Null}, step{"get", "/arguments/a"}), &trace))
 	if trace.Log != "1\n" {
