@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tollgate-mcp/tollgate/cmd/bench/standin/wire"
@@ -89,6 +90,7 @@ func (s *site) measureReads() (goals []goal, err error) {
 		{"call", page("--call", callID(7)), 2, "executed"},
 		{"time", page("--since", second(1), "--until", second(2)), 50, `"seq":2000,`},
 		{"text", page("--text", `"ana"`), 1, "r10"},
+		{"text of two bytes", page("--text", "r1"), 4, "r10"},
 		{"receipt", []string{"audit", "receipt", callID(approvedCall)}, 0, "signature"},
 	} {
 		rows = append(rows, read.name)
@@ -113,7 +115,7 @@ func (s *site) measureReads() (goals []goal, err error) {
 	printTable("read", rows, p50, column{"CPU of the last, ms", func(row string) float64 { return micros(last[row].cpu) / 1000 }})
 	for _, row := range rows {
 		floor := bareStart
-		if row == "text" {
+		if strings.HasPrefix(row, "text") {
 			floor = oneRead
 		}
 		goals = append(goals, atMost("Reading, "+row+", ms", p50.figure(row), 100).beside(floor, p50.figure(floor)))

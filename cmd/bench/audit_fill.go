@@ -49,7 +49,7 @@ func eventsOfCall(n int) []audit.Event {
 	id := callID(n)
 	decision := audit.Event{
 		Type: audit.Decision, Call: id, Principal: fmt.Sprint("agent", n%8), Kind: "tool", Server: "files", Tool: fmt.Sprint("tool", n%64),
-		Verdict: "allow", Rule: "work inside the project", Code: call.CodePolicy, Digest: strings.Repeat(id, 4), RuleSet: strings.Repeat("5e", 32),
+		Verdict: "allow", Rule: "work inside the project", Code: call.CodePolicy, Digest: call.DigestOf([]byte(id)).String(), RuleSet: strings.Repeat("5e", 32),
 	}
 	outcome := audit.Event{Type: audit.Outcome, Call: id, Outcome: call.Executed}
 	if n != approvedCall {

@@ -69,7 +69,17 @@ func (b *bench) sweepPolicies(cell string, points []point, subjects []subject) (
 	}
 	b.publishTable("p50 in µs, by "+cell, rows, shown...)
 	large := slices.DeleteFunc(slices.Clone(points), func(p point) bool { return p.amount < 100_000 }) // below that, what a pool happens to hold decides
-	return append(b.growth("p50", points, across(cell, rows, r.p50)...), b.growth("memory", large, across(cell, rows, r.megabytes)...)...), nil
+	return slices.Concat(b.growth("p50", points, across(cell, rows, r.p50)...), b.growth("memory", large, across(cell, rows, r.megabytes)...), r.overdue(trials)), nil
+}
+
+// overdue is a missed goal for each trial with turns that passed a plugin's time limit, since those leave no time to compare.
+func (r results) overdue(trials []trial) (goals []goal) {
+	for _, t := range trials {
+		if late := slices.DeleteFunc(slices.Clone(r[t.key]), func(s sample) bool { return s.calls > 0 }); len(late) > 0 {
+			goals = append(goals, atMost(fmt.Sprintf("Turns past the time limit, %s: %s", t.row, t.cell), float64(len(late)), 0))
+		}
+	}
+	return goals
 }
 
 // turn counts as memory the input, and what the host allocates for it. A guest's own memory has a fixed limit.
