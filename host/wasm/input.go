@@ -183,7 +183,7 @@ func (r *run) text(n node) []byte {
 		r.spelling = r.appendInput(r.spelling[:0])
 	default:
 		r.charge(abi.FuelText * len(n.Raw()))
-		r.spelling = n.AppendText(r.spelling[:0])
+		r.spelling = n.AppendText(slices.Grow(r.spelling[:0], len(n.Raw())))
 	}
 	r.spelled, r.hasSpelled = n, true
 	return r.spelling
