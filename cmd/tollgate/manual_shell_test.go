@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/creack/pty"
@@ -47,7 +48,24 @@ func (r *reader) script(texts []string) (script string, want []string) {
 			}
 		}
 	}
+	if address := outsideAddress(script); address != "" {
+		r.Fatalf("%s would reach %s: give it a stand-in that this script starts", r.path, address)
+	}
 	return script, want
+}
+
+// outsideAddress returns a script's first URL that is not on loopback, or its first fetching of a package.
+func outsideAddress(script string) string {
+	script = regexp.MustCompile(`\w+://127\.0\.0\.1:\d+`).ReplaceAllString(script, "")
+	return regexp.MustCompile(`\w+://\S+|\b(npx|uvx)\b`).FindString(script)
+}
+
+func TestAnExampleThatWouldLeaveTheMachineIsFound(t *testing.T) {
+	for script, want := range map[string]string{"curl http://127.0.0.1:1/a": "", "curl https://a.test/b -s": "https://a.test/b", "npx -y a": "npx"} {
+		if got := outsideAddress(script); got != want {
+			t.Errorf("in %q, got %q", script, got)
+		}
+	}
 }
 
 // shell starts a script, which is stopped at the end of the page at the latest. Ended is closed once it has.
