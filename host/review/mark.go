@@ -96,7 +96,7 @@ func (m Mark) CheckClearing(v Vote, demands []Demand) error {
 	for _, d := range demands {
 		switch {
 		case d.Approvers > 1 || d.Passkey:
-			return fmt.Errorf("%w, because rule %q takes a passkey or several approvers for the calls that it holds: approve those one by one", ErrLasting, d.Rule)
+			return fmt.Errorf("%w, because rule %q may take a passkey or several approvers for the calls that it holds: approve those one by one", ErrLasting, d.Rule)
 		case v.Is(m.Principal) && !d.Self:
 			return fmt.Errorf("%w, or clear their own mark: ask another reviewer", ErrSelfApproval)
 		case !v.qualifies(d):
