@@ -104,3 +104,11 @@ func TestMissedGoalsAreListed(t *testing.T) {
 		t.Errorf("got %q from\n%s", rows, &page)
 	}
 }
+
+func TestARunPastTheTimeLimitMissesAGoal(t *testing.T) {
+	late, prompt := key{"rego", "size/10 MB"}, key{"rego", "size/1 MB"}
+	goals := results{late: {{calls: 1}, {}}, prompt: {{calls: 1}}}.overdue([]trial{{key: late}, {key: prompt}})
+	if len(goals) != 1 || goals[0].met || !strings.Contains(goals[0].text, late.cell) {
+		t.Errorf("got %+v", goals)
+	}
+}
