@@ -39,7 +39,7 @@ type fileID struct {
 func newDisk(t *testing.T) *disk {
 	d := &disk{commands: make(chan *exec.Cmd), started: make(chan error), flushed: map[fileID][]byte{}}
 	go func() {
-		runtime.LockOSThread() // the filter is this thread's alone, and ends with it
+		runtime.LockOSThread() // the filter is this thread's alone
 		listener, err := trapFlushes()
 		if d.started <- err; err != nil {
 			return
@@ -48,6 +48,7 @@ func newDisk(t *testing.T) *disk {
 		for cmd := range d.commands {
 			d.started <- cmd.Start()
 		}
+		select {} // if the thread ended, Pdeathsig would kill what other tests started on it before
 	}()
 	check(t, <-d.started)
 	t.Cleanup(func() { close(d.commands) })
