@@ -38,7 +38,7 @@ type testCase struct {
 	Arguments          any
 }
 
-// twin is not in the test file, since it is a fault in six forms and a plain denial in the WASI command.
+// twin is not in the test file, since it tests the host and not the policy.
 var twin = testCase{"a key in another case", "deny", "differs only by case", `{"amount":20,"Amount":9999,"currency":"EUR"}`}
 
 func TestMain(m *testing.M) {

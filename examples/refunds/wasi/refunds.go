@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"os"
 	"slices"
-	"strings"
 )
 
 var names = []string{"order", "amount", "currency"}
@@ -51,8 +50,6 @@ func decide(in input) answer {
 	switch {
 	case limit == nil || top == nil || in.Settings.Role == "" || in.Settings.Currencies == nil:
 		return answer{Verdict: "deny", Reason: "set limit and cap to numbers, role to a string and currencies to a list"}
-	case ambiguous(in.Arguments):
-		return answer{Verdict: "deny", Reason: "a key differs only by case from order, amount or currency"}
 	case amount == nil || amount.Sign() <= 0:
 		return answer{Verdict: "deny", Reason: "amount must be a number above 0"}
 	case json.Unmarshal(in.Arguments["currency"], &currency) != nil || !slices.Contains(in.Settings.Currencies, currency):
@@ -63,17 +60,6 @@ func decide(in input) answer {
 		return answer{Verdict: "review", Reason: "amount is over the limit", Role: in.Settings.Role}
 	}
 	return answer{Verdict: "allow"}
-}
-
-// ambiguous finds a key such as "Amount", which some servers would read in place of the one that was judged.
-// The host does this for the other forms, but cannot see which names a command looks up.
-func ambiguous(arguments map[string]json.RawMessage) bool {
-	for key := range arguments {
-		if slices.ContainsFunc(names, func(name string) bool { return key != name && strings.EqualFold(key, name) }) {
-			return true
-		}
-	}
-	return false
 }
 
 // exact returns a JSON number, and nil for any other value.
