@@ -70,6 +70,17 @@ func TestAFileInAnotherCaseEscapesNoRule(t *testing.T) {
 	}
 }
 
+func TestAPolicyAllowsOnlyAFileThatItCoversOnAnyDisk(t *testing.T) {
+	b := newBridge(t, legacy, script{Templates: []string{"file:///srv/{path}"}}, `rules = [
+		{ resources = ["file:///srv/open/*"], policy = "std/match", settings.cases = [{ when = { argument = "/uri", one_of = [""] }, verdict = "deny" }], settings.otherwise = "allow" },
+		{ resources = ["file:///srv/shut/*"], decision = "allow" },
+		{ resources = ["file:///srv/shut/*"], except = ["*/public"], policy = "std/match", settings.cases = [{ when = { argument = "/uri", one_of = [""] }, verdict = "pass" }] },
+	]`)
+	for path, allowed := range map[string]bool{"open/a": true, "OPEN/a": false, "shut/public": true, "shut/PUBLIC": false} {
+		equal(t, "a read of "+path, b.fetch("file:///srv/"+path).Raw("/error") == "", allowed)
+	}
+}
+
 func TestAFolderAboveTheGatewaysFilesIsNeitherMovedNorCopied(t *testing.T) {
 	g, up := simple(t, allowAll)
 	elsewhere := t.TempDir()

@@ -60,19 +60,23 @@ func (r Review) meaning() []string {
 	return slices.Concat(terms, []string{r.Grant.For.String()}, set(r.Grant.Same))
 }
 
-// Covers reports whether r selects a target.
+// Covers reports whether r votes on a target. Another spelling of a file counts, unless r can only allow.
 func (r *Rule) Covers(t *call.Target) bool {
-	// Another spelling of a file counts, except where that could only loosen.
-	exact, wide := func(p Pattern) bool { return p.Selects(t) }, func(p Pattern) bool { return p.selectsOnAnyDisk(t) }
-	selects, excepts := wide, wide
 	if r.Policy == nil && r.Decision == call.Allow {
-		selects = exact
-	} else if r.Policy == nil {
-		excepts = exact
+		return r.SurelyCovers(t)
 	}
+	return r.covers(t, Pattern.selectsOnAnyDisk, Pattern.Selects)
+}
+
+// SurelyCovers reports whether r selects a target whether or not its disk ignores letter case. Only then may r allow it.
+func (r *Rule) SurelyCovers(t *call.Target) bool {
+	return r.covers(t, Pattern.Selects, Pattern.selectsOnAnyDisk)
+}
+
+func (r *Rule) covers(t *call.Target, selects, excepts func(Pattern, *call.Target) bool) bool {
 	return (len(r.Servers) == 0 || slices.Contains(r.Servers, t.Server)) &&
-		(len(r.Tools)+len(r.Resources)+len(r.Prompts) == 0 || slices.ContainsFunc(r.Patterns(t.Kind), selects)) &&
-		!slices.ContainsFunc(r.Except, excepts)
+		(len(r.Tools)+len(r.Resources)+len(r.Prompts) == 0 || slices.ContainsFunc(r.Patterns(t.Kind), func(p Pattern) bool { return selects(p, t) })) &&
+		!slices.ContainsFunc(r.Except, func(p Pattern) bool { return excepts(p, t) })
 }
 
 // Patterns returns the selector for a kind of target.

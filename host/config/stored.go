@@ -24,7 +24,7 @@ type Openings []*Rule
 
 // Cover reports whether a target is open to stored rules.
 func (o Openings) Cover(t *call.Target) bool {
-	return slices.ContainsFunc(o, func(r *Rule) bool { return r.Covers(t) })
+	return slices.ContainsFunc(o, func(r *Rule) bool { return r.SurelyCovers(t) })
 }
 
 type storedTable struct {

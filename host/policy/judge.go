@@ -94,6 +94,9 @@ func (v *Vote) decide(ctx context.Context, clock *clock, q *call.Question) (err 
 		v.Code = call.CodePolicy
 		clock.run(ctx, rule, func(ctx context.Context) { v.Output, err = rule.Judge.Decide(ctx, q, v.Trace) })
 		v.give(err == nil && v.Verdict != call.Pass)
+		if v.Verdict == call.Allow && q.Kind == call.KindResource && !rule.SurelyCovers(q.Target) {
+			v.Verdict = call.Pass
+		}
 	default:
 		v.Verdict = call.Pass // it only screens results
 	}
