@@ -39,22 +39,24 @@ func (r *Reader) Next() (Line, error) {
 	}
 }
 
-func (r *Reader) line() (Line, error) {
+func (r *Reader) line() (line Line, err error) {
 	chunk, more, err := r.in.ReadLine()
-	if !more {
-		return Line{Text: bytes.Clone(chunk)}, err
-	}
-	text := append(borrow(), chunk...)
-	for more && len(text) <= jsontree.MaxBytes {
+	var earlier [][]byte
+	size := len(chunk)
+	for ; more && size <= jsontree.MaxBytes; size += len(chunk) {
+		kept := append(borrow(), chunk...)
+		defer giveBack(kept)
+		earlier = append(earlier, kept)
 		chunk, more, err = r.in.ReadLine()
-		text = append(text, chunk...)
 	}
-	defer giveBack(text)
-	if len(text) <= jsontree.MaxBytes {
-		return Line{Text: bytes.Clone(text)}, err
+	if size <= jsontree.MaxBytes {
+		return Line{Text: bytes.Join(append(earlier, chunk), nil)}, err
 	}
 	s := new(skeleton)
-	for s.add(text); more; s.add(chunk) {
+	for _, piece := range append(earlier, chunk) {
+		s.add(piece)
+	}
+	for ; more; s.add(chunk) {
 		chunk, more, err = r.in.ReadLine()
 	}
 	return Line{skeleton: s}, err
