@@ -105,7 +105,12 @@ func compile(patches ...patch) (string, error) {
 	}
 	info, _ := debug.ReadBuildInfo()
 	race := fmt.Sprint("-race=", slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
-	return binary, finish(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", race, "-overlay", overlay, "-o", binary, "../../cmd/tollgate"))
+	if err := finish(exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", race, "-overlay", overlay, "-o", binary, "../../cmd/tollgate")); err != nil || patches != nil {
+		return binary, err
+	}
+	warm := exec.Command(binary, "demo") // under the race detector, the first compile would outlast a start
+	warm.Env = []string{"HOME=" + shared}
+	return binary, finish(warm)
 }
 
 func finish(cmd *exec.Cmd) error {
