@@ -41,6 +41,11 @@ func (l *Ledger) afterFailure(err error, then func(committed bool)) {
 
 // holdUnlessCommitted keeps the outcomes of a write that failed for the next, so that each is logged once.
 func (l *Ledger) holdUnlessCommitted(err error, outcomes ...outcome) {
+	if !errors.Is(err, store.ErrAway) {
+		for i := range outcomes {
+			outcomes[i].answer = call.Answer{} // which may be what did not fit
+		}
+	}
 	l.afterFailure(err, func(committed bool) {
 		if !committed {
 			l.outcomes.hold(outcomes...)
@@ -51,7 +56,7 @@ func (l *Ledger) holdUnlessCommitted(err error, outcomes ...outcome) {
 // takeBack follows an admission that failed. If it was committed, its call is logged as not sent, which gives back its approval.
 func (l *Ledger) takeBack(a *admission, committed bool) {
 	if committed && a.State == Permitted {
-		l.outcomes.hold(outcome{a.ticket.id, a.request, call.NotSent, l.now(), a.ticket.round, a.stamped})
+		l.outcomes.hold(outcome{a.ticket.id, a.request, call.NotSent, l.now(), a.ticket.round, a.stamped, call.Answer{}})
 	}
 	if committed && a.opened != nil {
 		l.announce(*a.opened)

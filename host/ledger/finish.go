@@ -15,6 +15,7 @@ type outcome struct {
 	time          time.Time
 	round         *round
 	stamp         call.Stamp
+	answer        call.Answer // for those who joined its request
 }
 
 // Finish records what became of a call that was permitted, and hands answer to those who joined its request.
@@ -36,7 +37,10 @@ func (l *Ledger) endRound(t *Ticket, result call.Outcome, answer call.Answer, at
 	}
 	t.finished = true
 	l.inFlight.Add(-1)
-	o := outcome{t.id, t.request, result, at, t.round, t.stamp}
+	o := outcome{t.id, t.request, result, at, t.round, t.stamp, call.Answer{}}
+	if t.request != "" {
+		o.answer = answer
+	}
 	if result != call.NotSent {
 		t.paid = nil
 	}
@@ -50,15 +54,15 @@ func (l *Ledger) endRound(t *Ticket, result call.Outcome, answer call.Answer, at
 		if err := x.refund(t.paid); err != nil { // it is not tried again: a second refund could pass a limit
 			return err
 		}
-		return x.finish(o, answer)
+		return x.finish(o)
 	})
 	if err != nil {
-		l.holdUnlessCommitted(err, o) // without the answer, which may be what did not fit
+		l.holdUnlessCommitted(err, o)
 	}
 	return err
 }
 
-func (x *txn) finish(o outcome, answer call.Answer) error {
+func (x *txn) finish(o outcome) error {
 	e := audit.Event{Type: audit.Outcome, Time: o.time, Call: o.call, Request: o.request, Outcome: o.outcome, Epoch: o.stamp.Epoch, Session: o.stamp.Session}
 	if o.round != nil {
 		e.Round = o.round.Number
@@ -85,8 +89,8 @@ func (x *txn) finish(o outcome, answer call.Answer) error {
 		o.outcome = call.Failed // the server has seen an earlier round, so the approval stays spent
 	}
 	r.End(review.State(o.outcome), x.now)
-	if err := x.change(r, e); err != nil || len(answer.JSON) == 0 {
+	if err := x.change(r, e); err != nil || len(o.answer.JSON) == 0 {
 		return err
 	}
-	return x.PutAnswer(r, answer)
+	return x.PutAnswer(r, o.answer)
 }

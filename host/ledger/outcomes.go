@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 	"time"
-
-	"github.com/tollgate-mcp/tollgate/host/call"
 )
 
 // Held outcomes are written after outcomeDelay, or when there are outcomeBatch of them, so that no batch holds up calls for long.
@@ -73,7 +71,7 @@ func (l *Ledger) writeOutcomes(flush bool) error {
 			x.Tx.Flush()
 		}
 		for _, o := range batch {
-			if err := x.finish(o, call.Answer{}); err != nil {
+			if err := x.finish(o); err != nil {
 				return err
 			}
 		}

@@ -155,6 +155,26 @@ func TestLockedDatabaseRefusesAndRecovers(t *testing.T) {
 	}
 }
 
+func TestAnAnswerOutlastsALockedDatabase(t *testing.T) {
+	g := start(t, t.TempDir())
+	joined, running := write(), write()
+	g.approve(g.hold(joined, ask))
+	g.admit(running, ask, Permitted)
+	check(t, g.database().Write(func(tx store.Tx) error {
+		if pgtest.Rerunning() {
+			check(t, errOf(store.Texts(tx, "SELECT set_config('idle_in_transaction_session_timeout', '0', true)")))
+		}
+		if g.Finish(running, call.Executed, done) == nil {
+			t.Error("an outcome was written through the lock")
+		}
+		return nil
+	}))
+	check(t, g.Close())
+	if shared := start(t, g.dir).admit(joined, ask, Shared).Answer; string(shared.JSON) != string(done.JSON) {
+		t.Errorf("the caller that had joined got %s", shared.JSON)
+	}
+}
+
 func TestOneFailureDoesNotSpoilItsGroup(t *testing.T) {
 	faked(t, func(t *testing.T, g *gateway) {
 		broken := allow

@@ -154,7 +154,7 @@ func (p *postgres) explain(err error) error {
 	case unproven, unreached && strings.Contains(err.Error(), "refused TLS"):
 		return fmt.Errorf("database %s did not prove its name by TLS: add sslrootcert=FILE to the URL, or sslmode=disable on a network that you trust (%w)", p.name, err)
 	case stateOf(err) == lockTimedOut:
-		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", p.name, err)
+		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", p.name, classed{err, ErrAway})
 	case stateOf(err) == diskFull:
 		return fmt.Errorf("database %s cannot grow: free some disk space (%w)", p.name, err)
 	case strings.HasPrefix(stateOf(err), "28"): // the class of refused logins
@@ -164,7 +164,7 @@ func (p *postgres) explain(err error) error {
 	case stateOf(err) == notPermitted:
 		return fmt.Errorf("database %s is not this user's to write: make the user its owner, or that of an empty schema tollgate (%w)", p.name, err)
 	case unreached, cut, errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("database %s cannot be reached: check that PostgreSQL runs, and the URL in `database` (%w)", p.name, err)
+		return fmt.Errorf("database %s cannot be reached: check that PostgreSQL runs, and the URL in `database` (%w)", p.name, classed{err, ErrAway})
 	}
 	return fmt.Errorf("database %s: %w", p.name, err)
 }

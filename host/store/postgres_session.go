@@ -225,7 +225,7 @@ func (s *session) receive(rows *pgconn.ResultReader, each func(postgresRow) erro
 // fail ends the session, which rolls back its transaction.
 func (s *session) fail(err error) error {
 	if ofTheStatement(stateOf(err)) {
-		err = statementError{err}
+		err = classed{err, ErrStatement}
 	} else if pgconn.Timeout(err) {
 		err = fmt.Errorf("PostgreSQL has not answered for %s: %w", silence, err)
 	}
@@ -238,10 +238,6 @@ func (s *session) fail(err error) error {
 func ofTheStatement(code string) bool {
 	return slices.ContainsFunc([]string{"21", "22", "23", "42", "54"}, func(class string) bool { return strings.HasPrefix(code, class) })
 }
-
-type statementError struct{ error }
-
-func (e statementError) Unwrap() []error { return []error{e.error, ErrStatement} }
 
 func (s *session) close() {
 	if s.failure == nil {

@@ -178,7 +178,7 @@ func (db *sqlite) use(s *slot, do func(*conn) error) (err error) {
 	case err == nil:
 		return nil
 	case errors.Is(err, sqlite3.BUSY):
-		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", db.path, err)
+		return fmt.Errorf("database %s is locked by another program: close that program, or try again (%w)", db.path, classed{err, ErrAway})
 	case errors.Is(err, sqlite3.FULL):
 		return fmt.Errorf("database %s cannot grow: free some disk space (%w)", db.path, err)
 	}

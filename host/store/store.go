@@ -68,7 +68,17 @@ var (
 	ErrInDoubt = errors.New("the connection was lost during a commit, which may or may not stand")
 	// ErrStatement says that some statement of the transaction was refused, which need not be the last.
 	ErrStatement = errors.New("a statement was refused")
+	// ErrAway says that the database was locked or out of reach, whatever the transaction held.
+	ErrAway = errors.New("the database is away")
 )
+
+// A classed error is also one of those above, which adds nothing to its text.
+type classed struct {
+	error
+	class error
+}
+
+func (e classed) Unwrap() []error { return []error{e.error, e.class} }
 
 var errClosed = errors.New("it has been closed")
 
