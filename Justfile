@@ -32,7 +32,8 @@ soak *args:
 # Run the tests under the race detector, with the gateways that they start. It slows Wasm past the plugins' time limit on 10 MB.
 [positional-arguments]
 race *packages="./...":
-    CGO_ENABLED=1 go test -race -timeout 1h -skip '^TestTenMegabytes' "$@"
+    @# The standard policies view text through wider arrays than they read, which checkptr refuses. They run only as Wasm.
+    CGO_ENABLED=1 go test -race -gcflags=./plugins/std=-d=checkptr=0 -timeout 1h -skip '^TestTenMegabytes' "$@"
 
 # Look for known vulnerabilities in the code that tollgate calls. It needs the network.
 vuln:

@@ -45,9 +45,11 @@ func TestTheLongestStalledReadersAreCutOffToMakeRoom(t *testing.T) {
 				}
 			})
 			time.Sleep(2 * time.Millisecond)
-			if synctest.Wait(); held.bytes > budgetBytes {
+			synctest.Wait()
+			if held.mu.Lock(); held.bytes > budgetBytes {
 				t.Errorf("%d MiB are held", held.bytes>>20)
 			}
+			held.mu.Unlock()
 		}
 		readers.Wait()
 		if cut.Load() != 47 || held.bytes != 0 {

@@ -37,6 +37,8 @@ func TestTheLineFollowsTheWork(t *testing.T) {
 			t.Helper()
 			time.Sleep(pause)
 			synctest.Wait()
+			line.Lock()
+			defer line.Unlock()
 			if got := strings.TrimRight(string(s.text), " "); got != want {
 				t.Errorf("the screen shows %q, not %q", got, want)
 			}
