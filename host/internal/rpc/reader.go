@@ -40,26 +40,28 @@ func (r *Reader) Next() (Line, error) {
 }
 
 func (r *Reader) line() (line Line, err error) {
-	chunk, more, err := r.in.ReadLine()
-	var earlier [][]byte
-	size := len(chunk)
-	for ; more && size <= jsontree.MaxBytes; size += len(chunk) {
-		kept := append(borrow(), chunk...)
-		defer giveBack(kept)
-		earlier = append(earlier, kept)
+	var chunks [][]byte
+	for size, more := 0, true; more; {
+		var chunk []byte
 		chunk, more, err = r.in.ReadLine()
+		if size += len(chunk); size <= jsontree.MaxBytes {
+			chunks = append(chunks, bytes.Clone(chunk))
+			continue
+		}
+		if line.skeleton == nil {
+			line.skeleton = new(skeleton)
+		}
+		for _, piece := range append(chunks, chunk) {
+			line.skeleton.add(piece)
+		}
+		chunks = nil
 	}
-	if size <= jsontree.MaxBytes {
-		return Line{Text: bytes.Join(append(earlier, chunk), nil)}, err
+	if len(chunks) == 1 {
+		line.Text = chunks[0]
+	} else if line.skeleton == nil {
+		line.Text = bytes.Join(chunks, nil)
 	}
-	s := new(skeleton)
-	for _, piece := range append(earlier, chunk) {
-		s.add(piece)
-	}
-	for ; more; s.add(chunk) {
-		chunk, more, err = r.in.ReadLine()
-	}
-	return Line{skeleton: s}, err
+	return line, err
 }
 
 // Parse reads the line strictly, for a message that is to be judged.

@@ -35,9 +35,6 @@ func TestReaderSurvivesAnyLine(t *testing.T) {
 	if _, err := r.Next(); !errors.Is(err, io.EOF) {
 		t.Errorf("at the end: %v", err)
 	}
-	if kept := cap(borrow()); kept > maxPooled {
-		t.Errorf("a buffer of %d bytes stays in use", kept)
-	}
 }
 
 func TestOneMessageIsOneLine(t *testing.T) {

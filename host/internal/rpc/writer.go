@@ -19,13 +19,13 @@ const (
 type Writer struct {
 	out io.Writer
 
-	mu      sync.Mutex
-	drained sync.Cond
-	queued  []byte
-	writing int // bytes that a sender is writing now
-	wrote   time.Time
-	crowded bool // the last write held several messages
-	err     error
+	mu            sync.Mutex
+	drained       sync.Cond
+	queued, spare []byte
+	writing       int // bytes that a sender is writing now
+	wrote         time.Time
+	crowded       bool // the last write held several messages
+	err           error
 }
 
 // NewWriter returns a Writer on out.
@@ -56,9 +56,6 @@ func (w *Writer) Send(m Message) error {
 	if w.awaitRoom(); w.err != nil {
 		return w.err
 	}
-	if w.queued == nil {
-		w.queued = borrow()
-	}
 	w.queued = append(m.AppendTo(w.queued), '\n')
 	if w.writing > 0 {
 		return nil
@@ -86,12 +83,13 @@ func (w *Writer) flushAll() {
 
 func (w *Writer) flush() error {
 	batch := w.queued
-	w.queued, w.writing = nil, len(batch)
+	w.queued, w.spare, w.writing = w.spare[:0], nil, len(batch)
 	w.mu.Unlock()
 	n, err := w.out.Write(batch)
-	giveBack(batch)
 	w.mu.Lock()
-	w.writing, w.err, w.wrote = 0, err, time.Now()
+	if w.writing, w.err, w.wrote = 0, err, time.Now(); cap(batch) <= 4*backlogLimit {
+		w.spare = batch
+	}
 	w.drained.Broadcast()
 	if n >= len(batch)-1 {
 		return nil // at the end of its input, a peer may act on a line that lacks only its newline
