@@ -2,7 +2,6 @@ package front
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"mime"
 	"net/http"
@@ -117,19 +116,19 @@ func (x *exchange) post() {
 		x.refuse(http.StatusNotAcceptable, "accept application/json and text/event-stream")
 		return
 	}
-	body, release, err := readBody(x.out.control, x.req, x.budget)
+	body, release, status := x.ReadBody(x.out.w, x.req)
 	defer release()
-	switch {
-	case errors.Is(err, jsontree.ErrTooLarge):
-		x.gate.RecordMalformed(x.open, x.arrival.principal(), "")
-		x.refuse(http.StatusRequestEntityTooLarge, "tollgate refused this message, and nothing ran: "+err.Error())
-	case errors.Is(err, errOverloaded):
-		x.out.w.Header().Set("Retry-After", "1")
-		x.out.finish(http.StatusServiceUnavailable, rpc.Reply(nil, overloaded))
-	case err != nil:
-		x.refuse(http.StatusRequestTimeout, "the message did not arrive whole, and nothing ran")
-	default:
+	switch status {
+	case http.StatusOK:
 		x.receive(rpc.Line{Text: body})
+	case http.StatusRequestEntityTooLarge:
+		x.gate.RecordMalformed(x.open, x.arrival.principal(), "")
+		x.refuse(status, "tollgate refused this message, and nothing ran: "+jsontree.ErrTooLarge.Error())
+	case http.StatusServiceUnavailable:
+		x.out.w.Header().Set("Retry-After", "1")
+		x.out.finish(status, rpc.Reply(nil, overloaded))
+	default:
+		x.refuse(status, "the message did not arrive whole, and nothing ran")
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tollgate-mcp/tollgate/host/jsontree"
 )
 
@@ -19,44 +17,28 @@ const (
 	stepBytes, stepLimit = 256 << 10, 10 * time.Second
 )
 
-var errOverloaded = errors.New("overloaded")
-
-// readBody reads a request's body, and pays for it as it arrives, so that a length that is only claimed holds nothing.
-func readBody(control *http.ResponseController, req *http.Request, budget *semaphore.Weighted) (body []byte, release func(), err error) {
+// ReadBody reads a request's body, and pays for it as it arrives, so that a length that is only claimed holds nothing.
+// The status is 200, or says which limit was passed: size, time or bytes in flight. Release must be called once the body is no longer needed.
+func (e *Endpoint) ReadBody(w http.ResponseWriter, req *http.Request) (body []byte, release func(), status int) {
 	var paid int64
-	release = func() { budget.Release(paid) }
+	control, release := http.NewResponseController(w), func() { e.budget.Release(paid) }
 	if req.ContentLength > jsontree.MaxBytes {
-		return nil, release, jsontree.ErrTooLarge
+		return nil, release, http.StatusRequestEntityTooLarge
 	}
 	buffer := bytes.NewBuffer(make([]byte, 0, min(max(req.ContentLength, 0), freeBytes)+bytes.MinRead))
 	for step := int64(freeBytes); ; step = stepBytes {
 		_ = control.SetReadDeadline(time.Now().Add(stepLimit)) // a writer that has no deadlines has no slow network either
 		switch _, err := io.CopyN(buffer, req.Body, step); {
 		case buffer.Len() > jsontree.MaxBytes:
-			return nil, release, jsontree.ErrTooLarge
+			return nil, release, http.StatusRequestEntityTooLarge
 		case errors.Is(err, io.EOF):
 			_ = control.SetReadDeadline(time.Time{})
-			return buffer.Bytes(), release, nil
+			return buffer.Bytes(), release, http.StatusOK
 		case err != nil:
-			return nil, release, err
-		case !reserve(req.Context(), budget, stepBytes):
-			return nil, release, errOverloaded
+			return nil, release, http.StatusRequestTimeout
+		case !reserve(req.Context(), e.budget, stepBytes):
+			return nil, release, http.StatusServiceUnavailable
 		}
 		paid += stepBytes
 	}
-}
-
-// ReadBody reads a body for another front, within this one's limits on size, time and bytes in flight.
-// The status is 200 or says which was passed. Release must be called once the body is no longer needed.
-func (e *Endpoint) ReadBody(w http.ResponseWriter, req *http.Request) (body []byte, release func(), status int) {
-	body, release, err := readBody(http.NewResponseController(w), req, e.budget)
-	switch {
-	case errors.Is(err, jsontree.ErrTooLarge):
-		return nil, release, http.StatusRequestEntityTooLarge
-	case errors.Is(err, errOverloaded):
-		return nil, release, http.StatusServiceUnavailable
-	case err != nil:
-		return nil, release, http.StatusRequestTimeout
-	}
-	return body, release, http.StatusOK
 }
