@@ -34,12 +34,10 @@ func putSpan(inv *invocation, client *console.Client, change console.SpanChange)
 	switch s, err := client.PutSpan(inv.ctx, change); {
 	case err != nil:
 		return err
-	case inv.json:
-		printJSON(s)
 	case s.State == epoch.Active:
-		printLine("Created %[1]s %[2]s. Use `tollgate %[1]s enter %[2]s`.", change.Kind, s.ID)
+		inv.print(s, "Created %[1]s %[2]s. Use `tollgate %[1]s enter %[2]s`.", change.Kind, s.ID)
 	default:
-		printLine("The %s %s is %s.", change.Kind, s.ID, s.State)
+		inv.print(s, "The %s %s is %s.", change.Kind, s.ID, s.State)
 	}
 	return nil
 }
